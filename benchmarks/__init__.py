@@ -1,0 +1,1 @@
+"""Times every command, as `./run benchmark [AREA ...]`. Each area is a module with measure()."""

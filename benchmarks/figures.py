@@ -1,0 +1,41 @@
+"""What a benchmark reports, and how it times."""
+
+import resource
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Figure(NamedTuple):
+    name: str
+    value: float
+    unit: str
+    target: str = ""
+
+
+class Cost(NamedTuple):
+    wall_s: float
+    cpu_s: float  # of the command and all its children
+
+
+def dronelab(*words: object, cwd: Path | None = None) -> Cost:
+    """Runs a command as a user would, and says what it cost."""
+    before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
+    command = [sys.executable, "-m", "drone_runner", *map(str, words)]
+    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(f"{' '.join(command)} failed:\n{done.stderr[-2000:]}")
+    wall_s, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+    return Cost(wall_s, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
+
+
+def cpu_ms(call: Callable[[], object], repeats: int = 50) -> float:
+    """Mean CPU time of a call, after one to warm up."""
+    call()
+    start = time.process_time()
+    for _ in range(repeats):
+        call()
+    return (time.process_time() - start) / repeats * 1000

@@ -1,0 +1,1 @@
+"""The arms, and the guidance, stall recovery and motor stage that they share."""

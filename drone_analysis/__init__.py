@@ -1,0 +1,1 @@
+"""Bags in; tables, metrics, statistics, report and viewer out."""

@@ -1,0 +1,1 @@
+"""What every part shares: geometry, missions, settings, records and topics."""

@@ -1,0 +1,108 @@
+"""An experiment, declared before it flies. The six lotes and a user's own share this format."""
+
+import hashlib
+from collections import Counter
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+from pydantic import Field, StringConstraints, field_validator, model_validator
+
+from drone_core.documents import Document
+from drone_core.hypotheses import Hypotheses
+
+STRATEGIES = ("depth", "blind", "deep_vlm")
+Seed = Annotated[int, Field(ge=0, lt=2**31)]
+Level = bool | int | float | str
+
+
+class Cell(NamedTuple):
+    """An arm, with its way out of a deadlock if it has one: `slm:depth`, or `reactive`."""
+
+    arm: str
+    strategy: str = ""
+
+    @classmethod
+    def parse(cls, text: str) -> "Cell":
+        arm, _, strategy = text.strip().rpartition(":")
+        return cls(arm, strategy) if arm and strategy in STRATEGIES else cls(text.strip())
+
+    def __str__(self) -> str:
+        return ":".join(filter(None, self))
+
+
+class PilotCriterion(Document):
+    """What the pilot flight must do before the lote is worth its time."""
+
+    meaning: str
+    reach: tuple[str, ...] = ()  # labels of waypoints
+    skirt_m: float = Field(0, ge=0)  # or else get this far to the side of the leg that it failed
+
+
+class Lote(Document):
+    name: Annotated[str, StringConstraints(pattern=r"^[\w-]{1,64}$")]
+    role: Literal["control", "obstructed", "exploratory"] = "exploratory"
+    scenarios: tuple[str, ...] = ()  # shipped names, or manifests beside the file
+    generate: dict[str, Level] | None = None  # instead, a world and mission made for each seed
+    cells: tuple[str, ...] = Field(min_length=1)
+    seeds: tuple[Seed, ...] = Field(min_length=1)
+    settings: dict[str, Any] = Field(default_factory=dict)
+    airsim_settings: dict[str, Any] = Field(default_factory=dict)  # on top, with --sim airsim
+    factors: dict[str, tuple[Level, ...]] = Field(default_factory=dict)
+    primary_metric: str = "spl"  # a column of runs.csv
+    comparisons: tuple[tuple[str, str], ...] = ()  # pairs of cells: the first minus the second
+    pilot: PilotCriterion | None = None
+
+    @field_validator("seeds", mode="before")
+    @classmethod
+    def _expand_range(cls, seeds: Any) -> Any:
+        return parse_seeds(seeds) if isinstance(seeds, str) else seeds
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if bool(self.scenarios) == bool(self.generate):
+            raise ValueError("give either 'scenarios' or 'generate'")
+        lists = {"scenarios": self.scenarios, "cells": self.cells, "seeds": self.seeds}
+        for name, values in {**lists, **self.factors}.items():
+            if len(set(values)) < len(values):
+                raise ValueError(f"{name}: {Counter(values).most_common(1)[0][0]} is given twice")
+        for name, levels in self.factors.items():
+            if not levels:
+                raise ValueError(f"factors: {name} has no values")
+        for cell in (cell for pair in self.comparisons for cell in pair):
+            if cell not in self.cells:
+                raise ValueError(f"comparisons: '{cell}' is not among the cells")
+        return self
+
+
+class Design(Document):
+    title: str = ""
+    alpha: float = Field(0.05, gt=0, lt=1)
+    family: int | None = Field(None, ge=1)  # for Bonferroni; by default, all that is declared
+    hypotheses: Hypotheses | None = None
+    lotes: tuple[Lote, ...] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _distinct_names(self) -> Self:
+        if len({lote.name for lote in self.lotes}) < len(self.lotes):
+            raise ValueError("two lotes have the same name")
+        return self
+
+    @property
+    def digest(self) -> str:
+        """Names the declaration, so that a reader can tell that it was not changed afterwards."""
+        return hashlib.sha256(self.model_dump_json(exclude_defaults=True).encode()).hexdigest()[:12]
+
+
+MAX_RUNS = 1_000_000
+
+
+def parse_seeds(text: str) -> tuple[int, ...]:
+    """Seeds from text such as `2,3,1000-1009`."""
+    seeds: list[int] = []
+    for part in text.split(","):
+        first, dash, last = (piece.strip() for piece in part.partition("-"))
+        if not first.isdecimal() or (dash and (not last.isdecimal() or int(last) < int(first))):
+            raise ValueError(f"'{part.strip()}' is not a seed, nor a range such as 1000-1009")
+        if len(seeds) + int(last or first) - int(first) >= MAX_RUNS:
+            raise ValueError(f"more than the limit of {MAX_RUNS} seeds")
+        seeds.extend(range(int(first), int(last or first) + 1))
+    return tuple(seeds)

@@ -1,0 +1,68 @@
+"""What fast perception tells an arm about a frame. ObstacleField.msg describes the fields."""
+
+import math
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Annotated
+
+import numpy as np
+
+from drone_core.geometry import Array
+from drone_core.surroundings import Surroundings
+
+Grid = Annotated[Array, (3, 3)]  # [row from the top, column from the left]
+SECTORS = ("izquierda", "centro", "derecha")
+BANDS = ("superior", "medio", "inferior")
+TOO_FAR_CM = 65535
+
+
+@dataclass(frozen=True, eq=False)
+class DepthGrid:
+    """Coarse planar depth over a whole frame, packed as it travels."""
+
+    height: int = 0
+    width: int = 0
+    centimetres: Array = field(default_factory=lambda: np.zeros(0, np.uint16))
+
+    @classmethod
+    def from_metres(cls, depth: Array) -> "DepthGrid":
+        """NaN stands for no evidence, and infinity for too far to measure."""
+        packed = np.where(np.isnan(depth), 0, np.clip(depth * 100 + 0.5, 1, TOO_FAR_CM))
+        return cls(depth.shape[0], depth.shape[1], packed.astype(np.uint16).ravel())
+
+    @property
+    def metres(self) -> Array:
+        depth = self.centimetres.astype(np.float32) / 100
+        depth[self.centimetres == 0] = np.nan
+        depth[self.centimetres == TOO_FAR_CM] = np.inf
+        return depth.reshape(self.height, self.width)
+
+
+class FieldSource(StrEnum):
+    FLOW = "flow"
+    HOLDOVER = "holdover"  # the last good cells, aged
+    NONE = "none"  # a good frame that gives no evidence, as in a hover; not the same as clear
+    DEGRADED = "degraded"  # no usable frame
+
+
+@dataclass(frozen=True, eq=False)
+class ObstacleField:
+    stamp_ns: int
+    source: FieldSource
+    dt_s: float = 0.0
+    foe: Array = field(default_factory=lambda: np.full(2, math.nan))
+    foe_confidence: float = 0.0
+    ttc_s: Grid = field(default_factory=lambda: np.full((3, 3), math.inf))
+    occupancy: Grid = field(default_factory=lambda: np.zeros((3, 3)))
+    confidence: Grid = field(default_factory=lambda: np.zeros((3, 3)))
+    blocked: Grid = field(default_factory=lambda: np.zeros((3, 3), bool))
+    depth: DepthGrid = field(default_factory=DepthGrid)
+    surroundings: Surroundings = field(default_factory=Surroundings)
+
+    @property
+    def has_evidence(self) -> bool:
+        return self.source is FieldSource.FLOW
+
+    @property
+    def blocked_fraction(self) -> float:
+        return float(self.blocked.mean())

@@ -1,0 +1,83 @@
+"""The mission manifest: waypoints in NED metres from the spawn."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field, StringConstraints, field_validator
+
+from drone_core.documents import Document, read_document
+from drone_core.geometry import Array, path_length
+from drone_core.paths import find_document, missions_folder
+
+MAX_WAYPOINTS = 10_000
+Coordinate = Annotated[float, Field(ge=-100_000, le=100_000)]
+
+
+class Place(Document):
+    x: Coordinate
+    y: Coordinate
+    z: Coordinate
+
+    @field_validator("z")
+    @classmethod
+    def _above_ground(cls, z: float) -> float:
+        if z > 0:
+            raise ValueError(f"{z:g} is underground, since z points down; write {-z:g}")
+        return z
+
+    @property
+    def position(self) -> Array:
+        return np.array([self.x, self.y, self.z])
+
+
+class Waypoint(Place):
+    label: str | None = None
+    planned_via: bool = False
+
+
+class StartPose(Place):
+    yaw_deg: float = 0.0
+
+
+class Mission(Document):
+    mission_id: Annotated[
+        str,
+        StringConstraints(strip_whitespace=True, to_upper=True, pattern=r"^[A-Za-z0-9_]{3,32}$"),
+    ]
+    summary: str | None = None
+    world: str | None = None  # a shipped world, or a file beside the manifest
+    waypoints: tuple[Waypoint, ...] = Field(min_length=1, max_length=MAX_WAYPOINTS)
+    ceiling_m: float | None = Field(None, gt=0)  # an altitude that the flight must stay below
+    start_pose: StartPose | None = None
+    map: str | None = None
+    route_plan: dict[str, Any] | None = None
+    # Manifests of the thesis carry these; no flight reads them.
+    rules_of_engagement: dict[str, Any] | None = None
+    tactical_system_prompt: str | None = None
+
+    @property
+    def points(self) -> Array:
+        """The waypoints as an (n, 3) array."""
+        return np.array([waypoint.position for waypoint in self.waypoints])
+
+    @property
+    def route(self) -> Array:
+        """The spawn, then the waypoints."""
+        return np.vstack([np.zeros(3), self.points])
+
+    @property
+    def declared_length(self) -> float:
+        return path_length(self.points)
+
+    def label(self, index: int) -> str:
+        return self.waypoints[index].label or f"#{index + 1}"
+
+
+def find_mission(name: str | Path, beside: Path = Path()) -> Path:
+    """The manifest of a shipped scenario, or a file. A scenario's name is its file's stem."""
+    return find_document(name, "mission", missions_folder(), beside)
+
+
+def load_mission(name: str | Path) -> Mission:
+    return read_document(find_mission(name), Mission)

@@ -1,0 +1,50 @@
+"""Progress on standard error: a bar on a terminal, and plain lines anywhere else."""
+
+import math
+import sys
+import time
+from typing import Self
+
+from tqdm import tqdm
+
+LINE_PERIOD_S = 5.0
+tqdm.monitor_interval = 0  # its watcher is a thread, and runs are forked
+
+
+class Progress:
+    def __init__(self, title: str, total: int, unit: str = "run", done: int = 0) -> None:
+        self.title, self.total, self.done = title, total, done
+        self._first = done
+        self._started = self._printed = time.monotonic()
+        self._bar = tqdm(
+            desc=title, total=total, unit=unit, initial=done, smoothing=0, disable=None
+        )
+
+    @property
+    def seconds_left(self) -> float:
+        if self.done == self._first:
+            return math.nan
+        pace = (time.monotonic() - self._started) / (self.done - self._first)
+        return pace * (self.total - self.done)
+
+    def advance(self, count: int = 1, note: str = "") -> None:
+        self.done += count
+        if not self._bar.disable:
+            self._bar.set_postfix_str(note, refresh=False)
+            self._bar.update(count)
+        elif time.monotonic() - self._printed >= LINE_PERIOD_S or self.done == self.total:
+            self._printed = time.monotonic()
+            left = f"{tqdm.format_interval(self.seconds_left)} left" if count else ""
+            self.say(
+                ", ".join(filter(None, [f"{self.title}: {self.done}/{self.total}", left, note]))
+            )
+
+    def say(self, line: str) -> None:
+        """Prints a line without breaking the bar."""
+        tqdm.write(line, file=sys.stderr)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._bar.close()

@@ -1,0 +1,1 @@
+"""Topics, and conversions between our records and ROS messages."""

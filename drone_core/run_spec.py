@@ -1,0 +1,77 @@
+"""Everything needed to repeat one run. It is stored beside the bag, and in it."""
+
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, field_validator
+
+from drone_core.design import Cell, Design, Level
+from drone_core.documents import Document
+from drone_core.mission import Mission
+from drone_core.settings import Settings, flatten
+
+FORMAT_VERSION = 1
+
+
+class RunSpec(Document):
+    format_version: int = FORMAT_VERSION
+    lote: str = ""  # empty for a single flight
+    pilot: bool = False
+    scenario: str
+    arm: str
+    strategy: str = ""
+    seed: int
+    factors: dict[str, Level] = Field(default_factory=dict)  # this run's level of each
+    mission: Mission  # as declared; metrics use this one
+    planned_mission: Mission | None = None  # as flown, if a planner changed it
+    world_name: str = ""
+    world: dict[str, Any] | None = None  # a drone_sim World; None on AirSim
+    shortest_path_m: float | None = None  # flyable, through the waypoints; None without a world
+    settings: Settings
+    design: Design | None = None
+    code_version: str  # ends in -dirty if uncommitted changes flew
+    git_commit: str = ""
+    session: str = ""  # of the simulator; it changes when AirSim restarts
+    notes: tuple[str, ...] = ()  # for the report to print, such as why a pilot was skipped
+
+    @field_validator("settings", mode="before")
+    @classmethod
+    def _skip_retired(cls, stored: Any) -> Any:
+        """A stored run must open in a later release, whichever settings that one has dropped."""
+        if not isinstance(stored, dict):
+            return stored
+        known = Settings().flat()
+        return Settings().changed({k: v for k, v in flatten(stored).items() if k in known})
+
+    @property
+    def cell(self) -> Cell:
+        return Cell(self.arm, self.strategy)
+
+    @property
+    def noise_key(self) -> str:
+        """Seeds all noise, so that no two runs of an experiment share any."""
+        levels = (f"{name}={level}" for name, level in sorted(self.factors.items()))
+        return "/".join([self.scenario, *levels, str(self.cell), str(self.seed)])
+
+
+class RunFolder:
+    """The files of one run, each named after the folder: seed_<N>_<timestamp>."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def file(self, suffix: str) -> Path:
+        """As in file("summary.json")."""
+        return self.path / f"{self.path.name}.{suffix}"
+
+    @property
+    def bag(self) -> Path:
+        return self.path / "bag"
+
+    @property
+    def spec(self) -> Path:
+        return self.path / "spec.json"
+
+    @property
+    def summary(self) -> Path:
+        return self.file("summary.json")

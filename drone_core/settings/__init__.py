@@ -1,0 +1,77 @@
+"""Every tunable. Validation, ROS parameters, `--set` and the settings page all come from here."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from pydantic.fields import FieldInfo
+
+from drone_core.documents import Document, suggest, validate
+from drone_core.errors import InputError
+from drone_core.settings.airsim import AirSimSettings
+from drone_core.settings.arms import ArmSettings
+from drone_core.settings.embedded import EmbeddedSettings
+from drone_core.settings.flight import FlightSettings
+from drone_core.settings.flow import FlowSettings
+from drone_core.settings.judge import JudgeSettings
+from drone_core.settings.mapper import MapperSettings
+from drone_core.settings.memory import MemorySettings
+from drone_core.settings.plan import PlanSettings
+from drone_core.settings.run import RunSettings
+from drone_core.settings.vlm import VlmSettings
+
+
+class Settings(Document):
+    run: RunSettings = RunSettings()
+    embedded: EmbeddedSettings = EmbeddedSettings()
+    airsim: AirSimSettings = AirSimSettings()
+    flow: FlowSettings = FlowSettings()
+    memory: MemorySettings = MemorySettings()
+    judge: JudgeSettings = JudgeSettings()
+    vlm: VlmSettings = VlmSettings()
+    plan: PlanSettings = PlanSettings()
+    flight: FlightSettings = FlightSettings()
+    arms: ArmSettings = ArmSettings()
+    mapper: MapperSettings = MapperSettings()
+
+    def flat(self) -> dict[str, Any]:
+        """Every value under its dotted name, such as flight.cruise_speed."""
+        return flatten(self.model_dump())
+
+    def changed(self, values: Mapping[str, Any], origin: str = "settings") -> "Settings":
+        """A copy with some values replaced. Names are dotted or nested; numbers may be text."""
+        data, known = self.model_dump(), self.flat()
+        for name, value in flatten(values).items():
+            if name not in known:
+                close = suggest(name, list(known))
+                hint = close if close.endswith("?") else "see docs/settings.md"
+                raise InputError(f"{origin}: unknown setting '{name}'; {hint}")
+            section, key = name.split(".")
+            # YAML reads a bare `off` as false.
+            data[section][key] = "off" if value is False and isinstance(known[name], str) else value
+        return validate(data, Settings, origin)
+
+    @property
+    def depth_model(self) -> str:
+        """The network behind the `depth` source: the user's choice, else the simulator's own."""
+        return self.judge.depth_model or DEFAULT_DEPTH_MODEL[self.run.sim]
+
+
+DEFAULT_DEPTH_MODEL = {
+    "embedded": "compact",
+    "airsim": "depth-anything/Depth-Anything-V2-Metric-Outdoor-Small-hf",
+}
+
+
+def declarations() -> Iterator[tuple[str, FieldInfo]]:
+    for section, values in Settings():
+        for key, declaration in type(values).model_fields.items():
+            yield f"{section}.{key}", declaration
+
+
+def flatten(values: Mapping[str, Any]) -> dict[str, Any]:
+    flat = {}
+    for name, value in values.items():
+        inner = value.items() if isinstance(value, Mapping) else [(None, value)]
+        for key, leaf in inner:
+            flat[(f"{name}.{key}" if key else str(name)).strip().lower()] = leaf
+    return flat

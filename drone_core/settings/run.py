@@ -1,0 +1,26 @@
+from typing import Literal
+
+from drone_core.settings.section import Section, setting
+
+
+class RunSettings(Section):
+    """The simulator, the clock and the budget of a run."""
+
+    sim: Literal["embedded", "airsim"] = setting("embedded", "The simulator to fly")
+    realtime: bool = setting(False, "Pace the embedded simulator by the wall clock")
+    loop_hz: float = setting(5.0, "Cycles a second", "Hz", (1, 50))
+    max_seconds: float = setting(1200.0, "Simulated time allowed", "s", (0.2, 86_400))
+    max_cycles: int = setting(6000, "Cycles allowed", "", (1, 1_000_000))
+    seed_jitter: bool = setting(False, "Let the seed shift the spawn by 1.5 m and 10°")
+    record_frames: bool = setting(True, "Keep the frames in the bag")
+    freeze_cycles: int = setting(25, "Cycles of unanswered commands that end a run", "", (2, 1000))
+    landed_s: float = setting(3.0, "Time on the ground before taking off again", "s", (0.2, 60))
+
+    @property
+    def period_s(self) -> float:
+        return 1 / self.loop_hz
+
+    @property
+    def wall_clock(self) -> bool:
+        """Whether the run keeps to real time, and so cannot wait for anything."""
+        return self.realtime or self.sim == "airsim"

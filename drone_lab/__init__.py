@@ -1,0 +1,1 @@
+"""Tools used outside flight: training, bench, map and route planner."""

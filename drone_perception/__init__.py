@@ -1,0 +1,1 @@
+"""Frames in; obstacle fields and free-space judgments out."""

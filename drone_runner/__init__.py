@@ -1,0 +1,1 @@
+"""Lotes, the graph, supervision, recording and the command line."""

@@ -1,0 +1,76 @@
+"""Options that stand for settings, shared by the commands and the launch files."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from drone_core.errors import InputError
+
+if TYPE_CHECKING:
+    from drone_core.settings import Settings
+
+USER_FILE = Path("dronelab.yaml")
+
+
+class Shortcut(NamedTuple):
+    setting: str
+    value: str | None  # as help shows it; None for a switch
+    help: str
+
+
+SHORTCUTS = {
+    "sim": Shortcut("run.sim", "embedded|airsim", "the simulator (default embedded)"),
+    "sim-host": Shortcut("airsim.host", "HOST", "where AirSim listens"),
+    "sim-port": Shortcut("airsim.port", "PORT", "AirSim's RPC port"),
+    "source": Shortcut("judge.source", "SOURCE", "depth, motion, vlm, off or FILE.py:CLASS"),
+    "depth-model": Shortcut("judge.depth_model", "MODEL", "compact, a hub name or a folder"),
+    "vlm-url": Shortcut("vlm.url", "URL", "an OpenAI-compatible server"),
+    "vlm-model": Shortcut("vlm.model", "NAME", "the model on that server"),
+    "route-plan": Shortcut("plan.mode", "vlm|off", "plan the route before flying"),
+    "realtime": Shortcut("run.realtime", None, "keep to the wall clock, to watch with rqt"),
+    "seed-jitter": Shortcut("run.seed_jitter", None, "let the seed shift the spawn"),
+}
+
+
+def add_settings(parser: argparse.ArgumentParser, *names: str) -> None:
+    """Adds the named shortcuts, and --set."""
+    for name in names:
+        setting, value, purpose = SHORTCUTS[name]
+        if value is None:
+            parser.add_argument(
+                f"--{name}", dest=setting, action="store_const", const=True, help=purpose
+            )
+        else:
+            parser.add_argument(f"--{name}", dest=setting, metavar=value, help=purpose)
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="change any setting of docs/settings.md; may be repeated",
+    )
+
+
+def overrides(args: argparse.Namespace) -> dict[str, Any]:
+    """The settings that the user named, checked: dronelab.yaml's, then the command line's."""
+    from drone_core.documents import parse_document
+    from drone_core.settings import Settings, flatten
+
+    saved = (parse_document(USER_FILE) or {}) if USER_FILE.is_file() else {}
+    if not isinstance(saved, dict):
+        raise InputError(f"{USER_FILE}: expected settings, such as 'flight.cruise_speed: 4'")
+    typed = {s.setting: getattr(args, s.setting, None) for s in SHORTCUTS.values()}
+    typed = {name: value for name, value in typed.items() if value is not None}
+    for assignment in args.set:
+        name, equals, value = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set {assignment}: write it as NAME=VALUE")
+        typed[name] = value
+    values = Settings().changed(saved, str(USER_FILE)).changed(typed, "command line").flat()
+    return {name: values[name] for name in flatten(saved) | flatten(typed)}
+
+
+def settings_from(args: argparse.Namespace) -> "Settings":
+    from drone_core.settings import Settings
+
+    return Settings().changed(overrides(args))

@@ -1,0 +1,1 @@
+"""The vehicle: embedded simulator, AirSim adapter, AirSim-protocol server and audit."""

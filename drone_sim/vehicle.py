@@ -1,0 +1,41 @@
+"""What the graph asks of a simulator. The embedded one and AirSim both answer to this."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from drone_core.camera import Camera
+from drone_core.geometry import Array, Pose
+from drone_core.vehicle_records import Command, GroundTruth, Telemetry
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """One instant. Its stamp is later than that of the reading before."""
+
+    telemetry: Telemetry
+    jpeg: bytes  # empty when the capture failed
+    truth: GroundTruth
+
+
+class Vehicle(Protocol):
+    """Stands at the spawn, armed, once built. A lost simulator raises InfrastructureError."""
+
+    camera: Camera
+
+    def sense(self) -> Reading: ...
+
+    def apply(self, command: Command) -> None:
+        """Flies the command for one period: the embedded one at once, AirSim without waiting."""
+
+    def rearm(self) -> None:
+        """Takes control again, after the vehicle has sat on the ground."""
+
+    def close(self) -> None:
+        """Leaves the vehicle hovering, or disarmed if it is on the ground."""
+
+
+class DepthProbe(Protocol):
+    """True depth for the audit, which shares nothing with the vehicle."""
+
+    def planar_depth(self, pose: Pose) -> Array | None:
+        """Metres along the camera's axis, at any size; None when the capture failed."""

@@ -1,0 +1,96 @@
+"""Builds one tree for pip and for colcon, generating the ROS messages on the way."""
+
+import importlib.metadata
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from setuptools import Distribution, find_packages, setup
+from setuptools.command.build_ext import build_ext
+
+PACKAGE = "drone_runner"
+HERE = Path(__file__).resolve().parent
+# Present in pip's build environment, absent under colcon.
+AMENT_WHEEL = next(iter(importlib.metadata.distributions(name="ros-ament-cmake")), None)
+
+
+class BuildInterfaces(build_ext):
+    """Compiles the message packages, which colcon does not look for inside a Python package."""
+
+    def run(self):
+        stage = Path(self.build_temp, "stage").resolve()
+        shutil.rmtree(stage, ignore_errors=True)
+        self.build_messages(HERE / "interfaces", stage)
+        if AMENT_WHEEL:  # there is no wheel of tf2_msgs
+            self.build_messages(HERE / "interfaces" / "tf2_msgs", stage)
+        for path in sorted(stage.rglob("*")):
+            if path.is_file() and path.suffix != ".pyc" and ".egg-info" not in str(path.parent):
+                folder = str(path.parent.relative_to(stage))
+                self.distribution.data_files.append((folder, [os.path.relpath(path)]))
+
+    def build_messages(self, source, stage):
+        build = Path(self.build_temp, source.name).resolve()
+        env = dict(os.environ)
+        options = [
+            "-DBUILD_TESTING=OFF",
+            f"-DCMAKE_INSTALL_PREFIX={stage}",
+            f"-DPython3_EXECUTABLE={sys.executable}",
+        ]
+        if AMENT_WHEEL:
+            prefix = Path(AMENT_WHEEL.locate_file("")).parents[2]
+            env["AMENT_PREFIX_PATH"] = env["CMAKE_PREFIX_PATH"] = str(prefix)
+            shutil.rmtree(build, ignore_errors=True)  # its cache names a deleted environment
+            options.append("-GNinja")
+        subprocess.run(["cmake", "-S", source, "-B", build, *options], env=env, check=True)
+        install = ["--target", "install", "-j", str(os.cpu_count())]
+        subprocess.run(["cmake", "--build", build, *install], env=env, check=True)
+
+
+class BinaryDistribution(Distribution):
+    def has_ext_modules(self):
+        return True  # runs build_ext, and tags the wheel with its platform
+
+    def has_data(self):
+        return True  # editable installs would otherwise omit the data files
+
+
+def requirements(name):
+    lines = (HERE / "requirements" / f"{name}.in").read_text().splitlines()
+    return [line for line in lines if line and not line.startswith("#")]
+
+
+def shared(folder):
+    files = (path for path in sorted(Path(folder).rglob("*")) if path.is_file())
+    return [(f"share/{PACKAGE}/{f.parent}", [str(f)]) for f in files if f.suffix != ".pyc"]
+
+
+setup(
+    name="dronelab",
+    version="0.1.0",
+    description="Seeded experiments on drone navigation with one camera, on ROS 2",
+    long_description=(HERE / "README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    license="Apache-2.0",
+    python_requires=">=3.11",
+    packages=find_packages(include=["drone_*"]),
+    package_data={"": ["templates/*", "weights/*"]},
+    install_requires=requirements("base") + (requirements("ros") if AMENT_WHEEL else []),
+    extras_require={
+        "train": ["torch>=2.6", "onnx>=1.16"],
+        "models": ["torch>=2.6", "transformers>=4.45"],
+        "cluster": ["distributed>=2024.8"],
+    },
+    entry_points={"console_scripts": ["dronelab = drone_runner.cli:main"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{PACKAGE}"]),
+        (f"share/{PACKAGE}", ["package.xml"]),
+        (f"lib/{PACKAGE}", [str(path) for path in sorted(Path("scripts").iterdir())]),
+        *shared("config"),
+        *shared("launch"),
+        *shared("missions"),
+    ],
+    cmdclass={"build_ext": BuildInterfaces},
+    distclass=BinaryDistribution,
+)
