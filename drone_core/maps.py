@@ -1,0 +1,191 @@
+"""Registered maps: north-up pictures whose scale and centre are listed in map_scales.json."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from pydantic import Field
+
+from drone_core.documents import Document, parse_document, validate
+from drone_core.errors import InputError
+from drone_core.geometry import Array
+from drone_core.paths import missions_folder
+
+REGISTRY = "map_scales.json"
+MAPS_FOLDER = Path("maps")
+CONVENTION = "column = W/2 + (y - offset.y) * scale; row = H/2 - (x - offset.x) * scale"
+HEIGHT_STEP_M = 0.1  # of the 16-bit heights picture
+_UNREGISTERED = ("unregistered", "not registered", "no registrad", "sin registr")
+
+
+class _Offset(Document):
+    x: float = 0.0
+    y: float = 0.0
+
+
+class _Entry(Document):
+    scale: float = Field(gt=0, le=1000)
+    ned_offset: _Offset = _Offset()
+    notes: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class RegisteredMap:
+    path: Path
+    scale: float  # pixels a metre
+    centre: tuple[float, float] = (0.0, 0.0)  # NED x and y of the picture's middle
+
+    @cached_property
+    def image(self) -> Array:
+        """RGB, with north at the top and east to the right."""
+        return _read_picture(self.path, cv2.IMREAD_COLOR_RGB)
+
+    @cached_property
+    def heights(self) -> Array | None:
+        """Metres above the spawn of what each pixel shows, if the map came with them."""
+        path = _heights_path(self.path)
+        if not path.is_file():
+            return None
+        steps = _read_picture(path, cv2.IMREAD_UNCHANGED)
+        if steps.shape != self.image.shape[:2] or steps.dtype != np.uint16:
+            raise InputError(f"{path}: expected a 16-bit grey picture the size of {self.path.name}")
+        return steps * np.float32(HEIGHT_STEP_M)
+
+    @cached_property
+    def sidecar(self) -> dict[str, Any]:
+        """How the map was captured; empty if nobody said."""
+        path = self.path.with_suffix(".json")
+        return _read_object(path) if path.is_file() else {}
+
+    @property
+    def extent(self) -> tuple[float, float, float, float]:
+        """West, east, south and north edges in metres, as matplotlib's imshow takes them."""
+        half_x, half_y = (side / self.scale / 2 for side in self.image.shape[:2])
+        x, y = self.centre
+        return y - half_y, y + half_y, x - half_x, x + half_x
+
+    @cached_property
+    def digest(self) -> str:
+        """Changes with any pixel, height or figure of the registration."""
+        digest = hashlib.sha256(repr((self.scale, self.centre)).encode())
+        for path in filter(Path.is_file, [self.path, _heights_path(self.path)]):
+            digest.update(path.read_bytes())
+        return digest.hexdigest()[:12]
+
+    def pixel(self, x: float, y: float) -> tuple[float, float]:
+        """Column and row of a point, counted from the picture's top left corner."""
+        rows, columns = self.image.shape[:2]
+        return (
+            columns / 2 + (y - self.centre[1]) * self.scale,
+            rows / 2 - (x - self.centre[0]) * self.scale,
+        )
+
+    def covers(self, x: float, y: float) -> bool:
+        west, east, south, north = self.extent
+        return south <= x <= north and west <= y <= east
+
+    def patch(self, x: float, y: float, side_m: float, side_px: int) -> Array:
+        """A north-up square round a point; black beyond the map's edge."""
+        column, row = self.pixel(x, y)
+        step = side_m * self.scale / side_px
+        first = step * (1 - side_px) / 2 - 0.5
+        to_map = np.array([[step, 0, column + first], [0, step, row + first]])
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(self.image, to_map, (side_px, side_px), flags=flags)
+
+    def top(self, x: float, y: float, side_m: float) -> float | None:
+        """The height of the tallest thing in a square round a point; None without heights."""
+        if self.heights is None or not self.covers(x, y):
+            return None
+        column, row = self.pixel(x, y)
+        half = max(side_m * self.scale / 2, 1)
+        rows, columns = (slice(max(0, int(c - half)), int(c + half) + 1) for c in (row, column))
+        return float(self.heights[rows, columns].max())
+
+
+def load_map(path: Path) -> RegisteredMap:
+    """The picture at a path, as the map_scales.json beside it registers it."""
+    if not path.is_file():
+        raise InputError(f"{path}: there is no such map")
+    if found := _registered(path):
+        return found
+    raise InputError(f"{path}: not registered in {path.parent / REGISTRY}; see `dronelab map`")
+
+
+def find_map(name: str | None, beside: Path = Path()) -> RegisteredMap | None:
+    """The map that a manifest in the folder `beside` names; None if missing or unregistered."""
+    if not name:
+        return None
+    for folder in (beside, beside / MAPS_FOLDER, MAPS_FOLDER, missions_folder() / MAPS_FOLDER):
+        if (folder / name).is_file() and (found := _registered(folder / name)):
+            return found
+    return None
+
+
+def save_map(
+    target: RegisteredMap, image: Array, heights: Array, notes: str, sidecar: dict[str, Any]
+) -> None:
+    """Writes the picture, its heights and its sidecar, and then registers it beside the others."""
+    registry = target.path.parent / REGISTRY
+    entries = _read_object(registry) if registry.is_file() else {}
+    target.path.parent.mkdir(parents=True, exist_ok=True)
+    steps = np.clip(np.ceil(heights / HEIGHT_STEP_M - 0.1), 0, 65535).astype(np.uint16)
+    bgr = cv2.cvtColor(image, cv2.COLOR_RGB2BGR)
+    for path, pixels in {target.path: bgr, _heights_path(target.path): steps}.items():
+        write_whole(path, cv2.imencode(".png", pixels)[1].tobytes())
+    west, east, south, north = target.extent
+    extent = {"x": {"min": south, "max": north}, "y": {"min": west, "max": east}}
+    offset = dict(zip("xy", target.centre, strict=True))
+    entry = {"scale": target.scale, "ned_offset": offset, "notes": notes}
+    described = {**entry, "extent_m": extent, "convention": CONVENTION, **sidecar}
+    write_json(target.path.with_suffix(".json"), described)
+    write_json(registry, entries | {target.path.name: entry})
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """A reader sees the old file or the new one, however the writer ends."""
+    partial = path.with_name(f".{path.name}.partial")
+    partial.write_bytes(data)
+    partial.replace(path)
+
+
+def write_json(path: Path, value: Any) -> None:
+    write_whole(path, (json.dumps(value, indent=2, ensure_ascii=False) + "\n").encode())
+
+
+def _registered(path: Path) -> RegisteredMap | None:
+    registry = path.parent / REGISTRY
+    entries = _read_object(registry) if registry.is_file() else {}
+    listed = [key for key in entries if key.strip().lower() == path.name.lower()]
+    if not listed:
+        return None
+    key = path.name if path.name in listed else listed[0]
+    entry = validate(entries[key], _Entry, f"{registry}: {key}")
+    # The registry also lists decorative pictures, and only their notes tell them apart.
+    if any(phrase in (entry.notes or "").lower() for phrase in _UNREGISTERED):
+        return None
+    return RegisteredMap(path, entry.scale, (entry.ned_offset.x, entry.ned_offset.y))
+
+
+def _read_object(path: Path) -> dict[str, Any]:
+    data = parse_document(path)
+    if not isinstance(data, dict):
+        raise InputError(f"{path}: expected keys with values")
+    return data
+
+
+def _read_picture(path: Path, mode: int) -> Array:
+    data = np.fromfile(path, np.uint8)
+    picture = cv2.imdecode(data, mode) if data.size else None
+    if picture is None:
+        raise InputError(f"{path}: not a picture, or a damaged one")
+    return picture
+
+
+def _heights_path(path: Path) -> Path:
+    return path.with_suffix(".heights.png")

@@ -1,0 +1,71 @@
+"""The pictures that a VLM is shown."""
+
+import math
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from drone_core.camera import Camera, Frame, encode_jpeg
+from drone_core.geometry import Array
+from drone_core.judgment import Query
+
+SQUARE_PX = 384
+SQUARE_QUALITY = 80
+SCAN_PX = 256
+SCAN_QUALITY = 75
+WHITE, BLACK, RED = (255, 255, 255), (0, 0, 0), (255, 0, 0)
+
+
+def central_square(rgb: Array) -> Array:
+    height, width = rgb.shape[:2]
+    side = min(height, width)
+    top, left = (height - side) // 2, (width - side) // 2
+    return _resized(rgb[top : top + side, left : left + side], SQUARE_PX)
+
+
+def square_jpeg(square: Array) -> bytes:
+    return encode_jpeg(square, SQUARE_QUALITY)
+
+
+def scan_jpeg(frame: Frame) -> bytes:
+    return encode_jpeg(_resized(frame.rgb, SCAN_PX), SCAN_QUALITY)
+
+
+def goal_place(query: Query, camera: Camera) -> tuple[float, float]:
+    """The goal across and down the central square, from 0 to 1; beyond that if out of view."""
+    azimuth, elevation = (
+        math.radians(np.clip(angle, -89, 89))
+        for angle in (query.goal_azimuth_deg, query.goal_elevation_deg)
+    )
+    focal = camera.focal / min(camera.width, camera.height)
+    down = -math.tan(elevation) / math.cos(azimuth)
+    return 0.5 + focal * math.tan(azimuth), 0.5 + focal * down
+
+
+def grid_jpeg(frame: Frame, names: Sequence[str], goal: tuple[float, float]) -> bytes:
+    """The central square with its cells named row by row, and the goal ringed in red."""
+    square = central_square(frame.rgb)
+    third = SQUARE_PX // 3
+    for line in (third, 2 * third):
+        square[line - 1 : line + 1] = square[:, line - 1 : line + 1] = WHITE
+    for (row, column), name in zip(np.ndindex(3, 3), names, strict=True):
+        left, top = column * third + 3, row * third + 3
+        cv2.rectangle(square, (left, top), (left + 32, top + 22), BLACK, cv2.FILLED)
+        cv2.putText(square, name, (left + 3, top + 17), cv2.FONT_HERSHEY_SIMPLEX, 0.6, WHITE, 2)
+    across, down = np.clip(np.multiply(goal, SQUARE_PX), 10, SQUARE_PX - 10)
+    cv2.circle(square, (round(across), round(down)), 8, RED, 3, cv2.LINE_AA)
+    return square_jpeg(square)
+
+
+def outline_third(square: Array, row: int, column: int) -> Array:
+    """A copy of a square picture with one of its nine cells outlined in red."""
+    third = square.shape[0] // 3
+    corner = (column * third, row * third)
+    return cv2.rectangle(square.copy(), corner, (corner[0] + third, corner[1] + third), RED, 3)
+
+
+def _resized(rgb: Array, long_side: int) -> Array:
+    factor = long_side / max(rgb.shape[:2])
+    method = cv2.INTER_AREA if factor < 1 else cv2.INTER_LINEAR
+    return cv2.resize(rgb, None, fx=factor, fy=factor, interpolation=method)

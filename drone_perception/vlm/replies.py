@@ -1,0 +1,94 @@
+"""Reads a model's reply strictly: what is missing or ambiguous is no answer, never a default."""
+
+import json
+import math
+import re
+from bisect import bisect_right
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import Any
+
+from drone_perception.vlm.client import Reply
+
+_DECORATION = " \t\r\n\"'`*.:"
+
+
+class MalformedError(ValueError):
+    """The reply does not answer the question."""
+
+
+def record(**properties: Any) -> dict[str, Any]:
+    """The schema of an object with exactly these properties."""
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+
+
+def one_of(options: Sequence[str]) -> dict[str, Any]:
+    return {"type": "string", "enum": list(options)}
+
+
+def list_of(item: dict[str, Any], count: int) -> dict[str, Any]:
+    return {"type": "array", "items": item, "minItems": count, "maxItems": count}
+
+
+def json_object(text: str) -> Any:
+    """The object in a text. A server that ignores schemas lets the model talk round it."""
+    try:
+        return json.loads(
+            text[text.index("{") : text.rindex("}") + 1], object_pairs_hook=_without_repeats
+        )
+    except (ValueError, RecursionError) as error:
+        raise MalformedError("no JSON object") from error
+
+
+def member(value: Any, key: str, kind: type) -> Any:
+    if not isinstance(value, dict) or type(value.get(key)) is not kind:
+        raise MalformedError(f"'{key}' is missing, or not a {kind.__name__}")
+    return value[key]
+
+
+def option(text: str, options: Sequence[str]) -> str:
+    if (word := text.strip(_DECORATION).lower()) not in options:
+        raise MalformedError(f"{text!r:.40} is not an option")
+    return word
+
+
+def value_offsets(text: str, key: str) -> list[int]:
+    """Where each value of a key begins in a JSON text, past its opening quote."""
+    return [match.end() for match in re.finditer(rf'"{re.escape(key)}"\s*:\s*"?', text)]
+
+
+def probabilities(reply: Reply, offset: int, options: Sequence[str]) -> dict[str, float]:
+    """Each option's probability, for the value that begins at an offset of the reply's text.
+
+    Servers list alternatives before the schema masks them, so some are no option at all, and
+    the options need distinct initials. Empty when the server gave nothing to go by.
+    """
+    pieces = [token.token for token in reply.tokens]
+    start = "".join(pieces).find(reply.text[: offset + 1])
+    if start < 0 or offset >= len(reply.text):
+        return {}
+    ends = list(accumulate(map(len, pieces)))
+    index = bisect_right(ends, start + offset)
+    token = reply.tokens[index]
+    alternatives = {each.token: each.logprob for each in [*(token.top_logprobs or ()), token]}
+    if len(alternatives) < 2:
+        return {}
+    mass = dict.fromkeys(options, 0.0)
+    for text, logprob in alternatives.items():
+        word = text.strip(_DECORATION).lower()
+        for name in options:
+            if word and logprob is not None and (name.startswith(word) or word.startswith(name)):
+                mass[name] += math.exp(min(0.0, logprob))
+    total = sum(mass.values())
+    return {name: share / total for name, share in mass.items()} if total > 0 else {}
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(members := dict(pairs)) < len(pairs):
+        raise MalformedError("a key is given twice")
+    return members

@@ -1,0 +1,88 @@
+"""Free space as a VLM judges it."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from drone_core.camera import Frame, encode_jpeg
+from drone_core.judgment import Judgment, JudgmentStatus, Query, QueryKind, ViewJudgment
+from drone_core.settings import Settings
+from drone_perception.vlm import prompts, replies
+from drone_perception.vlm.choice import choose
+from drone_perception.vlm.client import Prompt, Reply, VlmClient
+
+Views = tuple[ViewJudgment, ...]
+
+
+class VlmSource:
+    def __init__(self, settings: Settings, cell_names: Sequence[str] = prompts.CELL_NAMES) -> None:
+        """The names go on the cells row by row. Only the bench's control shuffles them."""
+        self.client = VlmClient(settings.vlm)
+        self._settings, self._names = settings, cell_names
+
+    def judge(self, query: Query, frames: Sequence[Frame]) -> Judgment:
+        free_m, vlm = self._settings.judge.free_m, self._settings.vlm
+        if query.kind is QueryKind.SCAN:
+            prompt = prompts.scan_prompt(query, frames, free_m)
+            return self._ask(prompt, vlm.scan_timeout_s, lambda r: _read_scan(r, len(frames)))
+        prompt = prompts.grid_prompt(query, frames[0], free_m, self._names)
+        return self._ask(prompt, vlm.timeout_s, lambda reply: _read_grid(reply, self._names))
+
+    def _ask(self, prompt: Prompt, timeout_s: float, read: Callable[[Reply], Views]) -> Judgment:
+        reply = self.client.ask(prompt, timeout_s)
+        try:
+            views = read(reply) if reply.status is JudgmentStatus.OK else ()
+        except replies.MalformedError:
+            return Judgment((), JudgmentStatus.MALFORMED, prompt.text, reply.text)
+        return Judgment(views, reply.status, prompt.text, reply.text)
+
+
+def require_vlm(settings: Settings) -> None:
+    """Raises InfrastructureError unless the model takes a picture. This also gets it loaded."""
+    client = VlmClient(settings.vlm)
+    client.check()
+    white = encode_jpeg(np.full((64, 64, 3), 255, np.uint8))
+    choice = choose(client, "Which colour is this picture?", ("white", "black"), white)
+    if choice.status is JudgmentStatus.NO_REPLY:
+        raise client.failure(f"cannot show a picture to '{settings.vlm.model}' ({choice.raw})")
+
+
+def _read_grid(reply: Reply, names: Sequence[str]) -> Views:
+    cells = replies.member(replies.json_object(reply.text), "cells", dict)
+    states = [replies.option(replies.member(cells, n, str), prompts.CELL_STATES) for n in names]
+    chances = [_chances(reply, name, prompts.CELL_STATES, 1)[0] for name in names]
+    free = np.reshape(states, (3, 3)) == "free"
+    return (ViewJudgment(free, p_free=np.reshape(chances, (3, 3))),)
+
+
+def _read_scan(reply: Reply, count: int) -> Views:
+    """A scan speaks only of the middle of each picture, so no other cell is called free."""
+    entries = replies.member(replies.json_object(reply.text), "views", list)
+    if len(entries) < count:
+        raise replies.MalformedError("a picture is not judged")
+    chances = _chances(reply, "free", ("true", "false"), len(entries))
+    views = []
+    for index in _entry_of_each_picture(entries, count):
+        scene = replies.option(replies.member(entries[index], "view", str), list(prompts.SCENES))
+        free, p_free = np.zeros((3, 3), bool), np.full((3, 3), math.nan)
+        free[1, 1] = replies.member(entries[index], "free", bool) and scene == "open"
+        p_free[1, 1] = chances[index]
+        views.append(ViewJudgment(free, p_free=p_free, scene=scene))
+    return tuple(views)
+
+
+def _entry_of_each_picture(entries: list[object], count: int) -> list[int]:
+    """By their numbers if those name every picture, and otherwise in order."""
+    numbers = [entry.get("img") if isinstance(entry, dict) else None for entry in entries]
+    if all(number in numbers for number in range(1, count + 1)):
+        return [numbers.index(number) for number in range(1, count + 1)]
+    return list(range(count))
+
+
+def _chances(reply: Reply, key: str, options: Sequence[str], count: int) -> list[float]:
+    """The first option's probability at each of the `count` places where a key stands."""
+    offsets = replies.value_offsets(reply.text, key)
+    if len(offsets) != count:
+        return [math.nan] * count
+    return [replies.probabilities(reply, at, options).get(options[0], math.nan) for at in offsets]
