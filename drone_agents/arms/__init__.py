@@ -1,0 +1,1 @@
+"""The three arms of the protocol."""

@@ -1,0 +1,76 @@
+"""The blind ways out of a deadlock: climb, descend, or turn aside and fly on."""
+
+from collections.abc import Sequence
+
+from drone_agents.cockpit import Cockpit
+from drone_agents.contract import Choice, Situation
+from drone_agents.evasion import MARGIN_DEG, KeptSide, Outlook
+from drone_agents.sectors import towards
+from drone_core.decision import Action, Event, EventKind, Route
+from drone_core.geometry import bearing_degrees, wrap_degrees
+
+VERTICAL_S = 1.6
+STEP_M = 2.5  # the room that a vertical escape needs, besides the standoff
+OVER_WAYPOINT_M = 10.0
+LOWEST_M = 4.5
+
+
+class Escape:
+    """Tries its actions in turn, one for each deadlock, and turns aside if none has room."""
+
+    def __init__(self, cockpit: Cockpit, order: Sequence[Action], kept: KeptSide) -> None:
+        self._cockpit, self._order, self._kept = cockpit, order, kept
+        self._attempt = 0
+        self._choice: Choice | None = None
+        self._until_s = 0.0
+
+    def start(self, outlook: Outlook, prefer: Action | None = None) -> None:
+        now = outlook.now
+        if not self._kept.side(now):  # a new obstacle
+            self._attempt = 0
+        side = self._kept.keep(outlook.better_side(self._kept.side(now)), now)
+        action = prefer if prefer and self._has_room(prefer, outlook) else self._next(outlook)
+        self._cockpit.report(Event(EventKind.ESCAPE, action.value))
+        heading, seconds = None, VERTICAL_S
+        if action is Action.TURN:
+            heading = bearing_degrees(now.pose.position, now.guidance.waypoint) + 90.0 * side
+            seconds += 180 / self._cockpit.settings.flight.yaw_rate
+            tracker = self._cockpit.tracker
+            tracker.set_subgoal(now.pose.position + tracker.subgoal_range_m * towards(heading))
+        self._choice = Choice(action, Route.ESCAPE, action.name, heading)
+        self._until_s = now.time_s + seconds
+
+    def step(self, now: Situation) -> Choice | None:
+        """This cycle of the escape, or None when none is under way."""
+        heading = self._choice.heading_deg if self._choice else None
+        turned = heading is not None and abs(wrap_degrees(heading - now.pose.yaw_deg)) < MARGIN_DEG
+        if turned or now.time_s >= self._until_s:
+            self._choice = None
+        return self._choice
+
+    def _next(self, outlook: Outlook) -> Action:
+        for _ in self._order:
+            action = self._order[self._attempt % len(self._order)]
+            self._attempt += 1
+            if self._has_room(action, outlook):
+                return action
+        return Action.TURN
+
+    def _has_room(self, action: Action, outlook: Outlook) -> bool:
+        settings, now = self._cockpit.settings, outlook.now
+        needed_m = settings.flight.standoff_m + STEP_M
+        if action is Action.CLIMB:
+            z = now.pose.position[2] - STEP_M
+            allowed = self._cockpit.tracker.flyable_z(z) == z and -z <= highest_detour(
+                self._cockpit
+            )
+            return allowed and outlook.room.above_m > needed_m
+        if action is Action.DESCEND:
+            return outlook.room.below_m > needed_m and now.pose.altitude - STEP_M > LOWEST_M
+        return True
+
+
+def highest_detour(cockpit: Cockpit) -> float:
+    """The altitude that no arm climbs past of its own accord."""
+    over_waypoint_m = OVER_WAYPOINT_M - float(cockpit.tracker.waypoint[2])
+    return max(cockpit.settings.arms.max_escape_altitude_m, over_waypoint_m)

@@ -1,0 +1,104 @@
+"""The way out of a deadlock that `slm` and `fsm` share: a scan, and failing that an escape."""
+
+from collections.abc import Sequence
+
+from drone_agents.cockpit import Cockpit
+from drone_agents.contract import Choice, Situation
+from drone_agents.escape import Escape
+from drone_agents.evasion import LEFT, RIGHT, KeptSide, Outlook
+from drone_agents.scan import Scan, ScanMemory, Way, passable_headings
+from drone_agents.sectors import towards
+from drone_agents.tracker import Leg
+from drone_core.decision import Action, Event, EventKind
+from drone_core.geometry import bearing_degrees, level_distance, wrap_degrees
+
+NO_SCAN_M = 8.0  # this near the waypoint, a sub-goal would lead away from it
+
+
+class Recovery:
+    def __init__(self, cockpit: Cockpit, escapes: Sequence[Action], kept: KeptSide) -> None:
+        self._cockpit, self._kept = cockpit, kept
+        self._escape = Escape(cockpit, escapes, kept)
+        self._memory = ScanMemory(same_place_m=cockpit.tracker.subgoal_range_m / 2)
+        self._scan: Scan | None = None
+        self._way_out: Leg | None = None
+        self._refused_at = -1
+        self._failed_deg = 0.0
+        self.busy = False  # scanning or escaping
+
+    @property
+    def leading_out(self) -> bool:
+        """Whether the target is a sub-goal that it set."""
+        return self._cockpit.tracker.leg is self._way_out
+
+    def step(self, outlook: Outlook) -> Choice | None:
+        """Its choice while it deals with a deadlock, else None."""
+        now = outlook.now
+        # A way out is expected to lead away from the waypoint.
+        excused = self.leading_out and now.stall.deadlock == "waypoint_stalled"
+        if now.stall.deadlock and not (self.busy or excused):
+            self._declare(outlook)
+        if not self.busy:
+            return None
+        choice = self._scan.step(now) if self._scan else None
+        if self._scan and not choice:
+            self._end_scan(self._scan, outlook)
+        choice = choice or self._escape.step(now)
+        self._cockpit.stall_detector.clear()
+        if not choice:
+            self.busy = False
+            self._way_out = self._cockpit.tracker.leg if self._cockpit.tracker.has_subgoal else None
+            return Choice(Action.BRAKE, state="RECOVERED")  # guidance still aims at the old target
+        return choice
+
+    def escape(self, outlook: Outlook) -> None:
+        """Starts an escape without waiting for a deadlock."""
+        self.busy = True
+        self._escape.start(outlook)
+
+    def _declare(self, outlook: Outlook) -> None:
+        now, tracker = outlook.now, self._cockpit.tracker
+        self._cockpit.report(Event(EventKind.DEADLOCK, now.stall.deadlock))
+        self.busy = True
+        self._failed_deg = bearing_degrees(now.pose.position, tracker.target)
+        tracker.drop_subgoal()
+        if self._cockpit.strategy == "blind":
+            self._escape.start(outlook)
+        elif self._refuses_scan(now):
+            self._cockpit.report(Event(EventKind.SCAN, "cerca_del_wp"))
+            self._escape.start(outlook)
+        else:
+            self._scan = Scan(self._cockpit, now)
+
+    def _refuses_scan(self, now: Situation) -> bool:
+        """Only once for a waypoint: it may be just behind a wall."""
+        index = now.guidance.waypoint_index
+        near = level_distance(now.pose.position, now.guidance.waypoint) < NO_SCAN_M
+        if not near or self._refused_at == index:
+            return False
+        self._refused_at = index
+        return True
+
+    def _end_scan(self, scan: Scan, outlook: Outlook) -> None:
+        now, tracker = outlook.now, self._cockpit.tracker
+        self._scan = None
+        goal_deg = bearing_degrees(now.pose.position, tracker.waypoint)
+        way = Way(scan.failure)
+        if scan.answer:
+            passable = [
+                heading
+                for heading in passable_headings(scan.poses, scan.answer, now)
+                if outlook.room.free_towards(heading - now.pose.yaw_deg) >= outlook.near_m
+            ]
+            side = self._kept.side(now)
+            way = self._memory.choose(passable, now, self._failed_deg, goal_deg, side)
+        if way.heading_deg is None:
+            self._cockpit.report(Event(EventKind.SCAN, way.label, scan.query_id))
+            scenes = {view.scene for view in scan.answer.views} if scan.answer else set()
+            in_crown = scenes - {"unclear"} == {"vegetation"}
+            self._escape.start(outlook, Action.DESCEND if in_crown else None)
+            return
+        point = now.pose.position + tracker.subgoal_range_m * towards(way.heading_deg)
+        tracker.set_subgoal(point)
+        self._kept.keep(LEFT if wrap_degrees(way.heading_deg - goal_deg) < 0 else RIGHT, now)
+        self._cockpit.report(Event(EventKind.SCAN, way.label, scan.query_id, point))

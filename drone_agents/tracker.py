@@ -1,0 +1,121 @@
+"""Keeps the place in the mission: the waypoint, any sub-goal before it, and the leg to either."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from drone_core.geometry import Array, level_distance
+from drone_core.mission import Mission
+from drone_core.settings import Settings
+
+FLOOR_M = 1.5  # the lowest altitude flown
+UNDER_MISSION_CEILING_M = 1.5  # speeding up alone can lift the vehicle a metre
+UNDER_FOUND_CEILING_M = 3.0
+CEILING_LAPSES_M = 15.0
+TAKEOFF_ENDS_M = 1.0
+SUBGOAL_SHARE = 2 / 3  # of the distance judged free, which leaves a sub-goal room beyond it
+SUBGOAL_REACHED_SHARE = 0.35  # of that range
+RETURN_SLOPE = 0.15  # back to a waypoint's altitude, after leaving it
+
+
+@dataclass(eq=False)
+class Leg:
+    """Its identity is the target's: a new leg starts the count of progress afresh."""
+
+    start: Array
+    end: Array
+    direct: bool  # aim at the end, and no longer follow the line
+    least_slope: float = 0.0
+
+
+class Tracker:
+    def __init__(self, mission: Mission, settings: Settings) -> None:
+        self._mission = mission
+        self._points = mission.points
+        self._acceptance_m = settings.flight.acceptance_m
+        self._ceiling: Array | None = None
+        self._position = np.zeros(3)
+        self.subgoal_range_m = SUBGOAL_SHARE * settings.judge.free_m
+        self.highest_m = max(FLOOR_M, (mission.ceiling_m or math.inf) - UNDER_MISSION_CEILING_M)
+        self.index = 0
+        self.completed = False
+        self.takeoff = True
+        self.has_subgoal = False
+        self.leg = Leg(np.array([0.0, 0.0, self._points[0, 2]]), self._points[0], direct=False)
+
+    @property
+    def waypoint(self) -> Array:
+        return self._points[self.index]
+
+    @property
+    def label(self) -> str:
+        return self._mission.label(self.index)
+
+    @property
+    def target(self) -> Array:
+        """The sub-goal if there is one, else the waypoint."""
+        return self.leg.end
+
+    @property
+    def ceiling_z(self) -> float:
+        """Of a ceiling found in flight; NaN if there is none."""
+        return math.nan if self._ceiling is None else float(self._ceiling[2])
+
+    def flyable_z(self, z: float) -> float:
+        """The nearest height that is over the floor and under any ceiling."""
+        if self._ceiling is not None:
+            z = max(z, self.ceiling_z + UNDER_FOUND_CEILING_M)
+        return min(max(z, -self.highest_m), -FLOOR_M)
+
+    def advance(self, position: Array) -> str | None:
+        """Moves on from what has been reached. Returns the label of a waypoint just reached."""
+        self._position = position
+        if self._ceiling is not None and level_distance(position, self._ceiling) > CEILING_LAPSES_M:
+            self._ceiling = None
+        if self.takeoff and position[2] < self.flyable_z(self.target[2]) + TAKEOFF_ENDS_M:
+            self.takeoff = False
+        if not self.completed and self._distance(self.waypoint) <= self._acceptance_m:
+            return self._next_waypoint()
+        reached_m = SUBGOAL_REACHED_SHARE * self.subgoal_range_m
+        if self.has_subgoal and level_distance(position, self.target) <= reached_m:
+            self.drop_subgoal()
+        return None
+
+    def set_subgoal(self, point: Array) -> None:
+        """Flown straight from where the vehicle is. It replaces any other."""
+        self.leg = Leg(self._position, np.array(point, float), direct=True)
+        self.has_subgoal = True
+
+    def drop_subgoal(self) -> None:
+        if self.has_subgoal:
+            self.leg = Leg(self._position, self.waypoint, direct=True, least_slope=RETURN_SLOPE)
+            self.has_subgoal = False
+
+    def leave_line(self) -> None:
+        """After a detour the way back to the line is wasted, and often blocked."""
+        self.leg.direct = True
+
+    def keep_height(self) -> None:
+        """A climb would gain nothing if guidance undid it on the spot."""
+        self.leg.start, self.leg.direct, self.leg.least_slope = self._position, True, RETURN_SLOPE
+
+    def found_ceiling(self, z: float) -> None:
+        self._ceiling = np.array([self._position[0], self._position[1], z])
+        self.takeoff = False
+
+    def _distance(self, point: Array) -> float:
+        if self._ceiling is not None and point[2] < self._position[2]:
+            return level_distance(self._position, point)
+        return math.dist(self._position, point)
+
+    def _next_waypoint(self) -> str:
+        label, reached = self.label, self.waypoint
+        self.completed = self.index == len(self._points) - 1
+        if not self.completed:
+            self.index += 1
+        self.leg = Leg(reached, self.waypoint, direct=False)
+        self.has_subgoal, self._ceiling = False, None
+        # A waypoint over the spawn ends the take-off; the next may be far higher, and far away.
+        self.takeoff = self.takeoff and -reached[2] < self._acceptance_m
+        return label
