@@ -1,0 +1,1 @@
+"""Depth from the optical flow between frames whose poses are known."""

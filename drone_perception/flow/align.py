@@ -1,0 +1,273 @@
+"""The fine fit: patch depths and the motion itself, adjusted until the two views agree.
+
+Odometry that is off by a twentieth of a degree moves the picture as much as a wall ahead does, so
+the images correct the motion before they give depths. Both steps are Gauss-Newton on grey levels.
+"""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numba import njit
+
+from drone_core.geometry import Array
+from drone_perception.flow.view import PATCH, Lens, Motion, View
+
+PIXELS = PATCH * PATCH
+MIDDLE = (PATCH - 1) / 2
+MIN_CONTRAST = 1.0  # standard deviation of a patch in grey levels; below it there is only noise
+MAX_UNEXPLAINED = 0.3  # share of a patch's variance that a match may leave
+NOISE = 2.0  # grey levels, raised because smoothing makes neighbouring pixels err together
+EDGE_ERROR_PX = 0.08  # how far aliasing and compression displace even a sharp edge
+SETTLED_PX = 0.25
+MOTION_STEPS = 2
+MOTION_PATCHES = 3  # one patch in each square of this many on a side corrects the motion
+MOTION_PRIOR = np.diag(np.repeat([math.radians(0.3), 0.05], 3) ** -2)  # radians, then metres
+
+
+class Patches(NamedTuple):
+    """Each patch of the current view less its mean, with what every fit needs of it."""
+
+    pixels: Array  # (rows, columns, 3, PIXELS): grey level, its slope in x, its slope in y
+    moments: Array  # (rows, columns, 4): sums of grey², x², xy and y² of those
+
+    @property
+    def textured(self) -> Array:
+        return self.moments[..., 0] > PIXELS * MIN_CONTRAST**2
+
+
+class Fit(NamedTuple):
+    inverse_depth: Array  # 1/m; NaN where the views do not match
+    error: Array  # its standard deviation
+    leverage: Array  # pixels of parallax for each 1/m
+
+
+def cut_patches(view: View) -> Patches:
+    return Patches(*_cut(view.image))
+
+
+def correct_motion(patches: Patches, guess: Array, earlier: View, motion: Motion) -> Motion:
+    """The motion that best explains the flow, by robust least squares, starting from odometry."""
+    sample = _strongest(patches.moments, guess)
+    correction, corrected = np.zeros(6), motion
+    for _ in range(MOTION_STEPS):
+        normal, pull = _motion_equations(*patches, sample, earlier.image, earlier.lens, *corrected)
+        correction += np.linalg.solve(normal + MOTION_PRIOR, pull - MOTION_PRIOR @ correction)
+        turn = cv2.Rodrigues(correction[:3])[0]
+        corrected = Motion(motion.rotation @ turn, motion.shift + correction[3:])
+    return corrected
+
+
+def fit_depths(patches: Patches, guess: Array, earlier: View, motion: Motion) -> Fit:
+    """Refines each inverse depth that is not NaN."""
+    return Fit(*_fit_depths(*patches, guess, earlier.image, earlier.lens, *motion))
+
+
+@njit(cache=True, fastmath=True)
+def _cut(image: Array) -> tuple[Array, Array]:
+    height, width = image.shape
+    pixels = np.empty((height // PATCH, width // PATCH, 3, PIXELS), np.float32)
+    moments = np.empty((height // PATCH, width // PATCH, 4), np.float32)
+    half = np.float32(0.5)
+    for row in range(height // PATCH):
+        for column in range(width // PATCH):
+            patch = pixels[row, column]
+            for j in range(PATCH):
+                y = np.uint32(row * PATCH + j)
+                above, below = np.uint32(max(y - 1, 0)), np.uint32(min(y + 1, height - 1))
+                for i in range(PATCH):
+                    x = np.uint32(column * PATCH + i)
+                    left, right = np.uint32(max(x - 1, 0)), np.uint32(min(x + 1, width - 1))
+                    patch[0, j * PATCH + i] = image[y, x]
+                    patch[1, j * PATCH + i] = half * (image[y, right] - image[y, left])
+                    patch[2, j * PATCH + i] = half * (image[below, x] - image[above, x])
+            for layer in range(3):
+                _remove_mean(patch[layer])
+            grey, slope_x, slope_y = patch[0], patch[1], patch[2]
+            moments[row, column, 0] = _dot(grey, grey)
+            moments[row, column, 1] = _dot(slope_x, slope_x)
+            moments[row, column, 2] = _dot(slope_x, slope_y)
+            moments[row, column, 3] = _dot(slope_y, slope_y)
+    return pixels, moments
+
+
+@njit(cache=True, fastmath=True)
+def _dot(a: Array, b: Array) -> float:
+    total = np.float32(0)
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total
+
+
+@njit(cache=True, fastmath=True)
+def _remove_mean(values: Array) -> None:
+    total = np.float32(0)
+    for i in range(len(values)):
+        total += values[i]
+    mean = total / np.float32(len(values))
+    for i in range(len(values)):
+        values[i] -= mean
+
+
+@njit(cache=True)
+def _strongest(moments: Array, guess: Array) -> Array:
+    """The guess, kept only at the most corner-like patch of each square."""
+    rows, columns = guess.shape
+    sample = np.full((rows, columns), np.nan)
+    for top in range(0, rows, MOTION_PATCHES):
+        for left in range(0, columns, MOTION_PATCHES):
+            best, at = 0.0, (top, left)
+            for row in range(top, min(top + MOTION_PATCHES, rows)):
+                for column in range(left, min(left + MOTION_PATCHES, columns)):
+                    xx, xy, yy = moments[row, column, 1:]
+                    strength = (xx * yy - xy * xy) / (xx + yy + 1)
+                    if strength > best and not np.isnan(guess[row, column]):
+                        best, at = strength, (row, column)
+            sample[at] = guess[at]
+    return sample
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _project(lens: Lens, rotation: Array, x: float, y: float, z: float) -> tuple[float, float]:
+    depth = max(rotation[2, 0] * x + rotation[2, 1] * y + rotation[2, 2] * z, 1e-3)
+    right = (rotation[0, 0] * x + rotation[0, 1] * y + rotation[0, 2] * z) / depth
+    down = (rotation[1, 0] * x + rotation[1, 1] * y + rotation[1, 2] * z) / depth
+    return lens.fx * right + lens.cx, lens.fy * down + lens.cy
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _point(
+    lens: Lens, shift: Array, row: int, column: int, inverse_depth: float
+) -> tuple[float, float, float]:
+    """A patch's centre as seen from the earlier position, in units of its present depth."""
+    x = (column * PATCH + MIDDLE - lens.cx) / lens.fx + inverse_depth * shift[0]
+    y = (row * PATCH + MIDDLE - lens.cy) / lens.fy + inverse_depth * shift[1]
+    return x, y, max(1 + inverse_depth * shift[2], 0.1)
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
+def _compare(
+    patch: Array,
+    image: Array,
+    lens: Lens,
+    rotation: Array,
+    point: tuple[float, float, float],
+    residual: Array,
+) -> tuple[bool, float, float, float]:
+    """Whether the earlier view holds the patch; if so, the residual times slope x, y and itself."""
+    x, y, z = point
+    u, v = _project(lens, rotation, x, y, z)
+    u_right, v_right = _project(lens, rotation, x + 1 / lens.fx, y, z)
+    u_down, v_down = _project(lens, rotation, x, y + 1 / lens.fy, z)
+    ui, vi, uj, vj = u_right - u, v_right - v, u_down - u, v_down - v
+    reach_u, reach_v = MIDDLE * (abs(ui) + abs(uj)), MIDDLE * (abs(vi) + abs(vj))
+    height, width = image.shape
+    if not (reach_u <= u < width - 1.01 - reach_u and reach_v <= v < height - 1.01 - reach_v):
+        return False, 0.0, 0.0, 0.0
+    one = np.uint32(1)
+    for j in range(PATCH):
+        for i in range(PATCH):
+            at_u = np.float32(u + (i - MIDDLE) * ui + (j - MIDDLE) * uj)
+            at_v = np.float32(v + (i - MIDDLE) * vi + (j - MIDDLE) * vj)
+            left, top = np.uint32(at_u), np.uint32(at_v)
+            across, down = at_u - np.float32(left), at_v - np.float32(top)
+            upper = image[top, left] + across * (image[top, left + one] - image[top, left])
+            lower = image[top + one, left]
+            lower += across * (image[top + one, left + one] - lower)
+            residual[j * PATCH + i] = upper + down * (lower - upper) - patch[0, j * PATCH + i]
+    _remove_mean(residual)
+    return True, _dot(residual, patch[1]), _dot(residual, patch[2]), _dot(residual, residual)
+
+
+@njit(cache=True, error_model="numpy")
+def _fit_depths(
+    pixels: Array,
+    moments: Array,
+    guess: Array,
+    image: Array,
+    lens: Lens,
+    rotation: Array,
+    shift: Array,
+) -> tuple[Array, Array, Array]:
+    found, error = np.full(guess.shape, np.nan), np.full(guess.shape, np.inf)
+    leverage = np.zeros(guess.shape)
+    residual = np.empty(PIXELS, np.float32)
+    height, width = image.shape
+    for row, column in np.ndindex(guess.shape):
+        inverse_depth = guess[row, column]
+        variance, xx, xy, yy = moments[row, column]
+        if np.isnan(inverse_depth) or variance <= PIXELS * MIN_CONTRAST**2:
+            continue
+        # A far surface that was out of the earlier frame could only match something nearer.
+        u, v = _project(lens, rotation, *_point(lens, shift, row, column, 0.0))
+        if not (0 <= u < width and 0 <= v < height):
+            continue
+        for _ in range(3):
+            x, y, z = point = _point(lens, shift, row, column, inverse_depth)
+            seen, rx, ry, rr = _compare(pixels[row, column], image, lens, rotation, point, residual)
+            if not seen:
+                break
+            dx, dy = (
+                lens.fx * (shift[0] - x / z * shift[2]),
+                lens.fy * (shift[1] - y / z * shift[2]),
+            )
+            weight = xx * dx * dx + 2 * xy * dx * dy + yy * dy * dy + 1e-9
+            step = -(rx * dx + ry * dy) / weight
+            inverse_depth += step
+            length = math.sqrt(dx * dx + dy * dy)
+            if abs(step) * length < SETTLED_PX:
+                left_over = max(rr - step * step * weight, 0.0)
+                if left_over < MAX_UNEXPLAINED * variance:
+                    doubt = NOISE**2 + left_over / PATCH + EDGE_ERROR_PX**2 * (xx + yy)
+                    found[row, column] = inverse_depth
+                    error[row, column] = math.sqrt(doubt / weight)
+                    leverage[row, column] = length
+                break
+    return found, error, leverage
+
+
+@njit(cache=True, error_model="numpy")
+def _motion_equations(
+    pixels: Array,
+    moments: Array,
+    sample: Array,
+    image: Array,
+    lens: Lens,
+    rotation: Array,
+    shift: Array,
+) -> tuple[Array, Array]:
+    """Normal equations for a small turn and shift. Each patch's own depth is eliminated, which
+    leaves only its flow across the line that depth can move it along."""
+    normal, pull = np.zeros((6, 6)), np.zeros(6)
+    residual = np.empty(PIXELS, np.float32)
+    for row, column in np.ndindex(sample.shape):
+        inverse_depth = sample[row, column]
+        if np.isnan(inverse_depth):
+            continue
+        x, y, z = point = _point(lens, shift, row, column, inverse_depth)
+        seen, rx, ry, rr = _compare(pixels[row, column], image, lens, rotation, point, residual)
+        variance, xx, xy, yy = moments[row, column]
+        determinant = xx * yy - xy * xy
+        if not seen or determinant < 1:
+            continue
+        flow_x, flow_y = (xy * ry - yy * rx) / determinant, (xy * rx - xx * ry) / determinant
+        left_over = max(rr + flow_x * rx + flow_y * ry, 0.0)
+        if left_over >= MAX_UNEXPLAINED * variance:
+            continue
+        nx, ny = -lens.fy * (shift[1] - y / z * shift[2]), lens.fx * (shift[0] - x / z * shift[2])
+        length = math.sqrt(nx * nx + ny * ny) + 1e-9
+        nx, ny = nx / length, ny / length
+        stray = nx * flow_x + ny * flow_y
+        softness = (yy * nx * nx - 2 * xy * nx * ny + xx * ny * ny) / determinant
+        doubt = (NOISE**2 + left_over / PATCH) * softness + EDGE_ERROR_PX**2
+        weight = 1 / (doubt + stray * stray / 4)  # Cauchy's, so that false matches fade
+        gx, gy = lens.fx * nx, lens.fy * ny
+        gz = -(gx * x + gy * y) / z
+        by_turn = (y * gz - z * gy, z * gx - x * gz, x * gy - y * gx)
+        slopes = (*by_turn, inverse_depth * gx, inverse_depth * gy, inverse_depth * gz)
+        for i in range(6):
+            pull[i] += weight * slopes[i] * stray
+            for j in range(6):
+                normal[i, j] += weight * slopes[i] * slopes[j]
+    return normal, pull

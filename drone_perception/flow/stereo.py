@@ -1,0 +1,116 @@
+"""Depth from motion: picks earlier views to compare with, and keeps only what the images support."""
+
+import math
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from drone_core.geometry import Array
+from drone_core.settings.flow import FlowSettings
+from drone_perception.flow.align import Fit, Patches, correct_motion, cut_patches, fit_depths
+from drone_perception.flow.sweep import search
+from drone_perception.flow.view import Motion, View
+
+KEPT_VIEWS = 32
+LONG_BASELINE_GAIN = 1.5  # a second view must be this many times further back to be worth a fit
+AMPLE_PARALLAX_PX = 3.0  # a patch with more has no need of the long baseline
+MAX_RELATIVE_ERROR = 0.2
+AGREEMENT = 0.2  # neighbours on one surface differ in depth by less than this share
+MIN_NEIGHBOURS = 2
+
+
+class Measurement(NamedTuple):
+    depth: Array  # planar metres; NaN for no evidence, infinity for evidence that it is far
+    textured: Array  # patches with anything to match
+    motion: Motion  # as the images corrected it
+    dt_s: float
+    agreement: float  # share of the textured patches that this motion explains
+
+
+class MotionStereo:
+    def __init__(self, settings: FlowSettings) -> None:
+        self._settings = settings
+        self._views: deque[View] = deque(maxlen=KEPT_VIEWS)
+
+    def remember(self, view: View) -> None:
+        self._views.appendleft(view)
+
+    def measure(self, view: View) -> Measurement | None:
+        """None when no remembered view is both far enough away and facing the same way."""
+        settings = self._settings
+        candidates = self._candidates(view)
+        if not candidates:
+            return None
+        baseline, near = _first_beyond(candidates, settings.baseline_m)
+        long_baseline, far = _first_beyond(candidates, settings.long_baseline_m)
+        patches = cut_patches(view)
+        odometry = view.motion_since(near)
+        guess = search(view, near, odometry)
+        motion = correct_motion(patches, guess, near, odometry)
+        fit = fit_depths(patches, guess, near, motion)
+        textured = patches.textured
+        agreement = np.count_nonzero(fit.leverage) / max(np.count_nonzero(textured), 1)
+        if long_baseline >= LONG_BASELINE_GAIN * baseline:
+            fit = _sharpen(fit, patches, far, view.motion_since(far))
+        depth = _supported(*fit, settings.min_parallax_px, settings.far_m)
+        return Measurement(
+            depth, textured, motion, (view.stamp_ns - near.stamp_ns) / 1e9, agreement
+        )
+
+    def _candidates(self, view: View) -> list[tuple[float, View]]:
+        """Usable views with their baselines, newest first."""
+        settings = self._settings
+        oldest_ns = view.stamp_ns - settings.max_age_s * 1e9
+        while self._views and self._views[-1].stamp_ns < oldest_ns:
+            self._views.pop()
+        least_cosine = math.cos(math.radians(settings.max_turn_deg))
+        position, ahead = view.position.tolist(), view.axes[:, 2]
+        return [
+            (baseline, earlier)
+            for earlier in self._views
+            if (baseline := math.dist(position, earlier.position.tolist()))
+            >= settings.min_baseline_m
+            and ahead.dot(earlier.axes[:, 2]) >= least_cosine
+            and earlier.lens == view.lens
+        ]
+
+
+def _first_beyond(candidates: list[tuple[float, View]], wanted_m: float) -> tuple[float, View]:
+    """The newest view with the wanted baseline, or else the one that comes closest to it."""
+    return max(candidates, key=lambda candidate: min(candidate[0], wanted_m))
+
+
+def _sharpen(fit: Fit, patches: Patches, far: View, odometry: Motion) -> Fit:
+    """Measures again, from further back, what barely moved: far things, and those dead ahead."""
+    motion = correct_motion(patches, fit.inverse_depth, far, odometry)
+    faint = fit.inverse_depth * fit.leverage < AMPLE_PARALLAX_PX
+    second = fit_depths(patches, np.where(faint, fit.inverse_depth, np.nan), far, motion)
+    better = second.error < fit.error
+    return Fit(*(np.where(better, new, old) for new, old in zip(second, fit, strict=True)))
+
+
+@njit(cache=True, error_model="numpy")
+def _supported(
+    inverse_depth: Array, error: Array, leverage: Array, min_parallax_px: float, far_m: float
+) -> Array:
+    """Metres where a patch is well measured and its neighbours bear it out."""
+    rows, columns = inverse_depth.shape
+    depth = np.full((rows, columns), np.nan, np.float32)
+    for row, column in np.ndindex(rows, columns):
+        value, doubt = inverse_depth[row, column], error[row, column]
+        near = (
+            value * leverage[row, column] >= min_parallax_px and doubt < MAX_RELATIVE_ERROR * value
+        )
+        far = abs(value) + 2 * doubt < 1 / far_m
+        if not (near or far):
+            continue
+        tolerance = max(AGREEMENT * value, 0.5 / far_m if far else 0.0)
+        agreeing = -1  # the patch itself is met below
+        for j in range(max(row - 1, 0), min(row + 2, rows)):
+            for i in range(max(column - 1, 0), min(column + 2, columns)):
+                agreeing += abs(inverse_depth[j, i] - value) < tolerance
+        if agreeing >= MIN_NEIGHBOURS:
+            depth[row, column] = 1 / value if near else np.inf
+    return depth

@@ -1,0 +1,77 @@
+"""A frame made ready for matching, and the motion between two of them.
+
+Everything in this package uses optical axes: x right, y down, z ahead.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from drone_core.camera import Frame, decode_jpeg
+from drone_core.geometry import Array
+
+PATCH = 8  # pixels on a side of the patch behind one value of the depth grid
+PATCHES_ON_LONG_SIDE = 40
+GREY_BY_REDUCTION = {
+    8: cv2.IMREAD_REDUCED_GRAYSCALE_8,
+    4: cv2.IMREAD_REDUCED_GRAYSCALE_4,
+    2: cv2.IMREAD_REDUCED_GRAYSCALE_2,
+}
+
+
+class Lens(NamedTuple):
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+
+    def halved(self) -> "Lens":
+        return Lens(self.fx / 2, self.fy / 2, (self.cx - 0.5) / 2, (self.cy - 0.5) / 2)
+
+    @property
+    def matrix(self) -> Array:
+        return np.array([[self.fx, 0.0, self.cx], [0.0, self.fy, self.cy], [0.0, 0.0, 1.0]])
+
+
+class Motion(NamedTuple):
+    """A point p of the current view lies at rotation @ (p + shift) in the earlier one."""
+
+    rotation: Array
+    shift: Array  # m
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    stamp_ns: int
+    position: Array
+    axes: Array  # optical to world
+    lens: Lens
+    image: Array  # float32, smoothed, a whole number of patches each way
+    half: Array  # the same at half the size
+
+    @classmethod
+    def of(cls, frame: Frame) -> "View":
+        """Raises ValueError if the frame holds no picture."""
+        camera = frame.camera
+        long_side = max(camera.width, camera.height)
+        patch_px = max(long_side / PATCHES_ON_LONG_SIDE, PATCH)
+        width = max(round(camera.width / patch_px), 2) * PATCH
+        height = max(round(camera.height / patch_px), 2) * PATCH
+        grey = _decode(frame.jpeg, patch_px / PATCH).astype(np.float32)
+        image = cv2.GaussianBlur(cv2.resize(grey, (width, height)), (3, 3), 0)
+        half = cv2.resize(image, (width // 2, height // 2), interpolation=cv2.INTER_AREA)
+        fx, fy = camera.focal * width / camera.width, camera.focal * height / camera.height
+        lens = Lens(fx, fy, (width - 1) / 2, (height - 1) / 2)
+        axes = frame.pose.rotation[:, [1, 2, 0]]
+        return cls(frame.stamp_ns, frame.pose.position, axes, lens, image, half)
+
+    def motion_since(self, earlier: "View") -> Motion:
+        return Motion(earlier.axes.T @ self.axes, (self.position - earlier.position) @ self.axes)
+
+
+def _decode(jpeg: bytes, excess: float) -> Array:
+    """Lets the decoder drop as much of the excess size as it can, which is far quicker."""
+    modes = (mode for reduction, mode in GREY_BY_REDUCTION.items() if reduction <= excess)
+    return decode_jpeg(jpeg, next(modes, cv2.IMREAD_GRAYSCALE))

@@ -1,0 +1,75 @@
+"""Pretrained models through transformers, by hub name or folder, on CUDA when there is one."""
+
+from typing import Any
+
+import numpy as np
+
+from drone_core.camera import Frame
+from drone_core.errors import InputError
+from drone_core.geometry import Array
+
+GRID_LONG_SIDE = 108  # thirds of a 3:2 frame's central square are then 24 values across
+FAR_SHARE = 0.95  # of a model's greatest depth, where its output saturates
+
+
+class _HubModel:
+    def __init__(self, name: str, auto_class: str) -> None:
+        try:
+            import torch
+            import transformers
+        except ImportError as error:
+            raise InputError(
+                f"model '{name}' needs {error.name}: pip install 'dronelab[models]'"
+            ) from error
+        self._torch = torch
+        self._device = "cuda" if torch.cuda.is_available() else "cpu"
+        try:
+            self._model, report = getattr(transformers, auto_class).from_pretrained(
+                name, output_loading_info=True
+            )
+            self._processor = transformers.AutoImageProcessor.from_pretrained(name)
+        except Exception as error:  # the hub, the disk and each file format raise their own
+            cause = str(error).strip().partition("\n")[0]
+            raise InputError(f"model '{name}' cannot be loaded: {cause}") from error
+        if report["missing_keys"]:  # transformers fills those with random numbers, and goes on
+            raise InputError(f"model '{name}' has no weights for {min(report['missing_keys'])}")
+        self._model.to(self._device).eval()
+
+    def _output(self, rgb: Array, key: str) -> Any:
+        """One output of the model, as a batch of one, at the size of the depth grid."""
+        height, width = rgb.shape[:2]
+        size = [round(side * GRID_LONG_SIDE / max(height, width)) for side in (height, width)]
+        with self._torch.inference_mode():
+            inputs = self._processor(images=rgb, return_tensors="pt")
+            pixels = inputs["pixel_values"].to(self._device, self._model.dtype)
+            output = self._model(pixel_values=pixels)[key].float()
+            planes = output.reshape(1, -1, *output.shape[-2:])
+            return self._torch.nn.functional.interpolate(planes, size, mode="bilinear")[0]
+
+
+class HubDepth(_HubModel):
+    """Depth Anything V2 in one of its metric versions."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name, "AutoModelForDepthEstimation")
+        config = self._model.config
+        if getattr(config, "depth_estimation_type", None) != "metric":
+            raise InputError(
+                f"model '{name}' does not give metres: its depth_estimation_type is not 'metric'"
+            )
+        self._far_m = FAR_SHARE * config.max_depth
+        # The first call is many times slower than the rest, and must not fall in a flight.
+        self._output(np.zeros((64, 96, 3), np.uint8), "predicted_depth")
+
+    def depth(self, frame: Frame) -> Array:
+        metres = self._output(frame.rgb, "predicted_depth")[0].cpu().numpy()
+        return np.where(metres < self._far_m, metres, np.inf)
+
+
+class HubSegmentation(_HubModel):
+    def __init__(self, name: str) -> None:
+        super().__init__(name, "AutoModelForSemanticSegmentation")
+        self.labels: dict[int, str] = self._model.config.id2label
+
+    def classes(self, frame: Frame) -> Array:
+        return self._output(frame.rgb, "logits").argmax(0).cpu().numpy()

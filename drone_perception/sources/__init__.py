@@ -1,0 +1,45 @@
+"""The sources that judge free space, for the slow loop and for the bench alike."""
+
+from drone_core.documents import suggest
+from drone_core.errors import InputError
+from drone_core.judgment import Source
+from drone_core.plugins import SOURCES, installed_plugins, is_plugin, load_plugin
+from drone_core.settings import Settings
+
+BUILT_IN = ("depth", "motion", "segmentation", "vlm")
+
+
+def build_source(settings: Settings, name: str | None = None) -> Source:
+    """Each is imported only when chosen, as their libraries are slow to load or optional."""
+    name = name or settings.judge.source
+    if name == "depth":
+        from drone_perception.sources.depth import DepthSource
+
+        return DepthSource(settings)
+    if name == "motion":
+        from drone_perception.sources.motion import MotionSource
+
+        return MotionSource(settings)
+    if name == "segmentation":
+        from drone_perception.sources.segmentation import SegmentationSource
+
+        return SegmentationSource(settings)
+    if name == "vlm":
+        from drone_perception.vlm.source import VlmSource
+
+        return VlmSource(settings)
+    if is_plugin(name, SOURCES):
+        return _build_plugin(name, settings)
+    known = [*BUILT_IN, *installed_plugins(SOURCES), "FILE.py:CLASS"]
+    raise InputError(f"unknown source '{name}'; {suggest(name, known)}")
+
+
+def _build_plugin(name: str, settings: Settings) -> Source:
+    plugin = load_plugin(name, SOURCES)
+    if not callable(getattr(plugin, "judge", None)):
+        raise InputError(f"{name}: a source needs a method judge(query, frames)")
+    try:
+        return plugin(settings)
+    except Exception as error:  # it is the user's code, so anything may be raised
+        cause = f"{type(error).__name__}: {error}"
+        raise InputError(f"{name}: cannot be built from the settings: {cause}") from error

@@ -1,0 +1,34 @@
+"""Free space from the flow between a frame and those before it. It cannot judge in a hover."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from drone_core.camera import Frame
+from drone_core.field import DepthGrid
+from drone_core.judgment import ViewJudgment
+from drone_core.settings import Settings
+from drone_perception.flow.stereo import MotionStereo
+from drone_perception.flow.view import View
+from drone_perception.grid import judge_depth
+from drone_perception.sources.per_frame import PerFrameSource
+
+
+class MotionSource(PerFrameSource):
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+
+    def judge_frame(self, frame: Frame) -> ViewJudgment:
+        stereo = MotionStereo(self._settings.flow)
+        if frame.earlier and frame.earlier.jpeg:
+            stereo.remember(View.of(frame.earlier))
+        view = View.of(frame)
+        measurement = stereo.measure(view)
+        if measurement is None:
+            return ViewJudgment(free=np.zeros((3, 3), bool))
+        # Flow says nothing of the sky, yet a source must: blank above the horizon counts as far.
+        rays = frame.camera.rays(*measurement.depth.shape)
+        sky = ~measurement.textured & (rays @ frame.pose.rotation[2] < 0)
+        depth = np.where(sky, np.inf, measurement.depth)
+        judgment = judge_depth(depth, frame.camera, self._settings.judge.free_m)
+        return replace(judgment, depth=DepthGrid.from_metres(measurement.depth))

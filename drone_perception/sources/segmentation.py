@@ -1,0 +1,37 @@
+"""Free space from semantic segmentation. It knows what things are, but not how far."""
+
+import re
+
+import numpy as np
+
+from drone_core.camera import Frame
+from drone_core.errors import InputError
+from drone_core.judgment import ViewJudgment
+from drone_core.settings import Settings
+from drone_perception.grid import cells_of
+from drone_perception.networks.hub import HubSegmentation
+from drone_perception.sources.per_frame import PerFrameSource
+
+FREE_SHARE = 0.5
+
+
+class SegmentationSource(PerFrameSource):
+    """A cell is free when most of it shows classes that cannot stand in the way."""
+
+    def __init__(self, settings: Settings) -> None:
+        name, classes = settings.judge.segmentation_model, settings.judge.open_classes
+        self._model = HubSegmentation(name)
+        labels = self._model.labels.items()
+        self._open = [index for index, label in labels if _names(label) & _names(classes)]
+        if not self._open:
+            raise InputError(f"{name}: none of its classes is in judge.open_classes ({classes})")
+
+    def judge_frame(self, frame: Frame) -> ViewJudgment:
+        is_open = np.isin(self._model.classes(frame), self._open)
+        share = np.reshape([cell.mean() for cell in cells_of(is_open, frame.camera)], (3, 3))
+        free = share >= FREE_SHARE
+        return ViewJudgment(free, p_free=share, scene="open" if free[1, 1] else "wall")
+
+
+def _names(text: str) -> set[str]:
+    return {name.strip() for name in re.split("[,;]", text.lower())}
