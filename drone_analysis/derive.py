@@ -1,0 +1,53 @@
+"""A run's tables and summary, derived from its bag. This path imports nothing heavy."""
+
+from typing import Any
+
+from pydantic import ValidationError
+
+from drone_analysis.bag import DamagedRunError, require_closed
+from drone_analysis.cycle_table import cycle_table, plain
+from drone_analysis.flight import load_flight
+from drone_analysis.metrics import Measurements
+from drone_analysis.summary import Leg, Summary
+from drone_analysis.writing import write_csv, write_json_lines, write_text
+from drone_core.errors import InputError
+from drone_core.run_spec import FORMAT_VERSION, RunFolder
+
+
+def derive_run(folder: RunFolder) -> dict[str, Any]:
+    """Writes the summary last, so that its presence marks a whole run."""
+    flight = load_flight(folder)
+    measured = Measurements(flight)
+    summary = measured.summary()
+    cycles = cycle_table(flight, measured.along, measured.queries)
+    write_csv(folder.file("csv"), cycles)
+    write_json_lines(folder.file("jsonl"), cycles)
+    legs = {name: [getattr(leg, name) for leg in summary.legs] for name in Leg.model_fields}
+    write_csv(folder.file("summary_by_wp.csv"), legs)
+    write_json_lines(folder.file("distmin.ndjson"), _distmin(measured))
+    write_text(folder.summary, summary.model_dump_json(indent=1) + "\n")
+    return summary.model_dump(mode="json")
+
+
+def read_summary(folder: RunFolder) -> dict[str, Any]:
+    """Raises DamagedRunError if the summary or the bag is missing, damaged or truncated."""
+    require_closed(folder)
+    try:
+        summary = Summary.model_validate_json(folder.summary.read_bytes())
+    except OSError as error:
+        raise DamagedRunError(f"{folder.summary}: {error.strerror}") from error
+    except ValidationError as error:
+        fault = error.errors()[0]
+        cause = ": ".join([*map(str, fault["loc"]), fault["msg"]])
+        raise DamagedRunError(f"{folder.summary}: the summary is damaged: {cause}") from error
+    if summary.format_version > FORMAT_VERSION:
+        raise InputError(f"{folder.summary}: written by a later dronelab; upgrade to read it")
+    return summary.model_dump(mode="json")
+
+
+def _distmin(measured: Measurements) -> dict[str, list[Any]]:
+    flight, rows = measured.flight, measured.distmin_rows
+    x, y, z = flight.distmin["position"].reshape(-1, 3).T
+    columns = {"t": flight.t[rows], "dist_m": flight.distmin["dist_m"], "x": x, "y": y, "z": z}
+    columns |= {"cycle": rows + 1, "takeoff": ~flight.measured[rows]}
+    return {name: plain(values) for name, values in columns.items()}

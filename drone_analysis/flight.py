@@ -1,0 +1,96 @@
+"""One whole run in memory: its bag as columns, with a row for each cycle."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+from drone_analysis.bag import Bag, DamagedRunError
+from drone_core.decision import Event
+from drone_core.geometry import Array
+from drone_core.mission import Mission
+from drone_core.ros import topics
+from drone_core.ros.records import from_message, stamp_ns
+from drone_core.run_spec import RunFolder, RunSpec
+from drone_core.vehicle_records import RunEnd
+
+_PER_CYCLE = (topics.TRUTH, topics.FIELD, topics.DECISION, topics.COMMAND, topics.STATUS)
+
+
+class Columns:
+    """The messages of a topic, read by field: `columns["cycle"]` has one value a message."""
+
+    def __init__(self, messages: list[Any]) -> None:
+        self.messages = messages
+        self._read: dict[str, Array] = {}
+
+    def __getitem__(self, field: str) -> Array:
+        if field not in self._read:
+            self._read[field] = np.array(list(map(attrgetter(field), self.messages)))
+        return self._read[field]
+
+    @cached_property
+    def stamps(self) -> Array:
+        return np.array([stamp_ns(message) for message in self.messages], np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class Flight:
+    spec: RunSpec
+    end: RunEnd
+    truth: Columns
+    field: Columns
+    decision: Columns
+    command: Columns
+    status: Columns
+    distmin: Columns  # these three have their own rows
+    queries: Columns
+    judgments: Columns
+
+    @property
+    def mission(self) -> Mission:
+        """As flown, with any vias of a planner."""
+        return self.spec.planned_mission or self.spec.mission
+
+    @cached_property
+    def t(self) -> Array:
+        """Simulator seconds since the first cycle."""
+        return (self.truth.stamps - self.truth.stamps[0]) / 1e9
+
+    @cached_property
+    def position(self) -> Array:
+        return self.truth["position"]
+
+    @cached_property
+    def leg(self) -> Array:
+        """The index of the waypoint being flown to."""
+        return np.minimum(self.decision["wp_index"], len(self.mission.waypoints) - 1)
+
+    @cached_property
+    def events(self) -> list[tuple[int, Event]]:
+        """Each with its row."""
+        rows = enumerate(self.decision.messages)
+        return [(row, from_message(Event, event)) for row, m in rows for event in m.events]
+
+    @cached_property
+    def measured(self) -> Array:
+        """The rows that safety metrics count: in take-off, the nearest thing is the ground."""
+        return ~self.decision["takeoff"] | self.truth["contact"]
+
+    def rows_at(self, stamps: Any) -> Array:
+        return np.searchsorted(self.truth.stamps, stamps).clip(max=len(self.t) - 1)
+
+
+def load_flight(folder: RunFolder) -> Flight:
+    """Raises DamagedRunError unless the bag holds the referee's last word and every cycle."""
+    with Bag(folder) as bag:
+        spec, end = bag.spec, bag.end
+        bag.require_every_cycle(end.cycles)
+        wanted = (*_PER_CYCLE, topics.DISTMIN, topics.QUERY, topics.JUDGMENT)
+        found = bag.collect(*wanted)
+    for topic in _PER_CYCLE:
+        if len(found[topic.name]) != end.cycles:
+            raise DamagedRunError(f"{folder.bag}: {topic.name} lacks cycles that its index lists")
+    return Flight(spec, end, *(Columns(found[topic.name]) for topic in wanted))

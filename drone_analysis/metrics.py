@@ -1,0 +1,228 @@
+"""Every metric of one run."""
+
+import hashlib
+import math
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from drone_analysis import episodes, route
+from drone_analysis.flight import Flight
+from drone_analysis.summary import Latency, Leg, Summary
+from drone_core.decision import Action, EventKind, Route
+from drone_core.geometry import Array, path_length
+from drone_core.judgment import QueryKind
+from drone_core.run_spec import FORMAT_VERSION, RunSpec
+from drone_core.vehicle_records import Termination
+
+EARLY_CYCLES = 30  # a deadlock this early is the take-off, mistaken for one
+
+
+def spl(success: bool, reference_m: float, flown_m: float) -> float:
+    """Success weighted by path length (Anderson et al., 2018)."""
+    return float(success) * (reference_m / flown_m if flown_m > reference_m else 1.0)
+
+
+class Measurements:
+    def __init__(self, flight: Flight) -> None:
+        self.flight = flight
+        self.ideal = route.Polyline(flight.spec.mission.route)
+        self.along = route.project(self.ideal, flight.position)
+        self.queries = episodes.consultations(flight)
+        self.deadlocks = episodes.deadlocks(flight)
+        self.subgoals = episodes.subgoals(flight)
+        self.distmin_rows = flight.rows_at(flight.distmin.stamps)
+        self.success = flight.end.reason is Termination.SUCCESS
+
+    def summary(self) -> Summary:
+        return Summary(
+            **_identity(self.flight.spec),
+            **self._outcome(),
+            **route.route_metrics(self.flight.t, self.along, self.ideal.length),
+            **self._safety(),
+            **self._fast_loop(),
+            **self._slow_loop(),
+            **self._deadlocks(),
+            legs=[self._leg(index) for index in np.unique(self.flight.leg).tolist()],
+        )
+
+    @cached_property
+    def _periods(self) -> Array:
+        """Seconds from each cycle to the next."""
+        return np.diff(self.flight.t, append=self.flight.t[-1])
+
+    @cached_property
+    def _steps(self) -> Array:
+        position = self.flight.position
+        return np.linalg.norm(np.diff(position, axis=0, append=position[-1:]), axis=1)
+
+    @cached_property
+    def _manoeuvring(self) -> Array:
+        return (self.flight.decision["action"] != Action.FOLLOW.value) & self.flight.measured
+
+    @cached_property
+    def _close(self) -> Array:
+        """Rows within 1 m of an obstacle: by true clearance, else by the last DistMin sample."""
+        distance = self.flight.truth["clearance_m"]
+        if np.isnan(distance).all():
+            counted = self.flight.measured[self.distmin_rows]
+            samples = np.append(np.nan, np.where(counted, self.flight.distmin["dist_m"], np.nan))
+            distance = samples[np.searchsorted(self.distmin_rows, range(len(distance)), "right")]
+        return (distance < route.NEAR_MISS_M) & self.flight.measured
+
+    def _outcome(self) -> dict[str, Any]:
+        flight, spec = self.flight, self.flight.spec
+        flown, shortest = path_length(flight.position), spec.shortest_path_m
+        arrivals = [row for row, event in flight.events if event.kind is EventKind.WAYPOINT]
+        millimetres = np.rint(flight.position * 1000).astype("<i8")
+        return {
+            "success": self.success,
+            "termination_reason": flight.end.reason,
+            "termination_detail": flight.end.detail,
+            "cycles": len(flight.t),
+            "duration_s": flight.t[-1],
+            "path_length_m": flown,
+            "spl": spl(self.success, self.ideal.length, flown),
+            "spl_declared": spl(self.success, spec.mission.declared_length, flown),
+            "spl_geodesic": None if shortest is None else spl(self.success, shortest, flown),
+            "waypoints_reached": len(arrivals),
+            "waypoint_times_s": flight.t[arrivals].tolist(),
+            "trajectory_digest": hashlib.sha256(millimetres.tobytes()).hexdigest()[:12],
+        }
+
+    def _safety(self) -> dict[str, Any]:
+        flight, t = self.flight, self.flight.t
+        contact, clearance = flight.truth["contact"], flight.truth["clearance_m"]
+        clearance = clearance[flight.measured & np.isfinite(clearance)]
+        counted = flight.measured[self.distmin_rows] & np.isfinite(flight.distmin["dist_m"])
+        samples, times = flight.distmin["dist_m"][counted], t[self.distmin_rows[counted]]
+        collisions = route.count_events(t, contact)
+        return {
+            "collisions": collisions,
+            "collisions_per_km": _ratio(1000 * collisions, self._steps.sum()),
+            # A close pass that ends in a contact is that contact, and no miss.
+            "near_misses": max(0, route.count_events(t, self._close | contact) - collisions),
+            "lane_invasions": route.count_events(
+                t, (self.along.deviation > route.CORRIDOR_M) & flight.measured
+            ),
+            "seconds_within_1m": self._periods[self._close].sum(),
+            "min_clearance_m": clearance.min() if len(clearance) else None,
+            "min_obstacle_dist_m": samples.min() if len(samples) else None,
+            "min_obstacle_dist_t": times[samples.argmin()] if len(samples) else None,
+            "min_obstacle_dist_samples": len(samples),
+        }
+
+    def _fast_loop(self) -> dict[str, Any]:
+        flight = self.flight
+        routes, latency = flight.decision["route"], flight.decision["latency_ms"]
+        clock = flight.status["captured_s"] if flight.spec.settings.run.wall_clock else flight.t
+        histogram = _histogram(routes.tolist())
+        overall = _latency(latency)
+        return {
+            "loop_rate_hz": _ratio(len(clock) - 1, clock[-1] - clock[0]),
+            "degraded_share": np.mean(routes == Route.DEGRADED.value),
+            "governor_share": np.isfinite(flight.decision["speed_cap"]).mean(),
+            "latency_p50_ms": overall.p50,
+            "latency_p95_ms": overall.p95,
+            "latency_by_route_ms": {name: _latency(latency[routes == name]) for name in histogram},
+            "route_histogram": histogram,
+        }
+
+    def _slow_loop(self) -> dict[str, Any]:
+        queries = self.queries
+        waits = [query.answer.latency_ms for query in queries if query.answer]
+        strategic = [q.outcome for q in queries if q.query.kind == QueryKind.STRATEGIC]
+        return {
+            "slm_invocations": len(queries),
+            "deliberation_rate": len(queries) / len(self.flight.t),
+            "slm_fallback_rate": _mean([query.fallback for query in queries]),
+            "slm_timeout_rate": _mean([query.timeout for query in queries]),
+            "slm_latency_p50_ms": _latency(waits).p50 if waits else None,
+            "slm_latency_p95_ms": _latency(waits).p95 if waits else None,
+            "strategic_outcomes": _histogram(strategic),
+            "subgoal_progress_m": self._progress_after(EventKind.STRATEGIC),
+        }
+
+    def _deadlocks(self) -> dict[str, Any]:
+        scans = [deadlock for deadlock in self.deadlocks if deadlock.scan]
+        return {
+            "deadlock_events": len(self.deadlocks),
+            "deadlock_signals": _histogram([deadlock.signal for deadlock in self.deadlocks]),
+            "early_deadlocks": sum(deadlock.row < EARLY_CYCLES for deadlock in self.deadlocks),
+            "deep_scan_events": len(scans),
+            "deep_scan_resolution_rate": _mean([scan.resolved_by_scan for scan in scans]),
+            "deep_scan_avg_cycles_to_resolve": _mean(
+                [scan.scan_cycles for scan in scans if scan.resolved_by_scan]
+            ),
+            "deep_scan_fallback_rate": _mean([not scan.resolved_by_scan for scan in scans]),
+            "scan_outcomes": _histogram([scan.scan for scan in scans]),
+            "scan_progress_m": self._progress_after(EventKind.SCAN),
+            "blind_escapes": sum(bool(deadlock.escape) for deadlock in self.deadlocks),
+        }
+
+    def _progress_after(self, origin: EventKind) -> list[float]:
+        return [round(goal.progress_m, 3) for goal in self.subgoals if goal.origin == origin]
+
+    def _leg(self, index: int) -> Leg:
+        flight, waypoints = self.flight, self.flight.mission.waypoints
+        rows = flight.leg == index
+        routes = flight.decision["route"][rows]
+        scanning = int(np.sum(routes == Route.SCAN.value))
+        deadlocks = [deadlock for deadlock in self.deadlocks if rows[deadlock.row]]
+        start = waypoints[index - 1].position if index else np.zeros(3)
+        return Leg(
+            wp_index=index,
+            wp_label=flight.mission.label(index),
+            reached=bool(self.success or index < flight.leg[-1]),
+            cycles=len(routes),
+            duration_s=round(self._periods[rows].sum(), 4),
+            path_length_m=round(self._steps[rows].sum(), 4),
+            straight_length_m=round(math.dist(start, waypoints[index].position), 4),
+            deliberative_cycles=scanning,
+            deliberative_rate=scanning / len(routes),
+            manoeuvre_cycles=int(np.sum(self._manoeuvring[rows])),
+            slm_invocations=sum(bool(rows[query.asked]) for query in self.queries),
+            subgoals=sum(bool(rows[goal.row]) for goal in self.subgoals),
+            deadlock_events=len(deadlocks),
+            deep_scan_events=sum(bool(deadlock.scan) for deadlock in deadlocks),
+            seconds_within_1m=round(self._periods[rows & self._close].sum(), 4),
+        )
+
+
+def _identity(spec: RunSpec) -> dict[str, Any]:
+    planned = spec.planned_mission
+    copied = ("lote", "pilot", "scenario", "arm", "seed", "factors", "code_version", "git_commit")
+    return {
+        "format_version": FORMAT_VERSION,
+        **{name: getattr(spec, name) for name in copied},
+        "cell": str(spec.cell),
+        "deadlock_strategy": spec.strategy,
+        "simulator": spec.settings.run.sim,
+        "world": spec.world_name,
+        "depth_model": spec.settings.depth_model,
+        "strategic_source": spec.settings.judge.source,
+        "route_plan": (planned and planned.route_plan) or {"mode": "off"},
+        "design_digest": spec.design.digest if spec.design else "",
+        "session": spec.session,
+        "notes": list(spec.notes),
+    }
+
+
+def _latency(milliseconds: Any) -> Latency:
+    p50, p95 = np.percentile(milliseconds, [50, 95]).round(3)
+    return Latency(p50=p50, p95=p95)
+
+
+def _histogram(labels: list[str]) -> dict[str, int]:
+    return dict(Counter(labels).most_common())
+
+
+def _mean(values: Sequence[float]) -> float | None:
+    return _ratio(sum(values), len(values))
+
+
+def _ratio(part: float, whole: float) -> float | None:
+    return part / whole if whole else None

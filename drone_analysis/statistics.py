@@ -1,0 +1,138 @@
+"""Exact tests, effect sizes and intervals for small samples with ties. Intervals are at 95 %."""
+
+import math
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from drone_core.geometry import Array
+
+Z = NormalDist().inv_cdf(0.975)
+RESAMPLES = 5000
+PERMUTATIONS = 100_000
+SEED = 0
+EXACT_RUNS = 120  # in both cells together
+SIZES = ((0.147, "negligible"), (0.330, "small"), (0.474, "medium"))  # Romano et al., 2006
+_BATCH_VALUES = 2_000_000
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+class RankTest(NamedTuple):
+    p: float
+    method: str  # exact, or monte_carlo
+
+
+def rank_test(a: ArrayLike, b: ArrayLike) -> RankTest:
+    """The share of all assignments whose midrank sum is at least as far from its mean.
+
+    scipy's exact Mann-Whitney test ignores ties, and every failed run has an SPL of zero.
+    """
+    small, large = sorted((np.asarray(a, float), np.asarray(b, float)), key=len)
+    size, total = len(small), len(small) + len(large)
+    _, group, ties = np.unique(np.append(small, large), return_inverse=True, return_counts=True)
+    doubled = 2 * np.cumsum(ties) - ties + 1  # twice a midrank is a whole number
+    mean = size * (total + 1)
+    observed = abs(doubled[group[:size]].sum() - mean)
+    if total <= EXACT_RUNS:
+        ways = _ways_by_sum(doubled[group], size)
+        extreme = np.abs(np.arange(len(ways)) - mean) >= observed
+        return RankTest(min(1.0, float(ways[extreme].sum() / ways.sum())), "exact")
+    random = np.random.default_rng(SEED)
+    method = "marginals" if len(ties) < size / 4 else "count"
+    hits = 0
+    for batch in _batches(PERMUTATIONS, len(ties)):
+        sums = random.multivariate_hypergeometric(ties, size, batch, method=method) @ doubled
+        hits += int(np.sum(np.abs(sums - mean) >= observed))
+    return RankTest((hits + 1) / (PERMUTATIONS + 1), "monte_carlo")
+
+
+def _ways_by_sum(scores: Array, size: int) -> Array:
+    """How many subsets of `size` scores add up to each whole number."""
+    ways = np.zeros((size + 1, np.sort(scores)[-size:].sum() + 1))
+    ways[0, 0] = 1
+    for score in scores:
+        ways[1:, score:] += ways[:-1, :-score]  # numpy buffers the overlap
+    return ways[size]
+
+
+def least_p(size_a: int, size_b: int) -> float:
+    """The p of a perfect separation: no result of these sizes without ties can be smaller."""
+    return min(1.0, 2 / math.comb(size_a + size_b, size_a))
+
+
+def cliff_delta(a: ArrayLike, b: ArrayLike) -> Estimate:
+    """P(a > b) - P(a < b) (Cliff, 1993), with a percentile bootstrap of runs within each cell."""
+    a, b = np.sort(np.asarray(a, float)), np.sort(np.asarray(b, float))
+    below, up_to = np.searchsorted(b, a, "left"), np.searchsorted(b, a, "right")
+
+    def delta(counts_a: Array, counts_b: Array) -> Array:
+        passed = np.pad(counts_b.cumsum(axis=1), ((0, 0), (1, 0)))
+        wins = passed[:, below] + passed[:, up_to] - len(b)
+        return (counts_a * wins).sum(axis=1) / (len(a) * len(b))
+
+    random = np.random.default_rng(SEED)
+    resampled = [
+        delta(*(random.multinomial(len(x), np.full(len(x), 1 / len(x)), batch) for x in (a, b)))
+        for batch in _batches(RESAMPLES, len(a) + len(b))
+    ]
+    value = delta(np.ones((1, len(a)), int), np.ones((1, len(b)), int))[0]
+    return with_interval(value, np.concatenate(resampled))
+
+
+def size_label(delta: float) -> str:
+    return next((label for limit, label in SIZES if abs(delta) < limit), "large")
+
+
+def resampled_means(values: ArrayLike, random: np.random.Generator) -> Array:
+    values = np.sort(np.asarray(values, float))  # so that the order of the rows changes nothing
+    sizes = _batches(RESAMPLES, len(values))
+    return np.concatenate([random.choice(values, (n, len(values))).mean(axis=1) for n in sizes])
+
+
+def mean(values: ArrayLike) -> Estimate:
+    resampled = resampled_means(values, np.random.default_rng(SEED))
+    return with_interval(np.asarray(values, float).mean(), resampled)
+
+
+def with_interval(value: float, resampled: Array) -> Estimate:
+    low, high = np.percentile(resampled, [2.5, 97.5])
+    return Estimate(float(value), float(low), float(high))
+
+
+def wilson(successes: int, runs: int) -> Estimate:
+    """The score interval (Wilson, 1927), without continuity correction."""
+    centre = (successes + Z**2 / 2) / (runs + Z**2)
+    half = Z * math.sqrt(successes * (runs - successes) / runs + Z**2 / 4) / (runs + Z**2)
+    low = centre - half if successes else 0.0
+    return Estimate(successes / runs, low, centre + half if successes < runs else 1.0)
+
+
+def newcombe(successes_a: int, runs_a: int, successes_b: int, runs_b: int) -> Estimate:
+    """The difference of two rates, by the hybrid score interval (Newcombe, 1998)."""
+    a, b = wilson(successes_a, runs_a), wilson(successes_b, runs_b)
+    difference = a.value - b.value
+    return Estimate(
+        difference,
+        difference - math.hypot(a.value - a.low, b.high - b.value),
+        difference + math.hypot(a.high - a.value, b.value - b.low),
+    )
+
+
+def fisher(successes_a: int, runs_a: int, successes_b: int, runs_b: int) -> float:
+    """Two-sided and exact."""
+    from scipy.stats import fisher_exact  # half a second to import
+
+    table = [[successes_a, runs_a - successes_a], [successes_b, runs_b - successes_b]]
+    return float(fisher_exact(table).pvalue)
+
+
+def _batches(draws: int, width: int) -> list[int]:
+    size = max(1, _BATCH_VALUES // width)
+    return [min(size, draws - start) for start in range(0, draws, size)]

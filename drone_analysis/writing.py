@@ -1,0 +1,50 @@
+"""Writes files whole or not at all, and CSVs whose text a spreadsheet will not run."""
+
+import csv
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_json
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+Columns = Mapping[str, Sequence[Any]]
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Gives a hidden path to write, and renames it to `path` once that has gone well."""
+    draft = path.with_name(f".{os.getpid()}.{path.name}")
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8")
+
+
+def write_csv(path: Path, columns: Columns) -> None:
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(_inert(list(columns)))
+        writer.writerows(zip(*map(_inert, columns.values()), strict=True))
+
+
+def write_json_lines(path: Path, columns: Columns) -> None:
+    with replacing(path) as draft, draft.open("wb") as file:
+        for row in zip(*columns.values(), strict=True):
+            file.write(to_json(dict(zip(columns, row, strict=True))) + b"\n")
+
+
+def _inert(values: Sequence[Any]) -> Sequence[Any]:
+    """An apostrophe in front makes a spreadsheet show a would-be formula as text."""
+    risky = {
+        v for v in set(values) if isinstance(v, str) and v.lstrip(" ").startswith(FORMULA_STARTS)
+    }
+    return [f"'{value}" if value in risky else value for value in values] if risky else values
