@@ -1,6 +1,7 @@
 """An experiment, declared before it flies. The six lotes and a user's own share this format."""
 
 import hashlib
+import math
 from collections import Counter
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
@@ -10,7 +11,9 @@ from drone_core.documents import Document
 from drone_core.hypotheses import Hypotheses
 
 STRATEGIES = ("depth", "blind", "deep_vlm")
-Seed = Annotated[int, Field(ge=0, lt=2**31)]
+MAX_RUNS = 1_000_000
+MAX_SEED = 2**31 - 1
+Seed = Annotated[int, Field(ge=0, le=MAX_SEED)]
 Level = bool | int | float | str
 
 
@@ -51,6 +54,11 @@ class Lote(Document):
     comparisons: tuple[tuple[str, str], ...] = ()  # pairs of cells: the first minus the second
     pilot: PilotCriterion | None = None
 
+    @property
+    def conditions(self) -> int:
+        """How many scenarios and combinations of levels each cell flies."""
+        return max(1, len(self.scenarios)) * math.prod(map(len, self.factors.values()))
+
     @field_validator("seeds", mode="before")
     @classmethod
     def _expand_range(cls, seeds: Any) -> Any:
@@ -87,12 +95,13 @@ class Design(Document):
         return self
 
     @property
+    def family_size(self) -> int:
+        return self.family or sum(len(lote.comparisons) * lote.conditions for lote in self.lotes)
+
+    @property
     def digest(self) -> str:
         """Names the declaration, so that a reader can tell that it was not changed afterwards."""
         return hashlib.sha256(self.model_dump_json(exclude_defaults=True).encode()).hexdigest()[:12]
-
-
-MAX_RUNS = 1_000_000
 
 
 def parse_seeds(text: str) -> tuple[int, ...]:
@@ -102,6 +111,8 @@ def parse_seeds(text: str) -> tuple[int, ...]:
         first, dash, last = (piece.strip() for piece in part.partition("-"))
         if not first.isdecimal() or (dash and (not last.isdecimal() or int(last) < int(first))):
             raise ValueError(f"'{part.strip()}' is not a seed, nor a range such as 1000-1009")
+        if int(last or first) > MAX_SEED:
+            raise ValueError(f"'{part.strip()}' is past the largest seed, {MAX_SEED}")
         if len(seeds) + int(last or first) - int(first) >= MAX_RUNS:
             raise ValueError(f"more than the limit of {MAX_RUNS} seeds")
         seeds.extend(range(int(first), int(last or first) + 1))

@@ -64,3 +64,10 @@ class Source(Protocol):
     """Says which directions are free. Flight and bench ask through this one method."""
 
     def judge(self, query: Query, frames: Sequence[Frame]) -> Judgment: ...
+
+
+def source_for(kind: QueryKind, strategic_source: str, strategy: str) -> str:
+    """The name of the source that answers a kind of query."""
+    if kind is QueryKind.STRATEGIC:
+        return strategic_source
+    return "vlm" if strategy == "deep_vlm" else "depth"

@@ -39,7 +39,8 @@ class Progress:
                 ", ".join(filter(None, [f"{self.title}: {self.done}/{self.total}", left, note]))
             )
 
-    def say(self, line: str) -> None:
+    @staticmethod
+    def say(line: str) -> None:
         """Prints a line without breaking the bar."""
         tqdm.write(line, file=sys.stderr)
 

@@ -2,12 +2,13 @@
 
 import argparse
 import importlib
-import signal
+import os
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from drone_core.errors import DronelabError, InputError
+from drone_core.errors import InputError
+from drone_runner.exits import exit_code_of
 
 COMMANDS = {
     "lote": "fly a batch and write its report; the same command again resumes",
@@ -27,7 +28,6 @@ COMMANDS = {
     "world": "generate a world and a mission through it",
     "serve": "offer the embedded simulator through AirSim's protocol",
 }
-INTERRUPTED = 130
 
 
 class _Parser(argparse.ArgumentParser):
@@ -35,32 +35,33 @@ class _Parser(argparse.ArgumentParser):
         raise InputError(f"{message} (see {self.prog} --help)")
 
 
-def build_parser(chosen: str | None) -> argparse.ArgumentParser:
+def command_parser(name: str) -> argparse.ArgumentParser:
+    module = importlib.import_module(f"drone_runner.commands.{name.replace('-', '_')}")
+    parser = _Parser(prog=f"dronelab {name}", description=COMMANDS[name])
+    module.add_arguments(parser)
+    parser.set_defaults(handler=module.run)
+    return parser
+
+
+def _overview() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="dronelab", description="Seeded experiments on drone navigation with one camera."
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, purpose in COMMANDS.items():
-        command = commands.add_parser(name, help=purpose, description=purpose)
-        if name == chosen:
-            module = importlib.import_module(f"drone_runner.commands.{name.replace('-', '_')}")
-            module.add_arguments(command)
-            command.set_defaults(handler=module.run)
+        commands.add_parser(name, help=purpose)
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # Work is spread one run to a core, where numpy's own threads would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     words = list(sys.argv[1:] if argv is None else argv) or ["--help"]
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        args = build_parser(words[0]).parse_args(words)
-        return args.handler(args) or 0
-    except DronelabError as error:
-        print(f"dronelab: {error}", file=sys.stderr)
-        return error.exit_code
-    except OSError as error:
-        print(f"dronelab: {error}", file=sys.stderr)
-        return DronelabError.exit_code
-    except KeyboardInterrupt:
-        print("dronelab: interrupted", file=sys.stderr)
-        return INTERRUPTED
+
+    def run() -> int | None:
+        if words[0] not in COMMANDS:
+            _overview().parse_args(words)  # prints the help, or refuses
+        args = command_parser(words[0]).parse_args(words[1:])
+        return args.handler(args)
+
+    return exit_code_of(run)

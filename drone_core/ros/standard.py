@@ -128,7 +128,8 @@ def read_camera(info: Any) -> Camera:
     return Camera(int(info.width), int(info.height), round(fov_deg, 9))
 
 
-def write_transforms(body: Any, level_body: Any, stamp: int, pose: Pose) -> None:
+def write_transforms(message: Any, stamp: int, pose: Pose) -> None:
+    body, level_body = message.transforms
     for transform, child, attitude in (
         (body, BODY, pose.attitude),
         (level_body, LEVEL_BODY, (0.0, 0.0, pose.attitude[2])),

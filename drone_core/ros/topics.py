@@ -2,36 +2,45 @@
 
 from dataclasses import dataclass
 
+NODES = ("vehicle", "flow", "judge", "agent", "audit", "recorder")
+
 
 @dataclass(frozen=True)
 class Topic:
     name: str
     type: str
-    latched: bool = False  # late listeners get what was sent; all topics are reliable
+    readers: tuple[str, ...] = ()  # nodes that must be listening before a flight starts
+    latched: bool = False  # a late listener gets the last message; all topics are reliable
 
 
-def _ours(name: str, message: str, latched: bool = False) -> Topic:
-    return Topic(name, f"drone_interfaces/msg/{message}", latched)
+def _recorded(name: str, message: str, *readers: str) -> Topic:
+    kind = message if "/" in message else f"drone_interfaces/msg/{message}"
+    return Topic(name, kind, (*readers, "recorder"))
 
 
-CLOCK = Topic("/clock", "rosgraph_msgs/msg/Clock")
-STATUS = _ours("/vehicle/status", "VehicleStatus")
-FRAME = Topic("/camera/image_raw/compressed", "sensor_msgs/msg/CompressedImage")
-CAMERA_INFO = Topic("/camera/camera_info", "sensor_msgs/msg/CameraInfo")
-ODOMETRY = Topic("/odom", "nav_msgs/msg/Odometry")
-IMU = Topic("/imu", "sensor_msgs/msg/Imu")
-TF = Topic("/tf", "tf2_msgs/msg/TFMessage")
-TF_STATIC = Topic("/tf_static", "tf2_msgs/msg/TFMessage", latched=True)
-FIELD = _ours("/obstacle_field", "ObstacleField")
-QUERY = _ours("/depth_query", "Query")
-JUDGMENT = _ours("/depth_judgment", "Judgment")
-COMMAND = Topic("/cmd_vel", "geometry_msgs/msg/TwistStamped")
-DECISION = _ours("/decision", "Decision")
-TRUTH = _ours("/ground_truth/state", "GroundTruth")
-DISTMIN = _ours("/ground_truth/distmin", "DistMin")
-RUN_END = _ours("/run/end", "RunEnd")
-READY = _ours("/run/ready", "NodeStatus", latched=True)
-PROGRESS = _ours("/lote/progress", "LoteProgress", latched=True)
+CLOCK = _recorded("/clock", "rosgraph_msgs/msg/Clock")
+STATUS = _recorded("/vehicle/status", "VehicleStatus", "flow", "agent", "audit")
+FRAME = _recorded(
+    "/camera/image_raw/compressed", "sensor_msgs/msg/CompressedImage", "flow", "judge"
+)
+CAMERA_INFO = _recorded(
+    "/camera/camera_info", "sensor_msgs/msg/CameraInfo", "flow", "judge", "agent"
+)
+ODOMETRY = _recorded("/odom", "nav_msgs/msg/Odometry", "flow", "judge", "agent")
+IMU = _recorded("/imu", "sensor_msgs/msg/Imu", "agent")
+TF = _recorded("/tf", "tf2_msgs/msg/TFMessage")
+TF_STATIC = Topic("/tf_static", "tf2_msgs/msg/TFMessage", ("recorder",), latched=True)
+FIELD = _recorded("/obstacle_field", "ObstacleField", "agent")
+QUERY = _recorded("/depth_query", "Query", "judge")
+JUDGMENT = _recorded("/depth_judgment", "Judgment", "agent")
+COMMAND = _recorded("/cmd_vel", "geometry_msgs/msg/TwistStamped", "vehicle")
+DECISION = _recorded("/decision", "Decision", "vehicle")
+TRUTH = _recorded("/ground_truth/state", "GroundTruth", "audit")
+DISTMIN = _recorded("/ground_truth/distmin", "DistMin")
+FOLLOW = _recorded("/ground_truth/follow/compressed", "sensor_msgs/msg/CompressedImage")
+RUN_END = _recorded("/run/end", "RunEnd")
+READY = Topic("/run/ready", "drone_interfaces/msg/NodeStatus", latched=True)
+PROGRESS = Topic("/lote/progress", "drone_interfaces/msg/LoteProgress", latched=True)
 
 # Only in bags: the RunSpec as JSON. It holds the world, so it never goes on the air.
 RUN_SPEC = Topic("/ground_truth/run_spec", "std_msgs/msg/String")
@@ -55,4 +64,5 @@ EVERY_CYCLE = (
     COMMAND,
     DECISION,
 )
-RECORDED = (*EVERY_CYCLE, TF_STATIC, QUERY, JUDGMENT, DISTMIN, RUN_END)
+RECORDED = (*EVERY_CYCLE, TF_STATIC, QUERY, JUDGMENT, DISTMIN, FOLLOW, RUN_END)
+DISTMIN_PERIOD_CYCLES = 5  # from cycle 1

@@ -37,6 +37,11 @@ class Settings(Document):
         """Every value under its dotted name, such as flight.cruise_speed."""
         return flatten(self.model_dump())
 
+    def differences(self, other: "Settings") -> dict[str, Any]:
+        """The values here that are not the other's."""
+        theirs = other.flat()
+        return {name: value for name, value in self.flat().items() if value != theirs[name]}
+
     def changed(self, values: Mapping[str, Any], origin: str = "settings") -> "Settings":
         """A copy with some values replaced. Names are dotted or nested; numbers may be text."""
         data, known = self.model_dump(), self.flat()

@@ -15,6 +15,8 @@ class RunSettings(Section):
     record_frames: bool = setting(True, "Keep the frames in the bag")
     freeze_cycles: int = setting(25, "Cycles of unanswered commands that end a run", "", (2, 1000))
     landed_s: float = setting(3.0, "Time on the ground before taking off again", "s", (0.2, 60))
+    stall_s: float = setting(15.0, "Wall time without a cycle before giving up", "s", (1, 3600))
+    attempts: int = setting(3, "Tries at a run whose infrastructure fails", "", (1, 100))
 
     @property
     def period_s(self) -> float:

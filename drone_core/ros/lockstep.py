@@ -1,0 +1,33 @@
+"""Gathers the messages of a cycle, so that a node acts once per stamp on all of its inputs."""
+
+from collections.abc import Callable
+from typing import Any
+
+MAX_PENDING = 1000
+
+
+class Join:
+    """Calls `act` with one message from each of `inputs` slots, once all have the same stamp."""
+
+    def __init__(self, inputs: int, act: Callable[..., None]) -> None:
+        self._inputs, self._act = inputs, act
+        self._pending: dict[int, dict[int, Any]] = {}
+        self._latest = -1
+
+    def put(self, slot: int, stamp_ns: int, message: Any) -> None:
+        if stamp_ns <= self._latest:
+            return
+        messages = self._pending.setdefault(stamp_ns, {})
+        messages.setdefault(slot, message)
+        if len(messages) == self._inputs:
+            self._latest = stamp_ns
+            self._pending = {s: m for s, m in self._pending.items() if s > stamp_ns}
+            self._act(*(messages[slot] for slot in range(self._inputs)))
+        elif len(self._pending) > MAX_PENDING:  # a stranger's messages, stamped by another clock
+            del self._pending[max(self._pending)]
+
+
+def serialized_stamp_ns(data: bytes, offset: int = 4) -> int:
+    """The stamp that opens a serialized message, read without decoding the rest."""
+    seconds = int.from_bytes(data[offset : offset + 4], "little", signed=True)
+    return seconds * 1_000_000_000 + int.from_bytes(data[offset + 4 : offset + 8], "little")

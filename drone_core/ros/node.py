@@ -1,0 +1,161 @@
+"""What every node of a flight does: take its parameters, report ready, and work in lock-step."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, ClassVar
+
+from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
+from rclpy.clock import Clock, ClockType
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.serialization import deserialize_message
+
+from drone_core.camera import Camera
+from drone_core.ros import standard, topics
+from drone_core.ros.lockstep import Join, serialized_stamp_ns
+from drone_core.ros.records import message_class
+from drone_core.ros.topics import Topic
+from drone_core.settings import Settings, declarations
+
+QUEUE_DEPTH = 200  # the vehicle stays fewer cycles than this ahead of the recorder
+DISCOVERY_POLL_S = 0.005
+
+
+def qos(topic: Topic) -> QoSProfile:
+    if topic.latched:
+        return QoSProfile(depth=len(topics.NODES), durability=DurabilityPolicy.TRANSIENT_LOCAL)
+    return QoSProfile(depth=QUEUE_DEPTH if topic in topics.RECORDED else 1)
+
+
+def decode(topic: Topic, data: bytes) -> Any:
+    return deserialize_message(data, message_class(topic.type))
+
+
+class FlightNode(Node):
+    """A subclass names its settings' sections and its options, and builds itself in `set_up`."""
+
+    NAME: ClassVar[str]
+    SECTIONS: ClassVar[tuple[str, ...]] = ()
+    OPTIONS: ClassVar[dict[str, tuple[Any, str]]] = {}  # name: (default, meaning)
+
+    def __init__(self, parameters: Mapping[str, Any] | None = None) -> None:
+        super().__init__(
+            self.NAME,
+            parameter_overrides=[Parameter(k, value=v) for k, v in (parameters or {}).items()],
+            automatically_declare_parameters_from_overrides=True,
+        )
+        self.settings, self.options = self._declare_parameters()
+        self.camera = Camera()
+        self.cycles = 0  # that this node has seen through
+        self.finished = False
+        self.ready_nodes: set[str] = set()
+        self._outputs: dict[Topic, Any] = {}
+        self._inputs: list[Any] = []
+        self._camera_known = False
+        self.set_up()
+        self._status = self.publisher(topics.READY)
+        self.listen(topics.READY, self._on_status)
+        steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self._discovery = self.create_timer(DISCOVERY_POLL_S, self._report_if_ready, clock=steady)
+
+    def set_up(self) -> None:
+        raise NotImplementedError
+
+    def close(self) -> None:
+        """Called last, whether the flight finished or not."""
+
+    def on_status(self, status: Any) -> None:
+        """Called for each node's report, and for the recorder's as it writes."""
+
+    def publisher(self, topic: Topic) -> Any:
+        publisher = self.create_publisher(message_class(topic.type), topic.name, qos(topic))
+        self._outputs[topic] = publisher
+        return publisher
+
+    def listen(self, topic: Topic, callback: Callable[[Any], None], raw: bool = False) -> None:
+        kind = message_class(topic.type)
+        self._inputs.append(
+            self.create_subscription(kind, topic.name, callback, qos(topic), raw=raw)
+        )
+
+    def each_cycle(self, act: Callable[..., None], *inputs: Topic) -> None:
+        """Calls `act` once per stamp with these topics' messages, still serialized.
+
+        Decoding is the dearest part of a message's way, so a node decodes only what it reads.
+        With CAMERA_INFO first among them, `camera` is kept up to date and `act` gets the rest.
+        """
+        if inputs[0] is topics.CAMERA_INFO:
+            act = partial(self._with_camera, act)
+        join = Join(len(inputs), act)
+        for slot, topic in enumerate(inputs):
+            self.listen(topic, partial(_deliver, join, slot), raw=True)
+
+    def report(self, finished: bool = False) -> None:
+        status = message_class(topics.READY.type)
+        self._status.publish(status(name=self.NAME, cycles=self.cycles, finished=finished))
+
+    def _with_camera(self, act: Callable[..., None], info: bytes, *messages: bytes) -> None:
+        if not self._camera_known:  # it never changes during a flight
+            self.camera = standard.read_camera(decode(topics.CAMERA_INFO, info))
+            self._camera_known = True
+        act(*messages)
+
+    def _on_status(self, status: Any) -> None:
+        self.ready_nodes.add(status.name)
+        self.finished |= status.finished
+        self.on_status(status)
+
+    def _report_if_ready(self) -> None:
+        """Waits for the readers by name, since a message sent before they match is lost."""
+        for topic, publisher in self._outputs.items():
+            listeners = self.get_subscriptions_info_by_topic(publisher.topic_name)
+            needed = set(topic.readers) & set(self.options["nodes"])
+            if not needed <= {listener.node_name for listener in listeners}:
+                return
+        whole_graph = set(self.options["nodes"]) == set(topics.NODES)
+        if whole_graph and not all(source.get_publisher_count() for source in self._inputs):
+            return
+        self._discovery.cancel()
+        self.report()
+
+    def _declare_parameters(self) -> tuple[Settings, dict[str, Any]]:
+        """Checks what was given as settings are checked everywhere, then declares it described."""
+        given = {name: p.value for name, p in self.get_parameters_by_prefix("").items()}
+        options = {"nodes": (list(topics.NODES), "The nodes of this flight"), **self.OPTIONS}
+        changes = {name: value for name, value in given.items() if "." in name}
+        settings = Settings().changed(changes, f"parameters of {self.NAME}")
+        values = settings.flat()
+        described = [
+            (name, values[name], _describe(declaration, values[name]))
+            for name, declaration in declarations()
+            if name in changes or name.partition(".")[0] in self.SECTIONS
+        ]
+        chosen = {name: given.get(name, default) for name, (default, _) in options.items()}
+        described += [
+            (name, chosen[name], ParameterDescriptor(description=meaning, read_only=True))
+            for name, (_, meaning) in options.items()
+        ]
+        for name in given.keys() & (changes.keys() | options.keys()):
+            self.undeclare_parameter(name)
+        self.declare_parameters("", described, ignore_override=True)
+        return settings, chosen
+
+
+def _deliver(join: Join, slot: int, data: bytes) -> None:
+    join.put(slot, serialized_stamp_ns(data), data)
+
+
+def _describe(declaration: Any, value: Any) -> ParameterDescriptor:
+    unit = declaration.json_schema_extra["unit"]
+    meaning = declaration.description + (f" ({unit})" if unit else "")
+    descriptor = ParameterDescriptor(description=meaning, read_only=True)
+    if declaration.metadata:
+        low, high = declaration.metadata[0].ge, declaration.metadata[1].le
+        if isinstance(value, float):
+            descriptor.floating_point_range = [
+                FloatingPointRange(from_value=float(low), to_value=float(high))
+            ]
+        else:
+            descriptor.integer_range = [IntegerRange(from_value=int(low), to_value=int(high))]
+    return descriptor

@@ -1,0 +1,35 @@
+"""Keeps ROS traffic on this machine, unless the user asks otherwise."""
+
+import os
+import sys
+
+from drone_core.paths import data_folder
+
+NETWORK_VARIABLE = "DRONELAB_ROS_NETWORK"
+
+
+def configure_transport() -> None:
+    """Call before rclpy.init."""
+    os.environ.setdefault("AMENT_PREFIX_PATH", sys.prefix)  # the ROS wheels leave it unset
+    if os.environ.get(NETWORK_VARIABLE) == "1":
+        return
+    # A sourced ROS sets the range to SUBNET, so its value says nothing about the user's wish.
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    profile = str(data_folder() / "config" / "fastdds_loopback.xml")
+    os.environ["FASTDDS_DEFAULT_PROFILES_FILE"] = profile
+    if os.environ.get("ROS_DISTRO") == "jazzy":
+        os.environ["FASTRTPS_DEFAULT_PROFILES_FILE"] = profile
+
+
+def user_domain() -> int:
+    return int(os.environ.get("ROS_DOMAIN_ID") or 0)
+
+
+def watch_hint(domains: list[int]) -> str:
+    """What another terminal needs in order to see the flights."""
+    local = os.environ.get(NETWORK_VARIABLE) != "1"
+    others = f"  # or {', '.join(map(str, domains[1:4]))}" if domains[1:] else ""
+    return (
+        f"To watch: export ROS_DOMAIN_ID={domains[0]}"
+        f"{' ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST' * local}{others}"
+    )

@@ -1,0 +1,46 @@
+"""The slow loop: puts each query to the source that answers its kind."""
+
+import dataclasses
+import time
+from collections.abc import Callable, Sequence
+from functools import cache
+
+from drone_core.camera import Frame
+from drone_core.errors import DronelabError
+from drone_core.judgment import Judgment, JudgmentStatus, Query, Source, source_for
+from drone_core.settings import Settings
+
+
+class Judge:
+    def __init__(self, settings: Settings, strategy: str, build: Callable[[str], Source]) -> None:
+        self._settings, self._strategy = settings, strategy
+        self._source = cache(build)  # an arm that never asks needs no model
+
+    def answer(self, query: Query, frames: Sequence[Frame | None]) -> Judgment:
+        """Always answers. A frame is None when the query names one that the judge does not hold."""
+        name = source_for(query.kind, self._settings.judge.source, self._strategy)
+        source = self._source(name)
+        started = time.perf_counter()
+        judgment = _ask(source, query, frames)
+        return dataclasses.replace(
+            judgment,
+            stamp_ns=query.stamp_ns,
+            query_id=query.id,
+            source=name,
+            latency_ms=(time.perf_counter() - started) * 1000,
+        )
+
+
+def _ask(source: Source, query: Query, frames: Sequence[Frame | None]) -> Judgment:
+    usable = [frame for frame in frames if frame and frame.jpeg]
+    if not usable or len(usable) < len(frames):
+        return Judgment(status=JudgmentStatus.NO_REPLY, raw="a frame of the query is missing")
+    try:
+        judgment = source.judge(query, usable)
+    except DronelabError:
+        raise
+    except Exception as error:  # a source's fault costs one answer, and is counted
+        return Judgment(status=JudgmentStatus.NO_REPLY, raw=f"{type(error).__name__}: {error}")
+    if judgment.status is JudgmentStatus.OK and len(judgment.views) != len(usable):
+        return dataclasses.replace(judgment, status=JudgmentStatus.MALFORMED, views=())
+    return judgment

@@ -1,0 +1,69 @@
+"""The slow loop's node: keeps recent frames, and answers queries about them."""
+
+import dataclasses
+from collections import deque
+from typing import Any, ClassVar
+
+from drone_core.camera import Frame
+from drone_core.judgment import Query, Source
+from drone_core.ros import standard, topics
+from drone_core.ros.lockstep import serialized_stamp_ns
+from drone_core.ros.node import FlightNode, decode
+from drone_core.ros.records import from_message, to_message
+from drone_perception.judge import Judge
+from drone_perception.model_host import HostedSource, is_large
+from drone_perception.sources import build_source
+
+KEPT_S = 60.0  # longer than any scan
+
+
+class JudgeNode(FlightNode):
+    NAME = "judge"
+    SECTIONS = ("judge", "vlm")
+    OPTIONS: ClassVar = {
+        "strategy": ("depth", "The agent's way out of a deadlock, which says who judges a scan"),
+        "model_host": ("", "Socket of the process that keeps large models loaded for a lote"),
+    }
+
+    def set_up(self) -> None:
+        self._judge = Judge(self.settings, self.options["strategy"], self._build)
+        self._kept: deque[tuple[int, bytes, bytes]] = deque(
+            maxlen=round(KEPT_S * self.settings.run.loop_hz)
+        )
+        self._queries: deque[Query] = deque()
+        self._judgments = self.publisher(topics.JUDGMENT)
+        self.each_cycle(self._keep, topics.CAMERA_INFO, topics.FRAME, topics.ODOMETRY)
+        self.listen(topics.QUERY, self._on_query)
+
+    def _build(self, name: str) -> Source:
+        if self.options["model_host"] and is_large(self.settings, name):
+            return HostedSource(self.options["model_host"], self.settings, name)
+        return build_source(self.settings, name)
+
+    def _keep(self, image: bytes, odometry: bytes) -> None:
+        self._kept.append((serialized_stamp_ns(image), image, odometry))
+        self._answer_queries()
+
+    def _on_query(self, message: Any) -> None:
+        self._queries.append(from_message(Query, message))
+        self._answer_queries()
+
+    def _answer_queries(self) -> None:
+        # A query may overtake its own cycle's frame on the way here.
+        while self._queries and self._kept and self._queries[0].stamp_ns <= self._kept[-1][0]:
+            query = self._queries.popleft()
+            frames = [self._frame_at(stamp) for stamp in query.frame_stamps_ns]
+            self._judgments.publish(to_message(self._judge.answer(query, frames)))
+
+    def _frame_at(self, stamp_ns: int) -> Frame | None:
+        for index in reversed(range(len(self._kept))):
+            if self._kept[index][0] == stamp_ns:
+                earlier = self._decode(index - 1) if index else None
+                return dataclasses.replace(self._decode(index), earlier=earlier)
+        return None
+
+    def _decode(self, index: int) -> Frame:
+        _, image, odometry = self._kept[index]
+        return standard.read_frame(
+            decode(topics.FRAME, image), decode(topics.ODOMETRY, odometry), self.camera
+        )

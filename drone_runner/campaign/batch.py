@@ -1,0 +1,172 @@
+"""One lote as the user asked for it: its runs, their order, and the specification of each."""
+
+import itertools
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from drone_agents.registry import resolve_cell
+from drone_core.design import Cell, Design, Level, Lote
+from drone_core.errors import InputError
+from drone_core.mission import find_mission
+from drone_core.run_spec import RunSpec
+from drone_core.settings import Settings
+from drone_runner.campaign.stage import Stage, generate_stage, is_setting, load_stage
+from drone_runner.campaign.version import Version
+from drone_sim.embedded import spawn_pose
+
+Levels = tuple[tuple[str, Level], ...]
+
+
+@dataclass(frozen=True)
+class Slot:
+    """A point of the design, which one whole run fills."""
+
+    scenario: str
+    levels: Levels
+    cell: Cell
+    seed: int
+
+    @property
+    def place(self) -> Path:
+        """The folder, within the lote's, that holds this cell's seeds."""
+        levels = ",".join(f"{name}={level}" for name, level in self.levels)
+        parts = [self.scenario, levels, self.cell.arm, self.cell.strategy or "none"]
+        return Path(*(re.sub(r"[^\w.=,+-]|^\.", "_", part) for part in parts if part))
+
+    def __str__(self) -> str:
+        levels = (f"{name}={level}" for name, level in self.levels)
+        return " ".join([*levels, str(self.cell), f"seed {self.seed}"])
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the command line adds to the design."""
+
+    overrides: Mapping[str, Any] = field(default_factory=dict)
+    cells: tuple[str, ...] = ()
+    seeds: tuple[int, ...] = ()
+    world: str | None = None
+    pilot: bool = False
+
+
+class Batch:
+    def __init__(self, design: Design, lote: Lote, file: Path, choices: Choices) -> None:
+        self.design, self.lote, self.choices = design, lote, choices
+        self.origin = f"{file}: lote {lote.name}"
+        self.cells = tuple(dict.fromkeys(map(resolve_cell, choices.cells or lote.cells)))
+        self.seeds = tuple(dict.fromkeys(choices.seeds or lote.seeds))
+        self.settings = self._base_settings()
+        self.manifests = self._find_manifests(file)
+        self.notes: list[str] = []  # for the report
+        self.stages: dict[tuple[str, Levels], Stage] = {}
+        # The cells of a seed fly one after another, so one generated world serves them all.
+        self._generated = lru_cache(maxsize=4)(self._generate)
+
+    @property
+    def folder_name(self) -> str:
+        numbered = self.lote.name.isdecimal()
+        return f"lote{self.lote.name}_{self.scenarios[0]}" if numbered else f"lote_{self.lote.name}"
+
+    @property
+    def scenarios(self) -> list[str]:
+        return list(self.manifests) or [f"generated_{(self.lote.generate or {}).get('kind')}"]
+
+    @property
+    def conditions(self) -> list[tuple[str, Levels]]:
+        """Every scenario with every combination of the factors' levels."""
+        factors = [[(name, level) for level in ls] for name, ls in self.lote.factors.items()]
+        return list(itertools.product(self.scenarios, itertools.product(*factors)))
+
+    def __len__(self) -> int:
+        return self.lote.conditions * len(self.cells) * len(self.seeds)
+
+    def slots(self) -> Iterator[Slot]:
+        """Seed by seed, rotating the cells, so that a simulator's drift falls on all alike."""
+        for turn, seed in enumerate(self.seeds):
+            first = turn % len(self.cells)
+            for scenario, levels in self.conditions:
+                for cell in self.cells[first:] + self.cells[:first]:
+                    yield Slot(scenario, levels, cell, seed)
+
+    def check(self) -> None:
+        """Loads all that the runs will need, so that bad input is refused before any flies."""
+        for scenario, levels in self.conditions:
+            sim = self.settings_at(levels).run.sim
+            if self.manifests:
+                manifest = self.manifests[scenario]
+                self.stages[scenario, levels] = load_stage(
+                    manifest, sim, self.choices.world, dict(levels)
+                )
+            elif sim == "airsim" or self.choices.world or self.settings.plan.mode != "off":
+                raise InputError(
+                    f"{self.origin}: generates its worlds, which rules out "
+                    "--sim airsim, --world and --route-plan"
+                )
+            else:
+                self._generated(levels, self.seeds[0])
+        for slot in self.slots() if self.manifests else ():
+            settings, world = self.settings_at(slot.levels), self.stage(slot).world
+            if settings.run.seed_jitter and world:
+                spawn_pose(world, settings, self.spec(slot, Version({})).noise_key)
+
+    def settings_at(self, levels: Levels) -> Settings:
+        changes = {name: level for name, level in levels if is_setting(name)}
+        return (
+            self.settings.changed(changes, f"{self.origin}: factors") if changes else self.settings
+        )
+
+    def stage(self, slot: Slot) -> Stage:
+        if self.manifests:
+            return self.stages[slot.scenario, slot.levels]
+        return self._generated(slot.levels, slot.seed)
+
+    def spec(self, slot: Slot, version: Version, session: str = "") -> RunSpec:
+        stage = self.stage(slot)
+        return RunSpec(
+            lote=self.lote.name,
+            pilot=self.choices.pilot,
+            scenario=slot.scenario,
+            arm=slot.cell.arm,
+            strategy=slot.cell.strategy,
+            seed=slot.seed,
+            factors=dict(slot.levels),
+            mission=stage.mission,
+            planned_mission=stage.planned,
+            world_name=stage.world_name,
+            world=stage.world_data,
+            shortest_path_m=stage.shortest_path_m,
+            settings=self.settings_at(slot.levels),
+            design=self.design,
+            code_version=str(version),
+            git_commit=version.git_commit,
+            session=session,
+            notes=tuple(self.notes),
+        )
+
+    def _base_settings(self) -> Settings:
+        overrides = self.choices.overrides
+        for name in overrides.keys() & self.lote.factors.keys():
+            raise InputError(f"{self.origin}: {name} is a factor, so it cannot also be set")
+        for name in {"run.sim", "run.realtime", "plan.mode"} & self.lote.factors.keys():
+            raise InputError(f"{self.origin}: factors: {name} must be the same for a whole lote")
+        settings = Settings().changed(self.lote.settings, f"{self.origin}: settings")
+        on_airsim = settings.changed(self.lote.airsim_settings, f"{self.origin}: airsim_settings")
+        if overrides.get("run.sim", settings.run.sim) == "airsim":
+            settings = on_airsim
+        return settings.changed(overrides)
+
+    def _find_manifests(self, file: Path) -> dict[str, Path]:
+        paths = [find_mission(name, file.parent) for name in self.lote.scenarios]
+        if len({path.stem for path in paths}) < len(paths):
+            raise InputError(f"{self.origin}: scenarios: two files have the same name")
+        return {path.stem: path for path in paths}
+
+    def _generate(self, levels: Levels, seed: int) -> Stage:
+        try:
+            return generate_stage(self.lote.generate or {}, seed, dict(levels))
+        except InputError as error:
+            raise InputError(f"{self.origin}: {error}") from error

@@ -1,0 +1,82 @@
+"""Who flies the runs: this machine's cores, or the workers of a Dask scheduler."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from drone_core.errors import InfrastructureError, InputError
+from drone_runner.campaign.attempt import Job, Outcome, attempt
+from drone_runner.campaign.version import version_parts
+from drone_runner.graph.processes import fork_context, stopping
+
+CONNECT_S = 10
+
+
+@dataclass(frozen=True)
+class Crew:
+    executor: Executor
+    size: Callable[[], int]  # how many runs to keep submitted
+    fly: Callable[[Job], Outcome] = attempt
+
+
+@contextlib.contextmanager
+def local_crew(jobs: int) -> Iterator[Crew]:
+    """Threads are enough, since each only watches the processes of its run."""
+    fork_context()
+    with ThreadPoolExecutor(jobs) as executor:
+        try:
+            yield Crew(executor, lambda: jobs)
+        except BaseException:
+            stopping.set()
+            raise
+
+
+@dataclass(frozen=True)
+class WorkerTerms:
+    """What a machine must have to fly for a campaign."""
+
+    parts: dict[str, str]
+    outside: list[str]
+    marker: Path  # a file that the runner has just made in the results folder
+
+    def breach(self) -> str:
+        if not self.marker.is_file():
+            return f"it cannot see {self.marker.parent}"
+        try:
+            own = version_parts(self.outside)
+        except OSError as error:
+            return f"it cannot read {error.filename}"
+        differing = [part for part in self.parts if own.get(part) != self.parts[part]]
+        return f"it has other {' and '.join(differing)}" if differing else ""
+
+
+def _attempt_on_terms(terms: WorkerTerms, job: Job) -> Outcome:
+    """A worker may join at any time, so each run checks again."""
+    if breach := terms.breach():
+        raise InputError(f"a worker is refused: {breach}")
+    return attempt(job)
+
+
+@contextlib.contextmanager
+def dask_crew(address: str, terms: WorkerTerms) -> Iterator[Crew]:
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise InputError('--scheduler needs Dask: pip install ".[cluster]"') from error
+    try:
+        client = Client(address, timeout=CONNECT_S, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InfrastructureError(f"no Dask scheduler answers at {address}") from error
+    with client:
+        for worker, breach in client.run(terms.breach).items():
+            if breach:
+                raise InputError(f"worker {worker} is refused: {breach}")
+        executor = client.get_executor(pure=False)
+        yield Crew(
+            executor,
+            size=lambda: max(1, sum(client.nthreads().values())),
+            fly=partial(_attempt_on_terms, terms),
+        )

@@ -1,0 +1,88 @@
+"""What a batch will cost, and whether its seeds can show anything, before it flies."""
+
+import math
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from tqdm import tqdm
+
+from drone_core.design import Design
+from drone_core.errors import InfrastructureError
+from drone_core.geometry import path_length
+from drone_runner.campaign.batch import Batch, Slot
+
+# Round figures from docs/benchmarks.md; AirSim's frames are about ten times the size.
+SIMULATED_S_PER_CPU_S = 25
+FRAME_BYTES = {"embedded": 14_000, "airsim": 250_000}
+OTHER_BYTES = 5_000
+DETOUR = 1.4  # a typical flight against its route at cruise speed
+
+
+class Cost(NamedTuple):
+    wall_s: float
+    disk_bytes: float
+
+
+def cost(batch: Batch, jobs: int, at_most: bool = False) -> Cost:
+    """Of a typical batch, or of one whose every run uses its whole budget."""
+    wall_s = disk = 0.0
+    for scenario, levels in batch.conditions:
+        settings = batch.settings_at(levels)
+        mission = batch.stage(Slot(scenario, levels, batch.cells[0], batch.seeds[0])).mission
+        run = settings.run
+        typical_s = DETOUR * path_length(mission.route) / settings.flight.cruise_speed
+        flown_s = min(
+            run.max_seconds, run.max_cycles / run.loop_hz, math.inf if at_most else typical_s
+        )
+        flown_s *= len(batch.cells) * len(batch.seeds)
+        wall_s += flown_s if run.wall_clock else flown_s / SIMULATED_S_PER_CPU_S / jobs
+        disk += flown_s * run.loop_hz * (OTHER_BYTES + FRAME_BYTES[run.sim] * run.record_frames)
+    return Cost(wall_s, disk)
+
+
+def require_disk(root: Path, needed_bytes: float) -> None:
+    free = shutil.disk_usage(root).free
+    if free < needed_bytes:
+        raise InfrastructureError(
+            f"{root} has {_size(free)} free, and these runs need about {_size(needed_bytes)}; "
+            "free some, choose another --out, or --set run.record_frames=false"
+        )
+
+
+def smallest_p(seeds: int) -> float:
+    """Of the two-sided rank test, when two cells of that many runs do not overlap at all."""
+    return 2 / math.comb(2 * seeds, seeds)
+
+
+def describe(batches: Sequence[Batch], jobs: int) -> str:
+    lines = []
+    for batch in batches:
+        typical, most = cost(batch, jobs), cost(batch, jobs, at_most=True)
+        lines += [
+            f"lote {batch.lote.name}: {len(batch)} runs = {len(batch.conditions)} conditions"
+            f" × {len(batch.cells)} cells × {len(batch.seeds)} seeds",
+            f"  time: about {tqdm.format_interval(typical.wall_s)},"
+            f" at most {tqdm.format_interval(most.wall_s)}, with --jobs {jobs}",
+            f"  disk: about {_size(typical.disk_bytes)}, at most {_size(most.disk_bytes)}",
+            f"  {_power(batch.design, len(batch.seeds))}",
+        ]
+    return "\n".join([*lines, f"declaration: {batches[0].design.digest}"])
+
+
+def _power(design: Design, seeds: int) -> str:
+    if not design.family_size:
+        return "no comparisons are declared, so every result is exploratory"
+    alpha = design.alpha / design.family_size
+    needed = next(count for count in range(1, 1000) if smallest_p(count) < alpha)
+    verdict = "can" if seeds >= needed else "cannot"
+    return (
+        f"{seeds} seeds {verdict} reach significance: the smallest p is"
+        f" {smallest_p(min(seeds, 400)):.2g} against {alpha:.2g} for a family of"
+        f" {design.family_size}, which takes {needed} seeds"
+    )
+
+
+def _size(size: float) -> str:
+    return tqdm.format_sizeof(size, "B")

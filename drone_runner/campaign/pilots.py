@@ -1,0 +1,57 @@
+"""The pilot flight that comes before a lote, and its pass criterion."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+
+from drone_core.atomic import write_json
+from drone_core.design import PilotCriterion
+from drone_core.documents import read_document
+from drone_core.geometry import Array
+from drone_core.mission import Mission
+from drone_core.run_spec import RunFolder, RunSpec
+
+PILOT_CELL, PILOT_SEED = "slm:depth", 99
+PILOTS = "pilotos"
+VERDICT = "pilot.json"
+ARRIVAL = PilotCriterion(meaning="completes its mission")  # for a lote that declares no other
+
+
+def passes(criterion: PilotCriterion, mission: Mission, reached: int, track: Array) -> bool:
+    """`reached` counts waypoints; `track` holds the positions flown since the last of them."""
+    labels = [mission.label(index) for index in range(len(mission.waypoints))]
+    if reached == len(labels) or (
+        criterion.reach and set(criterion.reach) <= set(labels[:reached])
+    ):
+        return True
+    if not criterion.skirt_m or labels[reached] not in criterion.reach:
+        return False
+    start, end = mission.route[reached : reached + 2, :2]
+    (north, east), offsets = end - start, track[:, :2] - start
+    aside = np.abs(offsets @ [-east, north]) / max(np.hypot(north, east), 1e-9)
+    return bool(aside.max(initial=0) >= criterion.skirt_m)
+
+
+def judge_pilot(run_path: Path, criterion: PilotCriterion, folder: Path) -> bool:
+    """Checks a pilot from its per-cycle table, and stores the verdict in its lote's folder."""
+    run = RunFolder(run_path)
+    spec = read_document(run.spec, RunSpec)
+    mission, flown = spec.mission, spec.planned_mission or spec.mission
+    cycles = [json.loads(line) for line in run.file("jsonl").read_bytes().splitlines()]
+    last_leg = [cycle for cycle in cycles if cycle["wp_index"] == cycles[-1]["wp_index"]]
+    track = np.array([[cycle[f"pos_{axis}"] for axis in "xyz"] for cycle in last_leg])
+    behind = flown.waypoints[: cycles[-1]["wp_index"]]
+    reached = sum(not waypoint.planned_via or flown is mission for waypoint in behind)
+    if json.loads(run.summary.read_bytes())["success"]:
+        reached = len(mission.waypoints)
+    passed = passes(criterion, mission, reached, track)
+    write_json(
+        folder / VERDICT, {"passed": passed, "must": criterion.meaning, "run": run.path.name}
+    )
+    return passed
+
+
+def has_passed(root: Path, lote_folder_name: str) -> bool:
+    verdict = root / PILOTS / lote_folder_name / VERDICT
+    return verdict.is_file() and bool(json.loads(verdict.read_bytes())["passed"])

@@ -1,0 +1,74 @@
+"""What must hold before the first run: sources answer, the route is planned, pilots have passed."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from drone_core.errors import InputError
+from drone_perception.model_host import is_large
+from drone_perception.sources import build_source
+from drone_runner.campaign import pilots
+from drone_runner.campaign.attempt import sources_of
+from drone_runner.campaign.batch import Batch
+
+
+def single_level(batches: Sequence[Batch]) -> str:
+    """AirSim cannot change level, and would fly a mission over the wrong one in silence."""
+    levels = {stage.world_name.lower() for batch in batches for stage in batch.stages.values()}
+    if len(levels) > 1:
+        raise InputError(
+            f"these lotes need different Unreal levels ({', '.join(sorted(levels))}); "
+            "run each level's lotes in a command of their own"
+        )
+    if levels == {""}:
+        raise InputError(f"{batches[0].origin}: name its Unreal level, as 'world' or with --world")
+    return levels.pop()
+
+
+def require_pilot(batch: Batch, root: Path, skip_reason: str | None) -> None:
+    if not batch.lote.pilot or batch.choices.pilot or pilots.has_passed(root, batch.folder_name):
+        return
+    if not (skip_reason or "").strip():
+        raise InputError(
+            f"lote {batch.lote.name} needs a passed pilot on AirSim: "
+            "run the same command with --pilot first, or give --skip-pilot REASON"
+        )
+    batch.notes.append(f"The pilot was skipped: {skip_reason}")
+
+
+def check_sources(batch: Batch) -> None:
+    """Builds each source once, so that a wrong name or a dead server stops the lote now."""
+    asked = {
+        (batch.settings_at(levels), name)
+        for _, levels in batch.conditions
+        for cell in batch.cells
+        for name in sources_of(batch.settings_at(levels), cell)
+    }
+    for settings, name in asked:
+        if name == "vlm":
+            from drone_perception.vlm.source import require_vlm
+
+            require_vlm(settings)
+        elif name != "depth" and not is_large(settings, name):
+            build_source(settings, name)
+
+
+def note_bench(batch: Batch, say: Callable[[str], None]) -> None:
+    from drone_lab.bench.verdict import bench_note
+
+    if any(sources_of(batch.settings, cell) for cell in batch.cells):
+        for world in sorted({stage.world_name for stage in batch.stages.values()}):
+            batch.notes.append(bench_note(batch.settings, world))
+            say(f"lote {batch.lote.name}: {batch.notes[-1]}")
+
+
+def plan_routes(batch: Batch, lote_folder: Path) -> None:
+    """One plan for each scenario serves all of its cells and seeds."""
+    if batch.settings.plan.mode == "off":
+        return
+    from drone_lab.planner import plan_route
+
+    for (scenario, levels), stage in batch.stages.items():
+        assert stage.manifest  # generated worlds are refused a planner
+        folder = lote_folder / scenario / "route_plan"
+        planned = plan_route(stage.mission, stage.manifest, stage.world, batch.settings, folder)
+        batch.stages[scenario, levels] = stage.with_plan(planned)

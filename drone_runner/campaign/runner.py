@@ -1,0 +1,125 @@
+"""Flies whatever is missing of some batches."""
+
+import contextlib
+import time
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from drone_core.errors import InfrastructureError
+from drone_core.progress import Progress
+from drone_core.ros.transport import watch_hint
+from drone_runner.campaign import forecast, pilots, readiness
+from drone_runner.campaign.airsim_watch import AirSimWatch
+from drone_runner.campaign.attempt import Job, Outcome
+from drone_runner.campaign.batch import Batch
+from drone_runner.campaign.dispatch import Task, dispatch
+from drone_runner.campaign.executors import Crew, WorkerTerms, dask_crew, local_crew
+from drone_runner.campaign.ledger import Ledger
+from drone_runner.campaign.runner_node import runner_node
+from drone_runner.campaign.selection import outside_names
+from drone_runner.campaign.version import Version
+from drone_runner.graph import domains
+from drone_sim.airsim.level import simulator_lock
+
+
+@dataclass(frozen=True)
+class Means:
+    """How the runs are flown. None of it changes a flight."""
+
+    jobs: int
+    scheduler: str | None = None
+    separate: bool = False
+    skip_pilot: str | None = None
+
+
+class Runner:
+    def __init__(
+        self, batches: Sequence[Batch], root: Path, version: Version, means: Means
+    ) -> None:
+        self._batches, self._version, self._means = batches, version, means
+        self._root = root
+        self._settings = batches[0].settings
+        self._pilot = batches[0].choices.pilot
+        self._wall_clock = any(batch.settings.run.wall_clock for batch in batches)
+        self.flown: list[tuple[Batch, Path]] = []
+
+    def fly(self) -> None:
+        """Raises InfrastructureError if a run is still missing at the end."""
+        with contextlib.ExitStack() as self._stack:
+            self._watch = self._reach_airsim() if self._settings.run.sim == "airsim" else None
+            tasks = [task for batch in self._batches for task in self._open(batch)]
+            total = sum(map(len, self._batches))
+            if skipped := total - len(tasks):
+                Progress.say(f"{skipped} of {total} runs are already in {self._root}")
+            if tasks:
+                self._fly(tasks, total)
+
+    def _reach_airsim(self) -> AirSimWatch:
+        level = readiness.single_level(self._batches)
+        for batch in self._batches:
+            readiness.require_pilot(batch, self._root, self._means.skip_pilot)
+        self._stack.enter_context(simulator_lock(self._settings))
+        return AirSimWatch(self._settings, level, Progress.say)
+
+    def _open(self, batch: Batch) -> list[Task]:
+        readiness.check_sources(batch)
+        folder = self._root / batch.folder_name
+        readiness.plan_routes(batch, folder)  # the pilot and the lote fly the same plan
+        if self._pilot:
+            folder = self._root / pilots.PILOTS / batch.folder_name
+        ledger = self._stack.enter_context(Ledger(folder).held())
+        ledger.enter(batch, self._version)
+        readiness.note_bench(batch, Progress.say)
+        missing = list(batch.slots()) if self._pilot else ledger.missing(batch)
+        ledger.log(f"code {self._version}: {len(missing)} of {len(batch)} runs to fly")
+        return [Task(batch, ledger, slot) for slot in missing]
+
+    def _fly(self, tasks: list[Task], total: int) -> None:
+        disk = sum(forecast.cost(batch, 1).disk_bytes for batch in self._batches)
+        forecast.require_disk(self._root, disk * len(tasks) / total)
+        jobs = 1 if self._means.scheduler else min(self._means.jobs, len(tasks))
+        crew = self._hire(jobs)
+        slots = [domains.lock_user_domain()] if self._wall_clock else domains.reserve(jobs)
+        Progress.say(watch_hint(slots))
+        self._node = self._stack.enter_context(runner_node(slots[0]))
+        title = "lote " + " ".join(batch.lote.name for batch in self._batches)
+        self._started = time.monotonic()
+        with Progress(title, total, done=total - len(tasks)) as self._progress:
+            self._node.announce(tasks[0].batch.lote.name, self._progress)
+            lost = dispatch(tasks, crew, self._job, self._report)
+        if lost:
+            raise InfrastructureError(
+                f"{len(lost)} of {total} runs could not be flown, such as {lost[0]}; "
+                f"`dronelab status {self._root}` says why, and the same command tries them again"
+            )
+
+    def _hire(self, jobs: int) -> Crew:
+        if not self._means.scheduler:
+            return self._stack.enter_context(local_crew(jobs))
+        marker = self._root.resolve() / f".runner-{uuid.uuid4().hex}"
+        marker.touch()
+        self._stack.callback(marker.unlink)
+        terms = WorkerTerms(self._version.parts, outside_names(self._batches), marker)
+        return self._stack.enter_context(dask_crew(self._means.scheduler, terms))
+
+    def _job(self, task: Task) -> Job:
+        session = self._watch.session() if self._watch else ""
+        spec = task.batch.spec(task.slot, self._version, session)
+        folder = task.ledger.folder.resolve()
+        return Job(spec, folder, task.slot.place, self._means.separate, again=self._pilot)
+
+    def _report(self, task: Task, outcome: Outcome) -> None:
+        if not outcome.summary or not outcome.folder:
+            line = f"{task}: attempt {task.tries} lost: {outcome.error}"
+            Progress.say(line)
+            task.ledger.log(line)
+            return
+        summary = outcome.summary
+        line = f"{task.slot}: {summary['termination_reason']} in {summary['duration_s']:.0f} s"
+        self.flown.append((task.batch, outcome.folder))
+        task.ledger.log(line)
+        task.ledger.note_pace((time.monotonic() - self._started) / len(self.flown))
+        self._progress.advance(note=line)
+        self._node.announce(task.batch.lote.name, self._progress, line)

@@ -1,0 +1,71 @@
+"""Turns the words after `lote` or `fly` into batches, and names the folder for their results."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from drone_core.design import MAX_RUNS, Design, Lote
+from drone_core.documents import read_document
+from drone_core.errors import InputError
+from drone_core.paths import missions_folder
+from drone_runner.campaign.batch import Batch, Choices
+from drone_runner.campaign.version import Version, comparable, digest
+
+RESULTS = Path("runs")
+
+
+def protocol_file() -> Path:
+    return missions_folder() / "lotes.yaml"
+
+
+def select_batches(words: Sequence[str], choices: Choices) -> list[Batch]:
+    """Lotes of the protocol by number; or an experiment, then optionally some of its lotes."""
+    experiments = {p.stem: p for p in sorted((missions_folder() / "experiments").glob("*.yaml"))}
+    file, names = protocol_file(), list(dict.fromkeys(words))
+    if names[0] in experiments or Path(names[0]).suffix or Path(names[0]).is_file():
+        first = names.pop(0)
+        file = experiments.get(first, Path(first))
+    design = read_document(file, Design)
+    lotes = {lote.name: lote for lote in design.lotes}
+    if not names or "all" in names:
+        names = list(lotes)
+    for name in names:
+        if name not in lotes:
+            shipped = f", a YAML file, or one of {', '.join(experiments)}"
+            raise InputError(
+                f"unknown lote '{name}': give {', '.join(lotes)}, all"
+                + (shipped if file == protocol_file() else "")
+            )
+    batches = [Batch(design, lotes[name], file, choices) for name in names]
+    if sum(map(len, batches)) > MAX_RUNS:
+        raise InputError(f"{file}: more than the limit of {MAX_RUNS} runs")
+    if len({batch.settings.run.sim for batch in batches}) > 1:
+        raise InputError(f"{file}: its lotes name different simulators, which are never pooled")
+    return batches
+
+
+def single_flight(mission: str, cell: str, seed: int, choices: Choices) -> Batch:
+    """A batch of one run, outside any design."""
+    lote = Lote(name="flight", scenarios=(mission,), cells=(cell,), seeds=(seed,))
+    return Batch(Design(lotes=(lote,)), lote, Path("fly"), choices)
+
+
+def outside_names(batches: Sequence[Batch]) -> list[str]:
+    """The arms and sources of these batches, any of which may be the user's own code."""
+    arms = {cell.arm for batch in batches for cell in batch.cells}
+    sources = {b.settings_at(levels).judge.source for b in batches for _, levels in b.conditions}
+    return sorted(arms | sources)
+
+
+def default_root(batches: Sequence[Batch], version: Version) -> Path:
+    """Runs share a folder only if they may share a report."""
+    batch = batches[0]
+    name = [str(version)]
+    if batch.design != read_document(protocol_file(), Design):
+        name += [batch.design.lotes[0].name, batch.design.digest[:6]]
+    changes = comparable(batch.choices.overrides)
+    changes.pop("run.sim", None)
+    if changes or batch.choices.world:
+        name.append(digest(repr(sorted(changes.items())), batch.choices.world or "")[:6])
+    if not batch.choices.pilot and any(set(b.seeds) - set(b.lote.seeds) for b in batches):
+        name.append("other-seeds")
+    return RESULTS / batch.settings.run.sim / "-".join(name)

@@ -1,0 +1,69 @@
+"""One flight outside any lote, as `fly`, `verify` and flight.launch.py make it."""
+
+import contextlib
+from collections.abc import Iterator
+from concurrent.futures import wait
+from pathlib import Path
+
+from tqdm import tqdm
+
+from drone_core.errors import InfrastructureError
+from drone_core.progress import Progress
+from drone_core.ros.transport import watch_hint
+from drone_core.run_spec import RunFolder
+from drone_runner.campaign import readiness
+from drone_runner.campaign.attempt import Job, attempt
+from drone_runner.campaign.batch import Batch
+from drone_runner.campaign.executors import local_crew
+from drone_runner.campaign.selection import RESULTS, outside_names
+from drone_runner.campaign.version import current_version
+from drone_runner.graph import domains
+
+LINE_PERIOD_S = 5.0
+
+
+def prepare(batch: Batch, out: Path | None, allow_dirty: bool, separate: bool = False) -> Job:
+    batch.check()
+    version = current_version(outside_names([batch]), allow_dirty)
+    # Kept apart from the campaign's folder, whose report would count it.
+    root = (out or RESULTS / "flights" / batch.settings.run.sim / str(version)).resolve()
+    readiness.check_sources(batch)
+    readiness.plan_routes(batch, root)
+    slot = next(batch.slots())
+    spec = batch.spec(slot, version).model_copy(update={"lote": "", "design": None})
+    return Job(spec, root, slot.place, separate, again=True)
+
+
+@contextlib.contextmanager
+def claim_simulator(job: Job) -> Iterator[None]:
+    """On AirSim: takes it, and refuses a level that is known not to be the mission's."""
+    settings, level = job.spec.settings, job.spec.world_name.lower()
+    if settings.run.sim != "airsim":
+        yield
+        return
+    from drone_sim.airsim.level import registered_levels, require_level, simulator_lock
+
+    with simulator_lock(settings):
+        if level in registered_levels():
+            require_level(settings, level)
+        yield
+
+
+def fly_once(job: Job) -> RunFolder:
+    """Shows the simulated time as it goes. Raises InfrastructureError if the run is not whole."""
+    run, cycles = job.spec.settings.run, [0]
+    with claim_simulator(job), local_crew(1) as crew:
+        Progress.say(
+            watch_hint([domains.lock_user_domain()] if run.wall_clock else domains.reserve(1))
+        )
+        flight = crew.executor.submit(attempt, job, cycles.append)
+        with tqdm(bar_format="flying: {n:.0f} s", disable=None, leave=False) as bar:
+            while not wait([flight], LINE_PERIOD_S if bar.disable else 0.2).done:
+                bar.update(cycles[-1] * run.period_s - bar.n)
+                if bar.disable:
+                    Progress.say(f"flying: {cycles[-1] * run.period_s:.0f} s")
+    outcome = flight.result()
+    if outcome.error or not outcome.folder:
+        kept = f" (log in {outcome.folder})" if outcome.folder else ""
+        raise InfrastructureError(outcome.error + kept)
+    return RunFolder(outcome.folder)

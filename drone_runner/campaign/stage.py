@@ -1,0 +1,87 @@
+"""Where a run flies: its mission and world, loaded or generated, and checked."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from drone_sim.geodesic import shortest_path
+from drone_sim.route_check import check_mission
+
+from drone_core.design import Level
+from drone_core.documents import read_document, suggest, validate
+from drone_core.errors import InputError
+from drone_core.geometry import path_length
+from drone_core.mission import Mission
+from drone_sim.generate import generate
+from drone_sim.world import World, world_for
+
+WORLD_FACTOR, WAYPOINT_FACTOR, REPEAT_FACTOR = "world.", "waypoint.", "repeat"
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    mission: Mission
+    world: World | None  # None on AirSim, which has its own
+    world_name: str
+    manifest: Path | None = None
+    planned: Mission | None = None
+
+    @cached_property
+    def world_data(self) -> dict[str, Any] | None:
+        return self.world and self.world.model_dump(mode="json", exclude_defaults=True)
+
+    @cached_property
+    def shortest_path_m(self) -> float | None:
+        if not self.world:
+            return None
+        try:
+            return path_length(shortest_path(self.world, self.mission))
+        except InputError:  # a walled-in goal may still be flown at, and every arm fails
+            return None
+
+    def with_plan(self, planned: Mission) -> "Stage":
+        return dataclasses.replace(self, planned=planned)
+
+
+def is_setting(factor: str) -> bool:
+    return not factor.startswith((WORLD_FACTOR, WAYPOINT_FACTOR)) and factor != REPEAT_FACTOR
+
+
+def load_stage(
+    manifest: Path, sim: str, world_choice: str | None, factors: Mapping[str, Level]
+) -> Stage:
+    mission = _moved(read_document(manifest, Mission), _under(WAYPOINT_FACTOR, factors), manifest)
+    if sim == "airsim":
+        return Stage(mission, None, Path(world_choice or mission.world or "").stem, manifest)
+    world = world_for(mission, manifest, world_choice)
+    if changes := _under(WORLD_FACTOR, factors):
+        world = validate({**world.model_dump(exclude_defaults=True), **changes}, World, "factors")
+    check_mission(world, mission, str(manifest))
+    return Stage(mission, world, world.name, manifest)
+
+
+def generate_stage(
+    parameters: Mapping[str, Level], seed: int, factors: Mapping[str, Level]
+) -> Stage:
+    world, mission = generate({**parameters, **_under(WORLD_FACTOR, factors)}, seed)
+    return Stage(mission, world, world.name)
+
+
+def _under(prefix: str, factors: Mapping[str, Level]) -> dict[str, Level]:
+    return {k.removeprefix(prefix): v for k, v in factors.items() if k.startswith(prefix)}
+
+
+def _moved(mission: Mission, moves: Mapping[str, Level], manifest: Path) -> Mission:
+    """Applies factors such as waypoint.WP_2+WP_3.z."""
+    data = mission.model_dump()
+    labels = [mission.label(index) for index in range(len(mission.waypoints))]
+    for name, level in moves.items():
+        chosen, _, axis = name.rpartition(".")
+        for label in chosen.split("+"):
+            if label not in labels:
+                raise InputError(f"factors: {manifest} has no '{label}'; {suggest(label, labels)}")
+            data["waypoints"][labels.index(label)][axis] = level
+    return validate(data, Mission, f"{manifest} with its factors") if moves else mission

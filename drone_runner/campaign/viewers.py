@@ -1,0 +1,24 @@
+"""Builds the viewers of several runs, one a core."""
+
+import os
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor, as_completed
+
+from drone_analysis.viewer import build_viewer
+
+from drone_core.progress import Progress
+from drone_core.run_spec import RunFolder
+from drone_runner.graph.child import die_with_parent
+from drone_runner.graph.processes import fork_context
+
+
+def build_viewers(runs: Sequence[RunFolder]) -> None:
+    workers = min(len(runs), len(os.sched_getaffinity(0)))
+    pool = ProcessPoolExecutor(workers, fork_context(), die_with_parent)
+    try:
+        with Progress("viewers", len(runs), "viewer") as progress:
+            for built in as_completed([pool.submit(build_viewer, run) for run in runs]):
+                built.result()
+                progress.advance()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)

@@ -1,0 +1,53 @@
+import argparse
+from typing import TYPE_CHECKING
+
+from drone_runner.commands import flying, options
+
+if TYPE_CHECKING:
+    from drone_runner.campaign.attempt import Job
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("mission", help="a shipped scenario, such as townsim_ini, or a manifest")
+    parser.add_argument(
+        "--arm", default="slm", help="slm (default), fsm, reactive, mapper or FILE.py:CLASS"
+    )
+    parser.add_argument("--strategy", help="the way out of a deadlock: depth, blind or deep_vlm")
+    parser.add_argument("--seed", type=flying.seed, default=1, help="seeds all noise (default 1)")
+    flying.add_flight_options(parser, videos=("all", "none"))
+
+
+def prepare(args: argparse.Namespace) -> "Job":
+    from drone_runner.campaign import single
+    from drone_runner.campaign.batch import Choices
+    from drone_runner.campaign.selection import single_flight
+
+    cell = ":".join(filter(None, [args.arm, args.strategy]))
+    choices = Choices(options.overrides(args), world=args.world)
+    batch = single_flight(args.mission, cell, args.seed, choices)
+    job = single.prepare(batch, args.out, args.allow_dirty, args.separate)
+    if batch.settings.vlm.preflight_scan:
+        from drone_lab.preflight import preflight_scan
+
+        (stage,) = batch.stages.values()
+        print(preflight_scan(stage.planned or stage.mission, stage.world, batch.settings))
+    return job
+
+
+def run(args: argparse.Namespace) -> None:
+    from drone_analysis.derive import read_summary
+    from drone_runner.campaign.single import fly_once
+
+    job = prepare(args)
+    folder = fly_once(job)
+    summary = read_summary(folder)
+    print(
+        f"{job.spec.scenario}, {job.spec.cell}, seed {job.spec.seed}: "
+        f"{summary['termination_reason']} after {summary['duration_s']:.1f} s "
+        f"and {summary['path_length_m']:.0f} m, SPL {summary['spl']:.2f}\nRun: {folder.path}",
+        flush=True,
+    )
+    if args.video == "all":
+        from drone_analysis.viewer import build_viewer
+
+        print(f"Viewer: {build_viewer(folder)}")

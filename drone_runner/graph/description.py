@@ -1,0 +1,34 @@
+"""The one description of a run's graph. The runner and flight.launch.py both start it from here."""
+
+import json
+from typing import Any
+
+from drone_core.run_spec import RunFolder, RunSpec
+from drone_core.settings import Settings
+
+Graph = dict[str, dict[str, Any]]  # the parameters of each node, by its name
+
+
+def lay_out(spec: RunSpec, folder: RunFolder, model_host: str = "") -> Graph:
+    """Writes the files that the nodes read. Only the vehicle and the audit are given the world."""
+    place = folder.path.resolve()
+    place.mkdir(parents=True)
+    folder.spec.write_text(spec.model_dump_json(indent=1), encoding="utf-8")
+    mission = spec.planned_mission or spec.mission
+    mission_file = place / "mission.json"
+    mission_file.write_text(mission.model_dump_json(exclude_defaults=True), encoding="utf-8")
+    world = {}
+    if spec.world:
+        world = {"world": str(place / "world.json")}
+        (place / "world.json").write_text(json.dumps(spec.world), encoding="utf-8")
+    noise = {"noise_key": spec.noise_key}
+    options: Graph = {
+        "vehicle": {**world, **noise, "ceiling_m": mission.ceiling_m or 0.0},
+        "flow": {},
+        "judge": {"strategy": spec.strategy, "model_host": model_host},
+        "agent": {**noise, "mission": str(mission_file), "cell": str(spec.cell)},
+        "audit": world,
+        "recorder": {"folder": str(place)},
+    }
+    changes = spec.settings.differences(Settings())
+    return {name: {**changes, **own} for name, own in options.items()}

@@ -1,0 +1,115 @@
+"""Starts a run's graph in fresh processes, and watches them until it ends."""
+
+import atexit
+import multiprocessing
+import os
+import threading
+import time
+from collections.abc import Callable
+from functools import cache
+from multiprocessing import forkserver
+from multiprocessing.connection import wait
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+from typing import Any
+
+from drone_core.errors import InfrastructureError
+from drone_runner.graph import child
+from drone_runner.graph.description import Graph
+
+START_S = 180.0  # to the first cycle, on a loaded machine
+LANDING_S = 300.0
+GRACE_S = 2.0
+POLL_S = 0.2
+
+stopping = threading.Event()  # set to make every run of this process give up
+
+
+@cache
+def fork_context() -> Any:
+    """Starts the process that runs are forked from, which has no ROS context and no threads."""
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["drone_runner.graph.preload"])
+    multiprocessing.current_process().daemon = False  # a Dask worker is one, and may not fork
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    forkserver.ensure_running()
+    atexit.register(_reap_fork_server)
+    return context
+
+
+def _reap_fork_server() -> None:
+    """Waits for it, without which `time` would not count the CPU that the runs used."""
+    server = forkserver._forkserver._forkserver_pid  # type: ignore[attr-defined]
+    os.kill(server, 9)
+    os.waitpid(server, 0)
+
+
+def run_graph(
+    graph: Graph,
+    *,
+    separate: bool,
+    domain: int,
+    console: Path,
+    stall_s: float,
+    on_cycle: Callable[[int], None],
+) -> None:
+    """Returns when every process has ended well, and raises InfrastructureError otherwise."""
+    parts = [{name: graph[name]} for name in graph] if separate else [graph]
+    context, running = fork_context(), {}
+    try:
+        for part in parts:
+            ours, theirs = context.Pipe(duplex=False)
+            name = f"the {next(iter(part))} node" if separate else "the graph's process"
+            process = context.Process(
+                target=child.live, args=(part, domain, console, theirs), name=name
+            )
+            process.start()
+            theirs.close()
+            running[ours] = process
+        _watch(dict(running), stall_s, on_cycle)
+    finally:
+        _stop(list(running.values()))
+
+
+def _watch(running: dict[Any, Any], stall_s: float, on_cycle: Callable[[int], None]) -> None:
+    cycles, deadline = 0, time.monotonic() + START_S
+    while running:
+        for pipe in wait(list(running), POLL_S):
+            news = _receive(pipe, running[pipe])
+            if news is None:  # the bag is whole, and the others are leaving or landing
+                del running[pipe]
+                deadline = time.monotonic() + LANDING_S
+            elif news > cycles:
+                deadline = time.monotonic() + stall_s
+                on_cycle(cycles := news)
+        if stopping.is_set():
+            raise InfrastructureError("the runner was stopped")
+        if time.monotonic() > deadline:
+            where = f"in cycle {cycles}" if cycles else "before its first cycle"
+            raise InfrastructureError(f"a node hung: the flight stalled {where}")
+
+
+def _receive(pipe: Any, process: BaseProcess) -> int | None:
+    """The cycles that a process has done, or None once it has ended well."""
+    try:
+        news = pipe.recv()
+    except EOFError:
+        process.join(GRACE_S * 5)
+        if process.exitcode == 0:
+            return None
+        raise InfrastructureError(f"{process.name} died with code {process.exitcode}") from None
+    if isinstance(news, str):
+        raise InfrastructureError(f"{process.name} failed: {news}")
+    return news
+
+
+def _stop(processes: list[BaseProcess]) -> None:
+    deadline = time.monotonic() + GRACE_S
+    for process in processes:
+        if process.is_alive():
+            process.terminate()
+    for process in processes:
+        process.join(max(0.0, deadline - time.monotonic()))
+        if process.is_alive():
+            process.kill()
+            process.join()

@@ -1,0 +1,74 @@
+"""The one judge of when a run ends, and why."""
+
+import math
+
+import numpy as np
+
+from drone_core.decision import Decision
+from drone_core.geometry import Array
+from drone_core.settings.run import RunSettings
+from drone_core.vehicle_records import Command, RunEnd, Termination
+from drone_sim.vehicle import Reading
+
+STILL = 1e-6  # in metres, radians and m/s alike
+MOVING_MPS, TURNING_DPS = 0.1, 1.0
+
+
+class Referee:
+    def __init__(self, settings: RunSettings, ceiling_m: float | None = None) -> None:
+        self._settings = settings
+        self._ceiling_m = math.inf if ceiling_m is None else ceiling_m
+        self._patience = math.ceil(settings.landed_s * settings.loop_hz)
+        self._first_stamp_ns = 0
+        self._cycles = self._queries = self._landed_cycles = self._frozen_cycles = 0
+        self._state: Array = np.full(9, math.nan)
+
+    @property
+    def wants_rearm(self) -> bool:
+        """True once for each stay on the ground: the vehicle gets one more chance to take off."""
+        return self._landed_cycles == self._patience
+
+    def review(self, reading: Reading, command: Command, decision: Decision) -> RunEnd | None:
+        """Call once a cycle. Gives the end of the run, if this cycle is its last."""
+        stamp_ns = reading.truth.stamp_ns
+        self._cycles += 1
+        self._queries += bool(decision.query_id)
+        if self._cycles == 1:
+            self._first_stamp_ns = stamp_ns
+        if reading.telemetry.valid and reading.jpeg:  # else the vehicle was told to hover
+            self._landed_cycles = self._landed_cycles + 1 if reading.telemetry.landed else 0
+        self._count_frozen(reading, command)
+        verdict = self._verdict(reading, decision)
+        return RunEnd(stamp_ns, *verdict, self._cycles, self._queries) if verdict else None
+
+    def _verdict(self, reading: Reading, decision: Decision) -> tuple[Termination, str] | None:
+        truth, limits = reading.truth, self._settings
+        if truth.contact:
+            return Termination.COLLISION, truth.contact_object
+        if truth.pose.altitude > self._ceiling_m:
+            return Termination.COLLISION, "the mission's ceiling"
+        if decision.error:
+            return Termination.ARM_ERROR, decision.error
+        if decision.completed:
+            return Termination.SUCCESS, ""
+        if self._frozen_cycles >= limits.freeze_cycles:
+            return Termination.PHYSICS_LOCKED, ""
+        if self._landed_cycles >= 2 * self._patience:
+            return Termination.NOT_AIRBORNE, ""
+        if (truth.stamp_ns - self._first_stamp_ns) / 1e9 >= limits.max_seconds:
+            return Termination.TIME_LIMIT, ""
+        if self._cycles >= limits.max_cycles:
+            return Termination.CYCLE_LIMIT, ""
+        return None
+
+    def _count_frozen(self, reading: Reading, command: Command) -> None:
+        """A steady hover is no freeze: only stillness against a command to move counts."""
+        truth, telemetry = reading.truth, reading.telemetry
+        state = np.concatenate([truth.position, truth.attitude, truth.velocity])
+        still = np.abs(state - self._state).max() < STILL
+        self._state = state
+        speed = math.hypot(command.vx, command.vy, command.vz)
+        if not still or telemetry.landed or not telemetry.valid:
+            self._frozen_cycles = 0
+        elif speed >= MOVING_MPS or abs(command.yaw_rate) >= TURNING_DPS:
+            self._frozen_cycles += 1

@@ -1,0 +1,57 @@
+"""Runs nodes of the graph in this process until the flight ends."""
+
+import contextlib
+import pkgutil
+import sys
+from collections.abc import Callable
+
+import rclpy
+from rclpy.experimental import EventsExecutor
+from rclpy.signals import SignalHandlerOptions
+
+from drone_core.ros.node import FlightNode
+from drone_core.ros.transport import configure_transport
+from drone_runner.exits import exit_code_of
+from drone_runner.graph.description import Graph
+
+NODE_CLASSES = {
+    "vehicle": "drone_runner.graph.vehicle_node:VehicleNode",
+    "flow": "drone_perception.flow_node:FlowNode",
+    "judge": "drone_perception.judge_node:JudgeNode",
+    "agent": "drone_agents.agent_node:AgentNode",
+    "audit": "drone_sim.audit_node:AuditNode",
+    "recorder": "drone_runner.graph.recorder_node:RecorderNode",
+}
+
+
+def start_ros(domain: int | None, ros_arguments: list[str] | None = None) -> None:
+    """Signals stay Python's, so that an interrupt unwinds and every file is closed."""
+    configure_transport()
+    rclpy.init(
+        args=ros_arguments or [], domain_id=domain, signal_handler_options=SignalHandlerOptions.NO
+    )
+
+
+def spin(graph: Graph, watch: Callable[[list[FlightNode]], None] = lambda nodes: None) -> None:
+    """Builds the nodes and serves them on one thread. `watch` is called between callbacks."""
+    with contextlib.ExitStack() as stack:
+        stack.callback(rclpy.try_shutdown)
+        executor = EventsExecutor()  # several times cheaper a message than the default one
+        nodes = []
+        for name, parameters in graph.items():
+            nodes.append(pkgutil.resolve_name(NODE_CLASSES[name])(parameters))
+            stack.callback(nodes[-1].close)
+            executor.add_node(nodes[-1])
+        while not all(node.finished for node in nodes):
+            executor.spin_once(timeout_sec=0.1)
+            watch(nodes)
+
+
+def spin_alone(name: str) -> int:
+    """One node as a program, for `ros2 run` and launch files. Returns its exit code."""
+
+    def run() -> None:
+        start_ros(None, sys.argv)
+        spin({name: {}})
+
+    return exit_code_of(run)

@@ -1,0 +1,117 @@
+"""The vehicle's node: opens each cycle with its sensors, and closes it with the command."""
+
+import time
+from typing import Any, ClassVar
+
+from drone_core.camera import decode_jpeg
+from drone_core.decision import Decision
+from drone_core.ros import standard, topics
+from drone_core.ros.node import QUEUE_DEPTH, FlightNode, decode
+from drone_core.ros.records import from_message, message_class, set_time, to_message
+from drone_core.vehicle_records import RunEnd, Termination, VehicleStatus
+from drone_runner.graph.landing import land
+from drone_runner.graph.referee import Referee
+from drone_sim.simulators import WORLD_OPTION, open_vehicle
+from drone_sim.vehicle import Reading
+
+MAX_LEAD_CYCLES = QUEUE_DEPTH // 4
+SENSORS = (topics.CLOCK, topics.CAMERA_INFO, topics.FRAME, topics.ODOMETRY, topics.IMU, topics.TF)
+
+
+class VehicleNode(FlightNode):
+    NAME = "vehicle"
+    SECTIONS = ("run", "embedded", "airsim")
+    OPTIONS: ClassVar = {
+        **WORLD_OPTION,
+        "noise_key": ("", "Seeds gusts and sensor error"),
+        "ceiling_m": (0.0, "Altitude above which the run fails; 0 for none"),
+    }
+
+    def set_up(self) -> None:
+        self._vehicle = open_vehicle(
+            self.settings, self.options["world"], self.options["noise_key"]
+        )
+        self._referee = Referee(self.settings.run, self.options["ceiling_m"] or None)
+        self._reading: Reading | None = None  # of the cycle that is open
+        self._end: RunEnd | None = None
+        self._recorded = 0
+        self._next_tick = 0.0
+        outputs = (*SENSORS, topics.STATUS, topics.TRUTH, topics.RUN_END, topics.RAW_FRAME)
+        self._send = {topic: self.publisher(topic) for topic in outputs}
+        self._messages = {topic: message_class(topic.type)() for topic in SENSORS}
+        standard.write_camera_info(self._messages[topics.CAMERA_INFO], self._vehicle.camera)
+        self._messages[topics.TF].transforms = _two_transforms()
+        fixed = message_class(topics.TF_STATIC.type)(transforms=_two_transforms())
+        standard.write_static_transforms(*fixed.transforms)
+        self.publisher(topics.TF_STATIC).publish(fixed)
+        self.each_cycle(self._close_cycle, topics.COMMAND, topics.DECISION)
+
+    def on_status(self, status: Any) -> None:
+        self._recorded = max(self._recorded, status.cycles)
+        self._open_cycle()
+
+    def close(self) -> None:
+        # The record is closed by now, so only a real simulator has anything to show for it.
+        succeeded = self.finished and self._end and self._end.reason is Termination.SUCCESS
+        if succeeded and self.settings.run.sim == "airsim":
+            land(self._vehicle, self.settings.run.period_s, self._wait_for_tick)
+        self._vehicle.close()
+
+    def _open_cycle(self) -> None:
+        nodes = self.options["nodes"]
+        too_far_ahead = "recorder" in nodes and self.cycles - self._recorded >= MAX_LEAD_CYCLES
+        if self._reading or self._end or too_far_ahead or not self.ready_nodes.issuperset(nodes):
+            return
+        if self.settings.run.wall_clock:
+            self._wait_for_tick()
+        self.cycles += 1
+        self._reading = self._vehicle.sense()
+        self._publish(self._reading)
+
+    def _close_cycle(self, command_data: bytes, decision_data: bytes) -> None:
+        decision = from_message(Decision, decode(topics.DECISION, decision_data))
+        if not self._reading or decision.stamp_ns != self._reading.telemetry.stamp_ns:
+            return
+        command = standard.read_command(decode(topics.COMMAND, command_data))
+        self._end = self._referee.review(self._reading, command, decision)
+        self._reading = None
+        if self._end:
+            self._send[topics.RUN_END].publish(to_message(self._end))
+            self.get_logger().info(f"{self._end.reason} in cycle {self.cycles} {self._end.detail}")
+            if "recorder" not in self.options["nodes"]:
+                self.report(finished=True)
+            return
+        if self._referee.wants_rearm:
+            self._vehicle.rearm()
+        self._vehicle.apply(command)
+        self._open_cycle()
+
+    def _wait_for_tick(self) -> None:
+        now = time.monotonic()
+        time.sleep(max(0.0, self._next_tick - now))
+        self._next_tick = max(now, self._next_tick) + self.settings.run.period_s
+
+    def _publish(self, reading: Reading) -> None:
+        telemetry, messages = reading.telemetry, self._messages
+        stamp = telemetry.stamp_ns
+        status = VehicleStatus(
+            stamp, self.cycles, telemetry.landed, telemetry.valid, time.monotonic()
+        )
+        self._send[topics.STATUS].publish(to_message(status))
+        set_time(messages[topics.CLOCK].clock, stamp)
+        set_time(messages[topics.CAMERA_INFO].header.stamp, stamp)
+        standard.write_frame(messages[topics.FRAME], stamp, reading.jpeg)
+        standard.write_odometry(messages[topics.ODOMETRY], telemetry)
+        standard.write_imu(messages[topics.IMU], telemetry)
+        standard.write_transforms(messages[topics.TF], stamp, telemetry.pose)
+        for topic, message in messages.items():
+            self._send[topic].publish(message)
+        self._send[topics.TRUTH].publish(to_message(reading.truth))
+        if reading.jpeg and self._send[topics.RAW_FRAME].get_subscription_count():
+            image = message_class(topics.RAW_FRAME.type)()
+            standard.write_image(image, stamp, decode_jpeg(reading.jpeg))
+            self._send[topics.RAW_FRAME].publish(image)
+
+
+def _two_transforms() -> list[Any]:
+    return [message_class("geometry_msgs/msg/TransformStamped")() for _ in range(2)]

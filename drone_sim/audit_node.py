@@ -1,0 +1,40 @@
+"""The audit's node. It alone reads true depth, and nothing that flies listens to it."""
+
+import time
+from typing import Any, ClassVar
+
+from drone_core.ros import standard, topics
+from drone_core.ros.node import FlightNode, decode
+from drone_core.ros.records import from_message, message_class, to_message
+from drone_core.vehicle_records import DistMin, GroundTruth
+from drone_sim.audit import distmin
+from drone_sim.simulators import WORLD_OPTION, open_probe
+
+
+class AuditNode(FlightNode):
+    NAME = "audit"
+    OPTIONS: ClassVar = WORLD_OPTION
+
+    def set_up(self) -> None:
+        self._probe = open_probe(self.settings, self.options["world"])
+        self._samples = self.publisher(topics.DISTMIN)
+        self._follow = self.publisher(topics.FOLLOW)
+        self.each_cycle(self._audit, topics.STATUS, topics.TRUTH)
+
+    def _audit(self, status_data: bytes, truth_data: bytes) -> None:
+        status = decode(topics.STATUS, status_data)
+        if (status.cycle - 1) % topics.DISTMIN_PERIOD_CYCLES == 0:
+            truth = from_message(GroundTruth, decode(topics.TRUTH, truth_data))
+            depth = self._probe.planar_depth(truth.pose, truth.stamp_ns / 1e9)
+            sample = DistMin(truth.stamp_ns, distmin(depth), truth.position)
+            self._samples.publish(to_message(sample))
+        self._film(status)
+
+    def _film(self, status: Any) -> None:
+        """Films from behind on AirSim, skipping frames rather than falling behind the flight."""
+        in_time = time.monotonic() - status.captured_s < self.settings.run.period_s
+        if in_time and self.settings.run.record_frames and (jpeg := self._probe.follow_jpeg()):
+            image = message_class(topics.FOLLOW.type)()
+            standard.write_frame(image, 0, jpeg)
+            image.header.stamp, image.header.frame_id = status.header.stamp, "follow_optical"
+            self._follow.publish(image)
