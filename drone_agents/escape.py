@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from drone_agents.cockpit import Cockpit
 from drone_agents.contract import Choice, Situation
-from drone_agents.evasion import MARGIN_DEG, KeptSide, Outlook
+from drone_agents.detour import Detour
+from drone_agents.evasion import MARGIN_DEG, Outlook
 from drone_agents.sectors import towards
 from drone_core.decision import Action, Event, EventKind, Route
 from drone_core.geometry import bearing_degrees, wrap_degrees
@@ -18,17 +19,17 @@ LOWEST_M = 4.5
 class Escape:
     """Tries its actions in turn, one for each deadlock, and turns aside if none has room."""
 
-    def __init__(self, cockpit: Cockpit, order: Sequence[Action], kept: KeptSide) -> None:
-        self._cockpit, self._order, self._kept = cockpit, order, kept
+    def __init__(self, cockpit: Cockpit, order: Sequence[Action], detour: Detour) -> None:
+        self._cockpit, self._order, self._detour = cockpit, order, detour
         self._attempt = 0
         self._choice: Choice | None = None
         self._until_s = 0.0
 
     def start(self, outlook: Outlook, prefer: Action | None = None) -> None:
         now = outlook.now
-        if not self._kept.side(now):  # a new obstacle
+        if not self._detour.side(now):  # a new obstacle
             self._attempt = 0
-        side = self._kept.keep(outlook.better_side(self._kept.side(now)), now)
+        side = self._detour.choose_side(outlook)
         action = prefer if prefer and self._has_room(prefer, outlook) else self._next(outlook)
         self._cockpit.report(Event(EventKind.ESCAPE, action.value))
         heading, seconds = None, VERTICAL_S

@@ -5,7 +5,7 @@ import math
 from drone_agents.contract import Choice, Situation
 from drone_agents.motor import in_level_frame
 from drone_core.decision import Action, Route
-from drone_core.geometry import level_distance, wrap_degrees
+from drone_core.geometry import wrap_degrees
 from drone_core.settings import Settings
 from drone_core.surroundings import HEADINGS, Surroundings
 
@@ -14,8 +14,6 @@ STEP_DEG = 360 // HEADINGS
 OPEN_FACTOR = 1.3  # a way out is longer than what blocks, so that evasions do not chatter
 FAR_FACTOR = 2.5  # and one this long probably passes the obstacle's edge
 MARGIN_DEG = 10
-KEPT_SIDE_DEG = 60.0  # how much better the other side must be to give up the one taken
-PASSED_M = 10.0
 
 
 class Outlook:
@@ -53,13 +51,13 @@ class Outlook:
         """Whether neither side opens within an angle."""
         return min(self.opening(LEFT), self.opening(RIGHT)) > within_deg
 
-    def better_side(self, kept: int = 0) -> int:
+    def better_side(self) -> int:
         """The side that opens with the least turn, and nearest to the target's direction."""
 
         def cost(side: int) -> float:
             turn = (self.opening(side) + self.opening(side, FAR_FACTOR)) / 2
             astray = abs(wrap_degrees(side * turn - self.now.guidance.bearing_error_deg))
-            return turn + astray / 2 - (KEPT_SIDE_DEG if side == kept else 0.0)
+            return turn + astray / 2
 
         return min((LEFT, RIGHT), key=cost)
 
@@ -104,24 +102,3 @@ class Sidestep:
         edge = min(outlook.opening(self.side), 180 - 2 * MARGIN_DEG)
         turns = (edge + extra for extra in range(MARGIN_DEG, -1, -STEP_DEG))
         return max(turns, key=lambda turn: outlook.room.free_towards(self.side * turn))
-
-
-class KeptSide:
-    """The side of the detour under way. Swapping it would undo the ground covered."""
-
-    def __init__(self) -> None:
-        self._side = 0
-        self._index = -1
-        self._distance_m = 0.0
-
-    def keep(self, side: int, now: Situation) -> int:
-        self._side, self._index = side, now.guidance.waypoint_index
-        self._distance_m = level_distance(now.pose.position, now.guidance.waypoint)
-        return side
-
-    def side(self, now: Situation) -> int:
-        """Zero once the obstacle is behind."""
-        gained_m = self._distance_m - level_distance(now.pose.position, now.guidance.waypoint)
-        if gained_m > PASSED_M or now.guidance.waypoint_index != self._index:
-            self._side = 0
-        return self._side

@@ -4,21 +4,23 @@ from collections.abc import Sequence
 
 from drone_agents.cockpit import Cockpit
 from drone_agents.contract import Choice, Situation
+from drone_agents.detour import Detour
 from drone_agents.escape import Escape
-from drone_agents.evasion import LEFT, RIGHT, KeptSide, Outlook
+from drone_agents.evasion import LEFT, RIGHT, Outlook
 from drone_agents.scan import Scan, ScanMemory, Way, passable_headings
 from drone_agents.sectors import towards
 from drone_agents.tracker import Leg
 from drone_core.decision import Action, Event, EventKind
-from drone_core.geometry import bearing_degrees, level_distance, wrap_degrees
+from drone_core.geometry import Array, Pose, bearing_degrees, level_distance, wrap_degrees
+from drone_core.judgment import Judgment
 
 NO_SCAN_M = 8.0  # this near the waypoint, a sub-goal would lead away from it
 
 
 class Recovery:
-    def __init__(self, cockpit: Cockpit, escapes: Sequence[Action], kept: KeptSide) -> None:
-        self._cockpit, self._kept = cockpit, kept
-        self._escape = Escape(cockpit, escapes, kept)
+    def __init__(self, cockpit: Cockpit, escapes: Sequence[Action], detour: Detour) -> None:
+        self._cockpit, self._detour = cockpit, detour
+        self._escape = Escape(cockpit, escapes, detour)
         self._memory = ScanMemory(same_place_m=cockpit.tracker.subgoal_range_m / 2)
         self._scan: Scan | None = None
         self._way_out: Leg | None = None
@@ -80,25 +82,44 @@ class Recovery:
         return True
 
     def _end_scan(self, scan: Scan, outlook: Outlook) -> None:
-        now, tracker = outlook.now, self._cockpit.tracker
+        now = outlook.now
         self._scan = None
-        goal_deg = bearing_degrees(now.pose.position, tracker.waypoint)
-        way = Way(scan.failure)
-        if scan.answer:
-            passable = [
-                heading
-                for heading in passable_headings(scan.poses, scan.answer, now)
-                if outlook.room.free_towards(heading - now.pose.yaw_deg) >= outlook.near_m
-            ]
-            side = self._kept.side(now)
-            way = self._memory.choose(passable, now, self._failed_deg, goal_deg, side)
+        way = (
+            self._choose_way(scan.poses, scan.answer, outlook) if scan.answer else Way(scan.failure)
+        )
         if way.heading_deg is None:
             self._cockpit.report(Event(EventKind.SCAN, way.label, scan.query_id))
             scenes = {view.scene for view in scan.answer.views} if scan.answer else set()
             in_crown = scenes - {"unclear"} == {"vegetation"}
             self._escape.start(outlook, Action.DESCEND if in_crown else None)
             return
-        point = now.pose.position + tracker.subgoal_range_m * towards(way.heading_deg)
-        tracker.set_subgoal(point)
-        self._kept.keep(LEFT if wrap_degrees(way.heading_deg - goal_deg) < 0 else RIGHT, now)
+        point = self._point(way.heading_deg, now)
+        self._cockpit.tracker.set_subgoal(point)
+        self._detour.keep(_side(_from_goal(way.heading_deg, now)), now)
         self._cockpit.report(Event(EventKind.SCAN, way.label, scan.query_id, point))
+
+    def _choose_way(self, poses: list[Pose], answer: Judgment, outlook: Outlook) -> Way:
+        now = outlook.now
+        passable = [
+            heading
+            for heading in passable_headings(poses, answer, now)
+            if outlook.room.free_towards(heading - now.pose.yaw_deg) >= outlook.near_m
+        ]
+
+        def cost(heading: float) -> float:
+            turn = _from_goal(heading, now)
+            allowed = self._detour.allows(_side(turn), self._point(heading, now), now)
+            return abs(turn) if allowed else 360 - abs(turn)
+
+        return self._memory.choose(passable, now, self._failed_deg, cost)
+
+    def _point(self, heading_deg: float, now: Situation) -> Array:
+        return now.pose.position + self._cockpit.tracker.subgoal_range_m * towards(heading_deg)
+
+
+def _from_goal(heading_deg: float, now: Situation) -> float:
+    return wrap_degrees(heading_deg - bearing_degrees(now.pose.position, now.guidance.waypoint))
+
+
+def _side(turn_deg: float) -> int:
+    return LEFT if turn_deg < 0 else RIGHT

@@ -1,6 +1,7 @@
 """The panoramic scan: look four ways, ask once, and choose a heading out of a deadlock."""
 
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -16,7 +17,6 @@ ALIGNED_DEG = 5.0
 SETTLE_S = 0.4
 TURN_S = 4.0  # allowed for a quarter turn, besides a few cycles
 FAILED_DEG, TRIED_DEG = 20.0, 45.0  # headings this near to one are ruled out
-OTHER_SIDE_DEG = 90.0  # the price of giving up the side of the detour
 REMEMBERED_SCANS = 12
 
 
@@ -104,9 +104,13 @@ class ScanMemory:
         self._visits: deque[_Visit] = deque(maxlen=REMEMBERED_SCANS)
 
     def choose(
-        self, passable: list[float], now: Situation, failed_deg: float, goal_deg: float, side: int
+        self,
+        passable: list[float],
+        now: Situation,
+        failed_deg: float,
+        cost: Callable[[float], float],
     ) -> Way:
-        """`side` is that of the detour so far, seen towards the goal; zero if there is none."""
+        """The heading of least cost, or after a failure here the one least like those tried."""
         index, position = now.guidance.waypoint_index, now.pose.position
         tried = [
             heading
@@ -122,15 +126,7 @@ class ScanMemory:
         ]
         if not fresh:
             return Way("sin_rumbo_nuevo" if passable else "sin_rumbo_libre")
-
-        def detour(heading: float) -> float:
-            turn = wrap_degrees(heading - goal_deg)
-            return abs(turn) + (OTHER_SIDE_DEG if turn * side < 0 else 0.0)
-
-        if tried:
-            chosen = max(fresh, key=lambda heading: _apart(heading, tried))
-        else:
-            chosen = min(fresh, key=detour)
+        chosen = min(fresh, key=(lambda heading: -_apart(heading, tried)) if tried else cost)
         self._visits.append(_Visit(index, position, (failed_deg, chosen)))
         return Way("exploracion" if tried else "hacia_meta", chosen)
 

@@ -75,7 +75,7 @@ class StrategicLayer:
         else:
             self._follow(answer.views[0], anchor, now)
 
-    def ask(self, now: Situation) -> None:
+    def ask(self, now: Situation, detouring: bool) -> None:
         """Sends this cycle's frame, if a question is due and worth asking."""
         if self._pending or not self._enabled or now.time_s - self._asked_s < self._interval_s:
             return
@@ -85,7 +85,8 @@ class StrategicLayer:
         if level_distance(pose.position, goal) < LEAST_DISTANCE_M:
             return
         in_view = cell_of(now.camera, body_offset(pose, goal)) is not None
-        if in_view or now.stall.waypoint_stalled_s >= STUCK_S:
+        # A turn or a steep leg also gains little, and needs no sub-goal.
+        if in_view or (detouring and now.stall.waypoint_stalled_s >= STUCK_S):
             query_id = self._cockpit.ask(now.telemetry)
             self._pending = Anchor(
                 query_id, now.time_s, pose, now.camera, now.guidance.waypoint_index

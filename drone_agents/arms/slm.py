@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from drone_agents.cockpit import Cockpit
 from drone_agents.contract import Arm, Choice, Situation
-from drone_agents.evasion import KeptSide, Outlook, Sidestep
+from drone_agents.detour import Detour
+from drone_agents.evasion import Outlook, Sidestep
 from drone_agents.recovery import Recovery
 from drone_agents.strategic import StrategicLayer
 from drone_core.decision import Action, Route
@@ -21,8 +22,8 @@ class SlmArm(Arm):
     def __init__(self, cockpit: Cockpit) -> None:
         super().__init__(cockpit)
         self._sidestep = Sidestep(cockpit.settings)
-        self._kept = KeptSide()
-        self._recovery = Recovery(cockpit, (Action.CLIMB,), self._kept)
+        self._detour = Detour()
+        self._recovery = Recovery(cockpit, (Action.CLIMB,), self._detour)
         self._strategic = StrategicLayer(cockpit)
 
     def decide(self, now: Situation) -> Choice:
@@ -34,14 +35,14 @@ class SlmArm(Arm):
             return recovering
         choice = self._react(outlook)
         if not self._recovery.leading_out:
-            self._strategic.ask(now)
+            self._strategic.ask(now, detouring=bool(self._detour.side(now)))
         return choice
 
     def _react(self, outlook: Outlook) -> Choice:
         now, sidestep = outlook.now, self._sidestep
         felt = now.stall.imu_contact or now.stall.blind_wall
         if (felt or outlook.blocked) and not sidestep.side:
-            side = self._kept.keep(outlook.better_side(self._kept.side(now)), now)
+            side = self._detour.choose_side(outlook)
             sidestep.start(outlook, side, unseen=felt)
             if outlook.closed(WALL_DEG):
                 self._strategic.hurry()

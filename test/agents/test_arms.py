@@ -1,0 +1,131 @@
+"""What each arm does about an obstacle."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from agents_rig import Box, Rig, wall
+
+from drone_core.decision import Action, Route
+from drone_core.geometry import path_length
+from drone_core.judgment import JudgmentStatus, QueryKind
+
+CELLS = ("slm", "fsm", "fsm:blind", "reactive")
+AHEAD = [(60, 0, -10)]
+ENDLESS = wall(15, -70, 70)
+NO_LAYER = {"judge.source": "off"}
+
+
+@pytest.mark.parametrize("cell", CELLS)
+@pytest.mark.parametrize(("speed", "loop_hz"), [(2, 5), (7, 5), (3, 2), (3, 10)])
+def test_every_arm_goes_round_the_near_end_of_a_wall(cell, speed, loop_hz):
+    settings = {"flight.cruise_speed": speed, "run.loop_hz": loop_hz}
+    rig = Rig(AHEAD, cell, [wall(30, -25, 6)], settings).fly(90)
+    assert rig.arrived
+    assert rig.clearance > 1.2
+    assert path_length(rig.track) < 72
+
+
+@pytest.mark.parametrize("cell", CELLS)
+def test_a_wall_behind_the_waypoint_is_no_obstacle(cell):
+    rig = Rig([(40, 0, -10), (40, 30, -10)], cell, [wall(43, -20, 40)]).fly()
+    assert rig.arrived
+    assert {decision.action for decision in rig.decisions[:-1]} == {Action.FOLLOW}
+
+
+def test_reactive_neither_asks_nor_declares_a_deadlock():
+    rig = Rig(AHEAD, "reactive", [ENDLESS]).fly(40)
+    assert max(decision.no_progress_cycles for decision in rig.decisions) > 100
+    assert not rig.events("deadlock")
+    assert not any(output.query for output in rig.outputs)
+
+
+def test_slm_and_fsm_wait_equally_long_to_declare_a_deadlock():
+    for cell in ("slm", "fsm"):
+        rig = Rig(AHEAD, cell, [ENDLESS], NO_LAYER).fly(25)
+        first = next(d for d in rig.decisions if any(e.kind == "deadlock" for e in d.events))
+        assert first.no_progress_cycles == 50
+
+
+@pytest.mark.parametrize("cell", ["slm", "fsm"])
+def test_scans_keep_to_one_side_of_a_long_wall(cell):
+    rig = Rig(AHEAD, cell, [ENDLESS], NO_LAYER).fly(200)
+    assert rig.arrived
+    assert len(rig.events("scan")) >= 2
+    assert len({np.sign(event.point[1]) for event in rig.events("scan")}) == 1
+    queries = [output.query for output in rig.outputs if output.query]
+    assert {query.kind for query in queries} == {QueryKind.SCAN}
+    yaws = [rig.poses[stamp].yaw_deg for stamp in queries[0].frame_stamps_ns]
+    assert np.diff(yaws) == pytest.approx([90] * 3, abs=8)
+
+
+@pytest.mark.parametrize(
+    ("edit", "label"),
+    [
+        (lambda answer: None, "sin_respuesta"),
+        (lambda answer: replace(answer, status=JudgmentStatus.TRUNCATED), "respuesta_truncada"),
+        (lambda answer: replace(answer, views=answer.views[:2]), "no_parseable"),
+    ],
+)
+def test_a_failed_scan_falls_back_to_a_climb(edit, label):
+    rig = Rig(AHEAD, "slm", [ENDLESS], NO_LAYER, edit_answer=edit).fly(50)
+    assert rig.labels("scan")[0] == label
+    assert rig.labels("escape")[0] == Action.CLIMB
+
+
+def test_a_scan_that_sees_only_foliage_descends():
+    def foliage(answer):
+        shut = replace(answer.views[0], free=np.zeros((3, 3), bool), scene="vegetation")
+        return replace(answer, views=(shut,) * 4)
+
+    rig = Rig(AHEAD, "slm:deep_vlm", [ENDLESS], NO_LAYER, edit_answer=foliage).fly(35)
+    assert (rig.labels("scan")[0], rig.labels("escape")[0]) == ("sin_rumbo_libre", Action.DESCEND)
+
+
+def test_the_blind_fsm_climbs_descends_and_then_turns_aside():
+    rig = Rig(AHEAD, "fsm:blind", [ENDLESS]).fly(55)
+    assert rig.labels("escape")[:3] == [Action.CLIMB, Action.DESCEND, Action.TURN]
+    assert not any(output.query for output in rig.outputs)
+    assert {decision.route for decision in rig.decisions} == {Route.FSM}
+
+
+def test_climbing_gets_over_a_low_wall_and_is_bounded_at_a_high_one():
+    def blind_slm(height):
+        shaft = [
+            Box((*low, -height), (*high, 0))
+            for low, high in [((6, -7), (7, 7)), ((-7, -7), (-6, 7)), ((-7, 6), (7, 7)), ((-7, -7), (7, -6))]
+        ]  # fmt: skip
+        return Rig(AHEAD, "slm:blind", shaft, NO_LAYER).fly(220)
+
+    assert blind_slm(height=16).arrived
+    assert 25 < -blind_slm(height=45).track[:, 2].min() <= 30.5
+
+
+def test_an_escape_does_not_climb_into_what_is_above():
+    roof = Box((0, -70, -14), (15, 70, -13))
+    rig = Rig(AHEAD, "fsm:blind", [ENDLESS, roof]).fly(25)
+    assert rig.labels("escape")[0] == Action.DESCEND
+
+
+def test_slm_backs_out_of_a_dead_end_that_traps_reactive():
+    dead_end = [
+        wall(30, -12, 12),
+        Box((15, -12, -40), (30, -10, 0)),
+        Box((15, 10, -40), (30, 12, 0)),
+    ]
+    assert Rig(AHEAD, "slm", dead_end).fly(300).arrived
+    assert not Rig(AHEAD, "reactive", dead_end).fly(150).arrived
+
+
+def test_running_into_something_unseen_is_felt_and_ends_in_a_deadlock():
+    rig = Rig(AHEAD, "fsm", [wall(15, -9, 9, flow_sees=False)], solid=True).fly(10)
+    assert any(decision.blind_wall for decision in rig.decisions)
+    assert rig.labels("deadlock")[0] == "stopped"
+
+
+def test_slm_turns_away_after_two_jolts():
+    rig = Rig(AHEAD).fly(3)
+    first, second = (rig.step(acceleration=np.array([-6, 0, -9.8])).decision for _ in range(2))
+    assert (first.imu_contact, first.action) == (False, Action.FOLLOW)
+    assert second.imu_contact
+    assert abs(rig.fly(2).pose.yaw_deg) > 60

@@ -1,0 +1,82 @@
+import math
+
+import numpy as np
+import pytest
+from agents_rig import CAMERA, Box, true_depth, wall
+
+from drone_core.field import DepthGrid
+from drone_core.geometry import Pose
+from drone_core.settings.memory import MemorySettings
+from drone_core.tubes import measure_room
+from drone_perception.memory import ObstacleMemory
+
+HERE = Pose.at(0, 0, -10)
+WALL = wall(8, -20, 20)
+
+
+def show(memory, boxes, frames, pose=HERE):
+    depth = DepthGrid() if boxes is None else DepthGrid.from_metres(true_depth(pose, boxes))
+    return [memory.update(pose, CAMERA, depth) for _ in range(frames)][-1]
+
+
+@pytest.fixture
+def memory():
+    return ObstacleMemory(MemorySettings())
+
+
+def test_a_point_counts_from_its_second_sighting(memory):
+    assert show(memory, [WALL], 1).free_towards(0) == math.inf
+    assert show(memory, [WALL], 1).free_towards(0) == pytest.approx(8, abs=0.01)
+
+
+def test_a_wall_stays_in_place_after_the_camera_turns_away(memory):
+    show(memory, [WALL], 6)
+    room = show(memory, [], 50, Pose.at(3, 0, -10, yaw_deg=90))
+    assert room.free_towards(-90) == pytest.approx(5, abs=0.01)
+    assert room.free_towards(0) == math.inf
+    assert room.nearest[0] == pytest.approx(5, abs=0.01)
+
+
+def test_seeing_through_erases_and_having_no_evidence_does_not(memory):
+    show(memory, [WALL], 20)
+    assert show(memory, None, 100).free_towards(0) == pytest.approx(8, abs=0.01)
+    assert show(memory, [], 3).free_towards(0) == math.inf
+
+
+def test_a_glimpse_is_forgotten_sooner_than_a_confirmed_wall(memory):
+    show(memory, [WALL], 2)
+    assert show(memory, None, 60).free_towards(0) == math.inf
+    show(memory, [WALL], 6)
+    assert show(memory, None, 150).free_towards(0) < 9
+    assert show(memory, None, 1).free_towards(0) == math.inf
+
+
+def test_ground_and_a_deck_below_do_not_block_level_flight(memory):
+    ground, deck = Box((-99, -99, 0), (99, 99, 1)), Box((2, -9, -8.2), (30, 9, -7))
+    assert show(memory, [ground, deck], 4).free_towards(0) == math.inf
+    assert show(memory, None, 1, Pose.at(5, 0, -10)).below_m == pytest.approx(1.8, abs=0.02)
+
+
+def test_a_pitched_camera_puts_points_where_they_are(memory):
+    nose_down = Pose(HERE.position, np.radians([5, -15, 0]))
+    assert show(memory, [WALL], 2, nose_down).free_towards(0) == pytest.approx(8, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("offset", "free_m"),
+    [((6, 1.3, 0), 6), ((6, 1.5, 0), math.inf), ((6, 0, 1.2), 6), ((6, 0, -1.4), math.inf)],
+)
+def test_a_tube_is_as_wide_and_tall_as_set(offset, free_m):
+    room = measure_room(HERE.position + np.array([offset], float), HERE, MemorySettings())
+    assert room.free_towards(0) == pytest.approx(free_m)
+    assert room.free_towards(180) == math.inf
+
+
+def test_joined_rooms_keep_the_nearer_of_everything():
+    ahead, over = (
+        measure_room(HERE.position + np.array(offsets, float), HERE, MemorySettings())
+        for offsets in ([(6, 0, 0)], [(0, 0, -3), (0, 4, 0)])
+    )
+    both = ahead.joined(over)
+    assert (both.free_towards(0), both.free_towards(90), both.above_m) == pytest.approx((6, 4, 3))
+    assert both.nearest_m == 4
