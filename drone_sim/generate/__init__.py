@@ -1,0 +1,36 @@
+"""Seeded worlds, each with a mission that its layout leaves a way to fly."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from drone_core.documents import validate
+from drone_core.mission import Mission
+from drone_core.noise import noise_stream
+from drone_sim.generate.open_land import forest, plain
+from drone_sim.generate.passages import corridor, maze
+from drone_sim.generate.recipe import Draft, Recipe
+from drone_sim.generate.streets import city, town
+from drone_sim.world import World
+
+LAYOUTS = {layout.__name__: layout for layout in (town, city, forest, corridor, maze, plain)}
+TEXTURE_SCALES = 0.65, 1.55
+
+
+def generate(parameters: Mapping[str, Any], seed: int) -> tuple[World, Mission]:
+    """The parameters are the fields of `Recipe`."""
+    recipe = validate(dict(parameters), Recipe, "generate")
+    name = f"{recipe.kind}_{seed}"
+    rng = noise_stream(name, "world")
+    draft = Draft(recipe, rng, heading=math.radians(rng.integers(-180, 180)))
+    lighting = draft.choose("noon", "noon", "noon", "dusk", "overcast")
+    looks = {
+        "seed": int(rng.integers(2**31)),
+        "lighting": recipe.lighting or lighting,
+        "sun_azimuth_deg": int(rng.integers(360)),
+        "texture_scale": round(math.exp(rng.uniform(*map(math.log, TEXTURE_SCALES))), 2),
+    }
+    LAYOUTS[recipe.kind](draft)
+    world = {"name": name, "ground": draft.ground, **looks, **draft.parts}
+    mission = {"mission_id": name[:32], "waypoints": draft.waypoints, "ceiling_m": draft.ceiling_m}
+    return validate(world, World, "generate"), validate(mission, Mission, "generate")

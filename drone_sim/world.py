@@ -1,0 +1,193 @@
+"""The world file: what stands where, in NED metres, with the ground at z = 0."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
+
+from drone_core.documents import Document, read_document
+from drone_core.errors import InputError
+from drone_core.mission import Coordinate, Mission
+from drone_core.paths import find_document, missions_folder
+
+MAX_SOLIDS = 500_000
+SOLIDS_PER_TREE = 8
+ROAD_PIECE_M = 30.0  # roads are built in pieces, with a pillar under each if elevated
+
+
+def _ordered(span: tuple[float, float]) -> tuple[float, float]:
+    if span[0] > span[1]:
+        raise ValueError(f"the lower bound comes first; write [{span[1]:g}, {span[0]:g}]")
+    return span
+
+
+_ANY_CASE = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
+Material = Annotated[
+    Literal["facade", "glass", "brick", "concrete", "metal", "bark", "foliage"], _ANY_CASE
+]
+Ground = Annotated[
+    Literal["grass", "soil", "paving", "asphalt", "water", "checkerboard"], _ANY_CASE
+]
+Lighting = Annotated[Literal["noon", "dusk", "overcast"], _ANY_CASE]
+Length = Annotated[float, Field(ge=0.01, le=1000)]
+Span = Annotated[tuple[Length, Length], AfterValidator(_ordered)]
+Angle = Annotated[float, Field(ge=-360, le=360)]
+Channel = Annotated[int, Field(ge=0, le=255)]
+Point2 = tuple[Coordinate, Coordinate]
+Point3 = tuple[Coordinate, Coordinate, Coordinate]
+
+
+def _require_extent(low: tuple[float, ...], high: tuple[float, ...]) -> None:
+    for axis, first, last in zip("xyz", low, high, strict=False):
+        if first >= last:
+            raise ValueError(f"min must be less than max, but {axis} is {first:g} and {last:g}")
+
+
+class Box(Document):
+    min: Point3
+    max: Point3
+    name: str = ""  # what a contact with it is called
+    material: Material = "facade"
+    colour: tuple[Channel, Channel, Channel] | None = None
+    contrast: float = Field(1.0, ge=0, le=1)  # of its pattern; 0.06 is a blank wall
+    yaw_deg: Angle = 0.0  # about its centre
+    ledges: tuple[Length, ...] = Field((), max_length=100)  # altitudes of cornices all round it
+
+    @model_validator(mode="after")
+    def _stands_above_ground(self) -> Self:
+        low, high = sorted((self.min[2], self.max[2]))
+        if low >= 0 and high > 0:
+            fix = f"write {-high:g} in min and {0 - low:g} in max"
+            raise ValueError(f"it is underground, since z points down; {fix}")
+        _require_extent(self.min, self.max)
+        return self
+
+
+class Tree(Document):
+    x: Coordinate
+    y: Coordinate
+    height: Length
+    crown_radius: Length
+
+
+class Area(Document):
+    min: Point2
+    max: Point2
+
+    @model_validator(mode="after")
+    def _has_extent(self) -> Self:
+        _require_extent(self.min, self.max)
+        return self
+
+    @property
+    def size(self) -> tuple[float, float]:
+        return self.max[0] - self.min[0], self.max[1] - self.min[1]
+
+
+class Surface(Area):
+    """A patch of other ground. It is only paint."""
+
+    material: Ground = "paving"
+    yaw_deg: Angle = 0.0
+    round: bool = False
+
+
+class Road(Document):
+    start: Point2
+    end: Point2
+    width: float = Field(10.0, ge=2, le=200)
+    elevation: float = Field(0.0, ge=0, le=1000)  # above 0, the top of a deck on pillars
+    busy: bool = False  # carries the vehicles of embedded.traffic
+
+    @model_validator(mode="after")
+    def _has_length(self) -> Self:
+        if self.length < 1:
+            raise ValueError("start and end must be at least 1 m apart")
+        return self
+
+    @property
+    def length(self) -> float:
+        return abs(complex(*self.end) - complex(*self.start))
+
+    @property
+    def pieces(self) -> int:
+        return max(1, round(self.length / ROAD_PIECE_M))
+
+
+class Plots(Area):
+    """An area cut into square plots, each filled by the world's seed."""
+
+    spacing: float = Field(ge=1, le=1000)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        north, east = (max(1, round(side / self.spacing)) for side in self.size)
+        return north, east
+
+    @property
+    def count(self) -> int:
+        return self.shape[0] * self.shape[1]
+
+
+class Grove(Plots):
+    """A tree somewhere in each plot."""
+
+    height: Span = (12.0, 18.0)
+    crown_radius: Span = (3.0, 5.0)
+
+
+class District(Plots):
+    """A tower in each plot, with streets between them."""
+
+    height: Span = (50.0, 100.0)
+    street: Length = 18.0
+
+    @model_validator(mode="after")
+    def _leaves_room(self) -> Self:
+        if any(side / n <= self.street for side, n in zip(self.size, self.shape, strict=True)):
+            raise ValueError("the street is as wide as a plot; raise spacing or lower street")
+        return self
+
+
+class World(Document):
+    name: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=64)]
+    seed: int = Field(0, ge=0, lt=2**63)  # textures, crowns, groves and districts
+    ground: Ground = "grass"
+    lighting: Lighting = "noon"
+    sun_azimuth_deg: Angle = 140.0
+    spawn_yaw_deg: Angle = 0.0
+    texture_scale: float = Field(1.0, ge=0.1, le=10)
+    boxes: tuple[Box, ...] = ()
+    trees: tuple[Tree, ...] = ()
+    roads: tuple[Road, ...] = ()
+    surfaces: tuple[Surface, ...] = ()
+    groves: tuple[Grove, ...] = ()
+    districts: tuple[District, ...] = ()
+    clearings: tuple[Area, ...] = Field((), max_length=100)  # groves and districts keep out
+
+    @model_validator(mode="after")
+    def _within_limit(self) -> Self:
+        solids = (
+            sum(1 + len(box.ledges) for box in self.boxes)
+            + SOLIDS_PER_TREE * (len(self.trees) + sum(grove.count for grove in self.groves))
+            + sum(road.pieces * (5 if road.elevation else 1) for road in self.roads)
+            + sum(8 if surface.round else 1 for surface in self.surfaces)
+            + 3 * sum(district.count for district in self.districts)
+        )
+        if solids > MAX_SOLIDS:
+            raise ValueError(f"it holds {solids} solids, more than the limit of {MAX_SOLIDS}")
+        return self
+
+
+def load_world(name: str | Path, beside: Path = Path()) -> World:
+    """A shipped world, or a file."""
+    return read_document(find_document(name, "world", missions_folder() / "worlds", beside), World)
+
+
+def world_for(mission: Mission, manifest_path: Path, override: str | None) -> World:
+    """The world that the user named, else the manifest's."""
+    if override:
+        return load_world(override)
+    if not mission.world:
+        raise InputError(f"{manifest_path}: world: none is named; add the key, or give --world")
+    return load_world(mission.world, manifest_path.parent)
