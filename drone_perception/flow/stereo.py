@@ -1,24 +1,21 @@
-"""Depth from motion: picks earlier views to compare with, and keeps only what the images support."""
+"""Depth from motion: picks earlier views to compare with, and runs the search and the fits."""
 
 import math
 from collections import deque
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from drone_core.geometry import Array
 from drone_core.settings.flow import FlowSettings
 from drone_perception.flow.align import Fit, Patches, correct_motion, cut_patches, fit_depths
+from drone_perception.flow.support import supported_depth
 from drone_perception.flow.sweep import search
 from drone_perception.flow.view import Motion, View
 
 KEPT_VIEWS = 32
 LONG_BASELINE_GAIN = 1.5  # a second view must be this many times further back to be worth a fit
 AMPLE_PARALLAX_PX = 3.0  # a patch with more has no need of the long baseline
-MAX_RELATIVE_ERROR = 0.2
-AGREEMENT = 0.2  # neighbours on one surface differ in depth by less than this share
-MIN_NEIGHBOURS = 2
 
 
 class Measurement(NamedTuple):
@@ -54,7 +51,7 @@ class MotionStereo:
         agreement = np.count_nonzero(fit.leverage) / max(np.count_nonzero(textured), 1)
         if long_baseline >= LONG_BASELINE_GAIN * baseline:
             fit = _sharpen(fit, patches, far, view.motion_since(far))
-        depth = _supported(*fit, settings.min_parallax_px, settings.far_m)
+        depth = supported_depth(*fit, settings.min_parallax_px, settings.far_m)
         return Measurement(
             depth, textured, motion, (view.stamp_ns - near.stamp_ns) / 1e9, agreement
         )
@@ -89,28 +86,3 @@ def _sharpen(fit: Fit, patches: Patches, far: View, odometry: Motion) -> Fit:
     second = fit_depths(patches, np.where(faint, fit.inverse_depth, np.nan), far, motion)
     better = second.error < fit.error
     return Fit(*(np.where(better, new, old) for new, old in zip(second, fit, strict=True)))
-
-
-@njit(cache=True, error_model="numpy")
-def _supported(
-    inverse_depth: Array, error: Array, leverage: Array, min_parallax_px: float, far_m: float
-) -> Array:
-    """Metres where a patch is well measured and its neighbours bear it out."""
-    rows, columns = inverse_depth.shape
-    depth = np.full((rows, columns), np.nan, np.float32)
-    for row, column in np.ndindex(rows, columns):
-        value, doubt = inverse_depth[row, column], error[row, column]
-        near = (
-            value * leverage[row, column] >= min_parallax_px and doubt < MAX_RELATIVE_ERROR * value
-        )
-        far = abs(value) + 2 * doubt < 1 / far_m
-        if not (near or far):
-            continue
-        tolerance = max(AGREEMENT * value, 0.5 / far_m if far else 0.0)
-        agreeing = -1  # the patch itself is met below
-        for j in range(max(row - 1, 0), min(row + 2, rows)):
-            for i in range(max(column - 1, 0), min(column + 2, columns)):
-                agreeing += abs(inverse_depth[j, i] - value) < tolerance
-        if agreeing >= MIN_NEIGHBOURS:
-            depth[row, column] = 1 / value if near else np.inf
-    return depth

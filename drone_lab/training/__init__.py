@@ -1,0 +1,1 @@
+"""Trains the compact depth network: python -m drone_lab.training"""

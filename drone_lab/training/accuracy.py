@@ -1,0 +1,71 @@
+"""How well a depth model judges the 3x3 grid along missions: python -m drone_lab.training.accuracy"""
+
+import argparse
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from drone_core.camera import Camera, Frame, encode_jpeg
+from drone_core.mission import Mission, find_mission, load_mission
+from drone_core.noise import noise_stream
+from drone_core.settings import Settings
+from drone_lab.training.viewpoints import random_pose
+from drone_perception.grid import cell_depths
+from drone_perception.sources.depth import DepthModel, load_depth_model
+from drone_sim.disturbances import Grain
+from drone_sim.render import Renderer
+from drone_sim.scene import Scene
+from drone_sim.world import World, world_for
+
+MEASURED_WITHIN_M, DANGER_M = 30.0, 5.0
+Site = tuple[World, Mission]
+
+
+class Accuracy(NamedTuple):
+    balanced: float  # the mean of the next two
+    free_found: float
+    blocked_found: float
+    median_error: float  # relative, of cells within MEASURED_WITHIN_M
+    dangers_missed: float  # share of the cells within DANGER_M that were called free
+
+
+def grid_accuracy(model: DepthModel, sites: Sequence[Site], frames_each: int) -> Accuracy:
+    """On frames as flight gets them, from random poses near each route."""
+    settings, camera, rng = Settings(), Camera(), noise_stream("accuracy", "poses")
+    grain, pairs = Grain(rng, settings.embedded.image_noise), []
+    for world, mission in sites:
+        renderer = Renderer(Scene(world), camera)
+        for _ in range(frames_each):
+            pose = random_pose(renderer.scene, mission, rng)
+            rgb, depth = renderer.render(pose)
+            jpeg = encode_jpeg(grain.add(rgb), settings.embedded.jpeg_quality)
+            estimated = model.depth(Frame(0, jpeg, pose, camera))
+            pairs.append([cell_depths(estimated, camera), cell_depths(depth, camera)])
+    estimate, truth = np.moveaxis(pairs, 1, 0)
+    called_free, free = estimate >= settings.judge.free_m, truth >= settings.judge.free_m
+    found = called_free[free].mean(), 1 - called_free[~free].mean()
+    measured = truth < MEASURED_WITHIN_M
+    error = np.median(np.abs(estimate[measured] / truth[measured] - 1))
+    return Accuracy(sum(found) / 2, *found, error, called_free[truth < DANGER_M].mean())
+
+
+def site_of(mission_name: str) -> Site:
+    mission = load_mission(mission_name)
+    return world_for(mission, find_mission(mission_name), None), mission
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("missions", nargs="+", metavar="MISSION")
+    parser.add_argument("--depth-model", default="compact", metavar="MODEL")
+    parser.add_argument("--frames", type=int, default=500, help="for each mission")
+    args = parser.parse_args()
+    model = load_depth_model(args.depth_model)
+    for name in args.missions:
+        accuracy = grid_accuracy(model, [site_of(name)], args.frames)
+        print(name, *(f"{key}={value:.3f}" for key, value in accuracy._asdict().items()))
+
+
+if __name__ == "__main__":
+    main()

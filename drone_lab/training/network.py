@@ -1,0 +1,62 @@
+"""The compact depth network: a small U-Net whose coarsest level sees the whole picture."""
+
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+WIDTHS = (32, 48, 96, 128)  # at 36x24, 18x12, 9x6 and 5x3
+
+
+def _layer(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Module:
+    convolution = nn.Conv2d(inputs, outputs, kernel, stride, (kernel - 1) // 2, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+class _Down(nn.Module):
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.halve, self.mix = _layer(inputs, outputs, stride=2), _layer(outputs, outputs)
+
+    def forward(self, features: Tensor) -> Tensor:
+        features = self.halve(features)
+        return features + self.mix(features)
+
+
+class _Up(nn.Module):
+    def __init__(self, inputs: int, outputs: int, kernel: int) -> None:
+        super().__init__()
+        self.narrow, self.mix = nn.Conv2d(inputs, outputs, 1), _layer(outputs, outputs, kernel)
+
+    def forward(self, coarse: Tensor, fine: Tensor) -> Tensor:
+        enlarged = functional.interpolate(self.narrow(coarse), fine.shape[2:], mode="bilinear")
+        return self.mix(enlarged + fine)
+
+
+class DepthNetwork(nn.Module):
+    """From the inputs of drone_perception.networks.compact to the log of depth over TYPICAL_M."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.stem = _layer(3, WIDTHS[0], kernel=4, stride=4)
+        self.pose = nn.Conv2d(2, WIDTHS[0], 1)
+        self.join = _layer(WIDTHS[0], WIDTHS[0])
+        self.downs = nn.ModuleList(_Down(*pair) for pair in pairwise(WIDTHS))
+        self.whole = nn.Conv2d(WIDTHS[-1], WIDTHS[-1], 1)
+        self.ups = nn.ModuleList(
+            _Up(*pair, kernel)
+            for pair, kernel in zip(pairwise(WIDTHS[::-1]), (3, 3, 1), strict=True)
+        )
+        self.head = nn.Conv2d(WIDTHS[0], 1, 1)
+
+    def forward(self, picture: Tensor, pose: Tensor) -> Tensor:
+        features = self.join(self.stem(picture / 64 - 2) + self.pose(pose))
+        skipped = []
+        for down in self.downs:
+            skipped.append(features)
+            features = down(features)
+        features = features + self.whole(torch.mean(features, (2, 3), keepdim=True))
+        for up in self.ups:
+            features = up(features, skipped.pop())
+        return self.head(features)

@@ -1,0 +1,37 @@
+"""Places near a mission's route that a vehicle could be in."""
+
+import math
+
+import numpy as np
+
+from drone_core.errors import InputError
+from drone_core.geometry import Array, Pose
+from drone_core.mission import Mission
+from drone_sim.scene import Scene
+
+SPREAD_M = 14.0  # to each side of the route
+LEAST_CLEARANCE_M = 0.8
+LOWEST_M = 0.5
+TILT_DEG = 4.0
+ATTEMPTS = 1000
+
+
+def random_place(scene: Scene, mission: Mission, rng: np.random.Generator) -> Array:
+    """Mostly near the route's own height; some are lower, and some as high as a climb goes."""
+    route = mission.route
+    along = np.r_[0, np.linalg.norm(np.diff(route, axis=0), axis=1).cumsum()]
+    for _ in range(ATTEMPTS):
+        at = rng.uniform(0, along[-1])
+        x, y, z = (np.interp(at, along, axis) for axis in route.T)
+        rise = rng.normal(0, 3) if rng.random() < 0.75 else rng.exponential(14)
+        place = np.array([*rng.normal((x, y), SPREAD_M), min(z - rise, -LOWEST_M)])
+        if scene.clearance(place) >= LEAST_CLEARANCE_M:
+            return place
+    raise InputError(f"{mission.mission_id}: there is no free space near its route")
+
+
+def random_pose(scene: Scene, mission: Mission, rng: np.random.Generator) -> Pose:
+    """Facing any way, and tilted as in flight: mostly a little, and at times a lot."""
+    roll, pitch = np.clip(rng.laplace(0, math.radians(TILT_DEG), 2), -0.5, 0.5)
+    yaw = rng.uniform(-math.pi, math.pi)
+    return Pose(random_place(scene, mission, rng), np.array([roll, pitch, yaw]))
