@@ -1,6 +1,7 @@
 """All that a seed changes in the embedded simulator: wind, timing and the errors of its sensors."""
 
 import math
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
@@ -9,11 +10,19 @@ from drone_core.geometry import Array, Pose
 from drone_core.noise import noise_stream
 from drone_core.settings.embedded import EmbeddedSettings
 from drone_core.vehicle_records import Telemetry
-from drone_sim.dynamics import Multirotor
+
+if TYPE_CHECKING:  # AirSim flights use the jitter too, and need no numba
+    from drone_sim.dynamics import Multirotor
 
 GUST_TIME_S, DRIFT_TIME_S = 2.0, 20.0
-MAX_JITTER = 0.5  # of a period
+JITTER_M, JITTER_DEG = 1.5, 10.0
+MAX_CYCLE_CHANGE = 0.5  # of a period
 _GRAIN_LEVELS = 32  # one standard deviation of the stored grain
+
+
+def spawn_jitter(noise_key: str) -> Pose:
+    x, y, yaw = noise_stream(noise_key, "spawn").uniform(-1, 1, 3)
+    return Pose.at(JITTER_M * x, JITTER_M * y, 0.0, JITTER_DEG * yaw)
 
 
 class Wander:
@@ -61,14 +70,14 @@ class Disturbances:
 
     def cycle_length(self, period_s: float) -> float:
         change = self._timing.normal(0, self._jitter)
-        return period_s * (1 + min(max(change, -MAX_JITTER), MAX_JITTER))
+        return period_s * (1 + min(max(change, -MAX_CYCLE_CHANGE), MAX_CYCLE_CHANGE))
 
     def step(self, dt: float) -> Array:
         """Lets time pass, and returns the push of the wind during it."""
         self._drift.step(dt)
         return self._gusts.step(dt)
 
-    def telemetry(self, stamp_ns: int, body: Multirotor) -> Telemetry:
+    def telemetry(self, stamp_ns: int, body: "Multirotor") -> Telemetry:
         errors = self._errors.standard_normal((5, 3)) * self._spreads
         position, attitude, velocity, gyro, accelerometer = errors
         pose = body.pose

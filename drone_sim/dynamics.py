@@ -97,7 +97,8 @@ class Multirotor:
             self._velocity = self._acceleration = self._rates = (0.0, 0.0, 0.0)
             self._roll = self._pitch = 0.0
             return
-        self._turn(goal, yaw_rate, dt)
+        if self.armed:
+            self._turn(goal, yaw_rate, dt)
         (x, y, z), (vx, vy, vz) = self._position, self._velocity
         ax, ay, az = self._forces(goal[2], dt)
         self._velocity = ux, uy, uz = vx + ax * dt, vy + ay * dt, vz + az * dt

@@ -8,7 +8,7 @@ from drone_core.geometry import Array, Pose
 from drone_core.noise import noise_stream
 from drone_core.settings import Settings
 from drone_core.vehicle_records import Command, GroundTruth
-from drone_sim.disturbances import Disturbances
+from drone_sim.disturbances import Disturbances, spawn_jitter
 from drone_sim.dynamics import Multirotor
 from drone_sim.render import Renderer
 from drone_sim.scene import Scene, as_vector
@@ -17,11 +17,14 @@ from drone_sim.world import World
 
 FIRST_STAMP_NS = 1_000_000_000
 TRAFFIC_HEAD_START_NS = 60_000_000_000  # up to this, so that each seed meets other vehicles
-JITTER_M, JITTER_DEG = 1.5, 10.0
 
 
 class EmbeddedVehicle:
-    def __init__(self, world: World, settings: Settings, noise_key: str) -> None:
+    """It stands at the spawn or, if given a `start`, hovers there."""
+
+    def __init__(
+        self, world: World, settings: Settings, noise_key: str, start: Pose | None = None
+    ) -> None:
         own = settings.embedded
         self.camera = camera_of(settings)
         self._scene = Scene(world, own.traffic)
@@ -33,7 +36,7 @@ class EmbeddedVehicle:
         self._stamp_ns = FIRST_STAMP_NS
         if own.traffic:
             self._stamp_ns += int(noise_stream(noise_key, "start").integers(TRAFFIC_HEAD_START_NS))
-        spawn = _spawn_in(self._scene, settings, noise_key)
+        spawn = start or _spawn_in(self._scene, settings, noise_key)
         self._body = Multirotor(self._scene, spawn, self._stamp_ns / 1e9)
         self._came_from = spawn.position
 
@@ -93,11 +96,6 @@ def camera_of(settings: Settings) -> Camera:
 def spawn_pose(world: World, settings: Settings, noise_key: str) -> Pose:
     """On the ground at the origin, unless run.seed_jitter shifts it."""
     return _spawn_in(Scene(world), settings, noise_key)
-
-
-def spawn_jitter(noise_key: str) -> Pose:
-    x, y, yaw = noise_stream(noise_key, "spawn").uniform(-1, 1, 3)
-    return Pose.at(JITTER_M * x, JITTER_M * y, 0.0, JITTER_DEG * yaw)
 
 
 def _spawn_in(scene: Scene, settings: Settings, noise_key: str) -> Pose:

@@ -43,7 +43,7 @@ def maze(draft: Draft) -> None:
     joined, frontier, free = {(0, 0)}, [(0, 0)], []
     while frontier:
         # Growing from the newest cell makes long ways; growing from any makes branches.
-        i, j = cell = frontier[-1 if draft.chance(0.6) else draft.rng.integers(len(frontier))]
+        i, j = cell = frontier[-1 if draft.chance(0.85) else draft.rng.integers(len(frontier))]
         steps = (i + 1, j), (i - 1, j), (i, j + 1), (i, j - 1)
         fresh = [
             step for step in steps if step not in joined and 0 <= min(step) <= max(step) < side

@@ -1,7 +1,8 @@
-"""Towns and cities: a grid of blocks, with a route that runs through a column of them.
+"""Towns and cities: rows of blocks, with a route that runs through one block of each row.
 
 Three buildings stand across the route, and one of them shows it a face at least 30 m wide.
 The other blocks on the route are open squares, and streets run between all of them.
+Each row has side streets of its own, so that no one sidestep passes all three.
 """
 
 from itertools import pairwise
@@ -55,13 +56,16 @@ def _lay_out(draft: Draft, style: Style) -> Rectangle:
     on_route += _blocks(draft, style, on_route[-1][1], (SQUARE_M, SQUARE_M), 1)
     goal = max(sum(on_route[-1]) / 2, length + 0.1)
     rows = _surrounded(draft, style, on_route, style.depths)
-    width = rng.uniform(WIDE_FACE_M + 1, 46)
-    left = -width * rng.uniform(0.25, 0.75)
-    columns = _surrounded(draft, style, [(left, left + width)], (24, 50))
-
     inner = on_route[1:-1]
     blocked = [inner[i] for i in rng.permutation(len(inner))[:BLOCKERS]]
+    side = 0.0
     for row in rows:
+        width = rng.uniform(WIDE_FACE_M + 1, 46)
+        left = -width * rng.uniform(0.25, 0.75)
+        columns = _surrounded(draft, style, [(left, left + width)], (24, 50))
+        side = max(side, -columns[0][0], columns[-1][1])
+        for y, width in _streets(columns):
+            draft.road((row[0] - 3, y), (row[1] + 3, y), width=width)
         for column in columns:
             plan = (*row, *column)
             if column[0] < 0 < column[1] and row in on_route:
@@ -70,10 +74,10 @@ def _lay_out(draft: Draft, style: Style) -> Rectangle:
                 _park(draft, plan)
             else:
                 _terrace(draft, style, plan)
-    _pave(draft, style, rows, columns)
+    _cross_streets(draft, style, rows, side)
     draft.waypoint("START", 0, 0, ALTITUDE_M)
     draft.waypoint("GOAL", goal, 0, ALTITUDE_M)
-    return rows[0][0], rows[-1][1], columns[0][0], columns[-1][1]
+    return rows[0][0], rows[-1][1], -side, side
 
 
 def _blocks(draft: Draft, style: Style, edge: float, sizes: Interval, count: int) -> list[Interval]:
@@ -148,15 +152,16 @@ def _tree(draft: Draft, x: float, y: float) -> None:
     draft.tree(x, y, height, min(draft.rng.uniform(2.5, 6), 0.4 * height))
 
 
-def _pave(draft: Draft, style: Style, rows: list[Interval], columns: list[Interval]) -> None:
-    """Lays a road along each street. One of those across the route may be on pillars."""
+def _streets(blocks: list[Interval]) -> list[tuple[float, float]]:
+    """The middle and the width of the road between each block and the next."""
+    gaps = ((start, end) for (_, start), (end, _) in pairwise(blocks))
+    return [((start + end) / 2, max(2, round(0.65 * (end - start), 1))) for start, end in gaps]
+
+
+def _cross_streets(draft: Draft, style: Style, rows: list[Interval], side: float) -> None:
+    """One of those that the route crosses may be on pillars."""
     highway = draft.rng.integers(style.rings, len(rows) - style.rings - 1)
     highway = highway if draft.chance(style.highway) else -1
-    for i, ((_, start), (end, _)) in enumerate(pairwise(rows)):
-        x, width = (start + end) / 2, max(2, round(0.65 * (end - start), 1))
+    for i, (x, width) in enumerate(_streets(rows)):
         deck = round(draft.rng.uniform(6, 8.2), 1) if i == highway else 0
-        ends = (x, columns[0][0]), (x, columns[-1][1])
-        draft.road(*ends, width=width, elevation=deck, busy=True)
-    for (_, start), (end, _) in pairwise(columns):
-        y, width = (start + end) / 2, max(2, round(0.65 * (end - start), 1))
-        draft.road((rows[0][0], y), (rows[-1][1], y), width=width)
+        draft.road((x, -side), (x, side), width=width, elevation=deck, busy=True)

@@ -1,0 +1,57 @@
+"""The shortest path that the vehicle's body can fly through a mission's waypoints."""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+
+from drone_core.errors import InputError
+from drone_core.geometry import Array
+from drone_core.mission import Mission
+from drone_sim.distance import search, tighten
+from drone_sim.scene import BODY_RADIUS_M, Scene, as_vector
+from drone_sim.world import World
+
+# Each attempt searches this far round a leg, on a grid of this many nodes.
+ATTEMPTS = (60.0, 500_000), (60.0, 4_000_000), (300.0, 4_000_000)
+FINEST_CELL_M = 0.4
+
+
+def shortest_path(world: World, mission: Mission) -> Array:
+    """Points from the spawn through every waypoint, under the ceiling. Traffic is ignored."""
+    scene, points = Scene(world), [mission.route[:1]]
+    for index, (start, goal) in enumerate(pairwise(mission.route)):
+        leg = shortest_leg(scene, start, goal, mission.ceiling_m or math.inf)
+        if leg is None:
+            raise InputError(
+                f"no flyable way to {mission.label(index)} in the world '{world.name}'"
+            )
+        points.append(leg[1:])
+    return np.concatenate(points)
+
+
+def shortest_leg(scene: Scene, start: Array, goal: Array, ceiling_m: float) -> Array | None:
+    """None if no way is found. A gap is sure to be found only if a cell wider than the body."""
+    if not scene.obstacle(start, goal):
+        return np.array([start, goal])
+    if scene.obstacle(start, start) or scene.obstacle(goal, goal):
+        return None
+    chunks = scene.chunks
+    centres, halves = (np.column_stack([chunks[h + axis] for axis in "xyz"]) for h in ("", "h"))
+    ends = np.array([start, goal])
+    for margin, nodes in ATTEMPTS:
+        # Nothing is gained by leaving the box that holds all the solids.
+        low = np.maximum(ends.min(0) - margin, (centres - halves).min(0) - 4)
+        high = np.minimum(ends.max(0) + margin, (centres + halves).max(0) + 4)
+        low[2], high[2] = max(low[2], -ceiling_m), 0.0
+        low, high = np.minimum(low, ends.min(0)), np.maximum(high, ends.max(0))
+        cell = max(FINEST_CELL_M, float(np.prod(high - low) / nodes) ** (1 / 3))
+        first = ((start - low) // cell).astype(int)
+        shape = tuple((first + (high - start) // cell + 1).astype(int).tolist())
+        grid = as_vector(start - first * cell), shape, cell
+        node = int(np.ravel_multi_index(tuple(first), shape))
+        back = search(scene.solids, chunks, node, as_vector(goal), *grid, BODY_RADIUS_M)
+        if len(back) > 1:
+            path = np.array([start, *back[-2::-1]])
+            return tighten(scene.solids, chunks, path, BODY_RADIUS_M, 2 * cell)
+    return None

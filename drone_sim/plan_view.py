@@ -1,0 +1,117 @@
+"""Worlds and routes seen from above, with east (y) to the right and north (x) up."""
+
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import EllipseCollection, PolyCollection
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
+from matplotlib.patheffects import withStroke
+
+from drone_core.geometry import Array
+from drone_core.mission import Mission
+from drone_sim.materials import MATERIALS
+from drone_sim.route_check import Leg
+from drone_sim.solids import expand, footprints
+from drone_sim.world import World
+
+Bounds = tuple[float, float, float, float]  # as matplotlib's extent: y from, y to, x from, x to
+GROUND_COLOURS = {
+    "grass": "#edf2e2",
+    "soil": "#f0eadc",
+    "paving": "#f3f1ec",
+    "asphalt": "#e4e4e6",
+    "road": "#dcdcdf",
+    "water": "#d3e4f1",
+    "checkerboard": "#f2f2f2",
+}
+CROWN_COLOUR = "#a9c79a"
+BY_HEIGHT = LinearSegmentedColormap.from_list("height", ["#cfcac2", "#77736f"])
+DARKEST_M = 100.0
+MARGIN_M = 30.0
+
+
+def draw_world(axes: Axes, world: World, bounds: Bounds | None = None) -> None:
+    """Draws beneath whatever else the axes hold. Taller buildings are darker."""
+    solids, _ = expand(world)
+    reach = np.hypot(solids["hx"], solids["hy"]) + solids["radius"]
+    if bounds:
+        west, east, south, north = bounds
+        solids = solids[
+            (np.abs(solids["y"] - (west + east) / 2) < (east - west) / 2 + reach)
+            & (np.abs(solids["x"] - (south + north) / 2) < (north - south) / 2 + reach)
+        ]
+    solids = solids[np.argsort(solids["hz"] - solids["z"], kind="stable")]
+    paint, lobes = solids[solids["paint"] & (solids["z"] > -0.1)], solids[solids["radius"] > 0]
+    boxes = solids[~solids["paint"] & (solids["radius"] == 0)]
+    names, sizes = list(MATERIALS), 2 * lobes["radius"]
+    coats = [GROUND_COLOURS[names[material]] for material in paint["material"]]
+    roofs = BY_HEIGHT(np.sqrt(np.maximum(boxes["hz"] - boxes["z"], 0) / DARKEST_M))
+    crowns = EllipseCollection(sizes, sizes, 0, units="xy", facecolors=CROWN_COLOUR, linewidths=0)
+    crowns.set(offsets=np.column_stack([lobes["y"], lobes["x"]]), offset_transform=axes.transData)
+    layers = (
+        PolyCollection(_outlines(paint), facecolors=coats, edgecolors="face", linewidths=0.2),
+        crowns,
+        PolyCollection(_outlines(boxes), facecolors=roofs, edgecolors="#6b6763", linewidths=0.3),
+    )
+    for layer in layers:
+        layer.set(zorder=0, rasterized=True)
+        axes.add_collection(layer, autolim=False)
+    axes.set(facecolor=GROUND_COLOURS[world.ground], aspect="equal")
+    if bounds:
+        axes.set(xlim=bounds[:2], ylim=bounds[2:])
+
+
+def bounds_round(points: Array) -> Bounds:
+    """A square that holds NED points, with a margin."""
+    (x, y), half = (points.min(0) + points.max(0))[:2] / 2, np.ptp(points[:, :2], axis=0).max() / 2
+    half += MARGIN_M
+    return y - half, y + half, x - half, x + half
+
+
+def save_route(
+    path: Path, world: World, mission: Mission, legs: list[Leg], shortest: Array
+) -> None:
+    """A picture of a mission over its world, with the blocked legs and the shortest way."""
+    figure = Figure(figsize=(8, 8.4), layout="constrained")
+    axes = figure.add_subplot(xlabel="y, east (m)", ylabel="x, north (m)")
+    axes.set_title(f"{mission.mission_id} in {world.name}", parse_math=False)
+    draw_world(axes, world, bounds_round(np.vstack([mission.route, shortest])))
+    for blocked, label, colour in (
+        (False, "clear leg", "#0072b2"),
+        (True, "blocked leg", "#d53e00"),
+    ):
+        ends = [
+            (leg.start, leg.end, [np.nan] * 3) for leg in legs if bool(leg.blocked_by) == blocked
+        ]
+        if ends:
+            x, y, _ = np.concatenate(ends).T
+            axes.plot(y, x, "--" if blocked else "-", color=colour, linewidth=2.2, label=label)
+    if any(leg.blocked_by for leg in legs):
+        axes.plot(
+            shortest[:, 1], shortest[:, 0], color="black", linewidth=0.9, label="shortest way"
+        )
+    axes.plot(0, 0, "k^", markersize=10, label="spawn")
+    _mark_waypoints(axes, mission)
+    figure.legend(loc="outside lower center", ncols=4, frameon=False)
+    figure.savefig(path, dpi=110)
+
+
+def _mark_waypoints(axes: Axes, mission: Mission) -> None:
+    """Waypoints above one another share a label. A long mission has one on every so many."""
+    points, labels = mission.points, {}
+    for index in range(0, len(points), len(points) // 40 + 1):
+        x, y, z = points[index]
+        place = round(y), round(x)
+        labels[place] = [*labels.get(place, []), f"{mission.label(index)} ({0 - z:g} m)"]
+    axes.plot(points[:, 1], points[:, 0], "o", color="white", markeredgecolor="black", markersize=5)
+    style = {"fontsize": 8, "path_effects": [withStroke(linewidth=2.5, foreground="white")]}
+    for place, lines in labels.items():
+        text = "\n".join(lines)
+        axes.annotate(text, place, (5, 5), textcoords="offset points", parse_math=False, **style)
+
+
+def _outlines(boxes: Array) -> Array:
+    corners = footprints(boxes)
+    return np.stack([corners.imag, corners.real], axis=-1)
