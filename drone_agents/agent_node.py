@@ -21,7 +21,7 @@ class AgentNode(FlightNode):
     NAME = "agent"
     SECTIONS = ("flight", "arms")
     OPTIONS: ClassVar = {
-        "mission": ("minisim_clear", "A shipped scenario, or a manifest file"),
+        "mission": ("", "A shipped scenario, or a manifest file"),
         "cell": ("slm:depth", "The arm, and its way out of a deadlock"),
         "noise_key": ("", "Seeds the slow loop's delays"),
     }

@@ -19,6 +19,13 @@ class Place(Document):
     y: Coordinate
     z: Coordinate
 
+    @field_validator("x", "y", "z", mode="before")
+    @classmethod
+    def _not_a_truth_value(cls, value: Any) -> Any:
+        if isinstance(value, bool):
+            raise ValueError("expected a number, not true or false")
+        return value
+
     @field_validator("z")
     @classmethod
     def _above_ground(cls, z: float) -> float:

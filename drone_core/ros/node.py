@@ -17,6 +17,7 @@ from drone_core.ros.lockstep import Join, serialized_stamp_ns
 from drone_core.ros.records import message_class
 from drone_core.ros.topics import Topic
 from drone_core.settings import Settings, declarations
+from drone_core.settings.section import Declaration
 
 QUEUE_DEPTH = 200  # the vehicle stays fewer cycles than this ahead of the recorder
 DISCOVERY_POLL_S = 0.005
@@ -146,12 +147,14 @@ def _deliver(join: Join, slot: int, data: bytes) -> None:
     join.put(slot, serialized_stamp_ns(data), data)
 
 
-def _describe(declaration: Any, value: Any) -> ParameterDescriptor:
-    unit = declaration.json_schema_extra["unit"]
-    meaning = declaration.description + (f" ({unit})" if unit else "")
-    descriptor = ParameterDescriptor(description=meaning, read_only=True)
-    if declaration.metadata:
-        low, high = declaration.metadata[0].ge, declaration.metadata[1].le
+def _describe(declaration: Declaration, value: Any) -> ParameterDescriptor:
+    descriptor = ParameterDescriptor(
+        description=declaration.meaning + (f" ({declaration.unit})" if declaration.unit else ""),
+        additional_constraints=declaration.choices,
+        read_only=True,
+    )
+    if declaration.bounds:
+        low, high = declaration.bounds
         if isinstance(value, float):
             descriptor.floating_point_range = [
                 FloatingPointRange(from_value=float(low), to_value=float(high))

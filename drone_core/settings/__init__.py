@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from pydantic.fields import FieldInfo
-
 from drone_core.documents import Document, suggest, validate
 from drone_core.errors import InputError
 from drone_core.settings.airsim import AirSimSettings
@@ -17,6 +15,7 @@ from drone_core.settings.mapper import MapperSettings
 from drone_core.settings.memory import MemorySettings
 from drone_core.settings.plan import PlanSettings
 from drone_core.settings.run import RunSettings
+from drone_core.settings.section import Declaration
 from drone_core.settings.vlm import VlmSettings
 
 
@@ -67,10 +66,10 @@ DEFAULT_DEPTH_MODEL = {
 }
 
 
-def declarations() -> Iterator[tuple[str, FieldInfo]]:
+def declarations() -> Iterator[tuple[str, Declaration]]:
     for section, values in Settings():
-        for key, declaration in type(values).model_fields.items():
-            yield f"{section}.{key}", declaration
+        for key, field in type(values).model_fields.items():
+            yield f"{section}.{key}", Declaration.of(field)
 
 
 def flatten(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """How a tunable is declared: once, with its type, default, unit, bounds and meaning."""
 
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar, get_args
 
 from pydantic import Field
 
@@ -22,3 +22,18 @@ def setting(
         default, description=meaning, ge=low, le=high, json_schema_extra={"unit": unit}
     )
     return field
+
+
+class Declaration(NamedTuple):
+    """What `setting` was told, read back."""
+
+    meaning: str
+    unit: str
+    bounds: tuple[float, float] | None
+    choices: str
+
+    @classmethod
+    def of(cls, field: Any) -> "Declaration":
+        bounds = (field.metadata[0].ge, field.metadata[1].le) if field.metadata else None
+        choices = ", ".join(map(str, get_args(field.annotation)))
+        return cls(field.description, field.json_schema_extra["unit"], bounds, choices)

@@ -14,7 +14,7 @@ from drone_core.errors import InputError
 from drone_core.mission import find_mission
 from drone_core.run_spec import RunSpec
 from drone_core.settings import Settings
-from drone_runner.campaign.stage import Stage, generate_stage, is_setting, load_stage
+from drone_runner.campaign.stage import WORLD_FACTOR, Stage, generate_stage, is_setting, load_stage
 from drone_runner.campaign.version import Version
 from drone_sim.embedded import spawn_pose
 
@@ -157,7 +157,11 @@ class Batch:
         on_airsim = settings.changed(self.lote.airsim_settings, f"{self.origin}: airsim_settings")
         if overrides.get("run.sim", settings.run.sim) == "airsim":
             settings = on_airsim
-        return settings.changed(overrides)
+        settings = settings.changed(overrides)
+        idle = ("airsim.",) if settings.run.sim == "embedded" else ("embedded.", WORLD_FACTOR)
+        for name in (name for name in self.lote.factors if name.startswith(idle)):
+            raise InputError(f"{self.origin}: factors: {name} does nothing on {settings.run.sim}")
+        return settings
 
     def _find_manifests(self, file: Path) -> dict[str, Path]:
         paths = [find_mission(name, file.parent) for name in self.lote.scenarios]

@@ -7,15 +7,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from drone_sim.geodesic import shortest_path
-from drone_sim.route_check import check_mission
-
 from drone_core.design import Level
 from drone_core.documents import read_document, suggest, validate
 from drone_core.errors import InputError
 from drone_core.geometry import path_length
 from drone_core.mission import Mission
 from drone_sim.generate import generate
+from drone_sim.geodesic import shortest_path
+from drone_sim.route_check import check_mission
 from drone_sim.world import World, world_for
 
 WORLD_FACTOR, WAYPOINT_FACTOR, REPEAT_FACTOR = "world.", "waypoint.", "repeat"
@@ -66,6 +65,8 @@ def load_stage(
 def generate_stage(
     parameters: Mapping[str, Level], seed: int, factors: Mapping[str, Level]
 ) -> Stage:
+    if _under(WAYPOINT_FACTOR, factors):
+        raise InputError("factors: the waypoints of a generated mission cannot be moved")
     world, mission = generate({**parameters, **_under(WORLD_FACTOR, factors)}, seed)
     return Stage(mission, world, world.name)
 

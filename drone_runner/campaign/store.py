@@ -1,4 +1,4 @@
-"""Runs on disk. A run is whole or absent: it flies in a hidden folder, and is renamed at the end."""
+"""Runs on disk. Each flies in a hidden folder and is renamed at the end, so is whole or absent."""
 
 import json
 import shutil

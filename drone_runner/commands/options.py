@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from drone_core.errors import InputError
 
 if TYPE_CHECKING:
+    from drone_core.run_spec import RunFolder
     from drone_core.settings import Settings
 
 USER_FILE = Path("dronelab.yaml")
@@ -51,6 +52,18 @@ def add_settings(parser: argparse.ArgumentParser, *names: str) -> None:
     )
 
 
+def typed_settings(args: argparse.Namespace) -> dict[str, Any]:
+    """What the command line says, not yet checked."""
+    typed = {s.setting: getattr(args, s.setting, None) for s in SHORTCUTS.values()}
+    typed = {name: value for name, value in typed.items() if value is not None}
+    for assignment in args.set:
+        name, equals, value = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set {assignment}: write it as NAME=VALUE")
+        typed[name] = value
+    return typed
+
+
 def overrides(args: argparse.Namespace) -> dict[str, Any]:
     """The settings that the user named, checked: dronelab.yaml's, then the command line's."""
     from drone_core.documents import parse_document
@@ -59,13 +72,7 @@ def overrides(args: argparse.Namespace) -> dict[str, Any]:
     saved = (parse_document(USER_FILE) or {}) if USER_FILE.is_file() else {}
     if not isinstance(saved, dict):
         raise InputError(f"{USER_FILE}: expected settings, such as 'flight.cruise_speed: 4'")
-    typed = {s.setting: getattr(args, s.setting, None) for s in SHORTCUTS.values()}
-    typed = {name: value for name, value in typed.items() if value is not None}
-    for assignment in args.set:
-        name, equals, value = assignment.partition("=")
-        if not equals:
-            raise InputError(f"--set {assignment}: write it as NAME=VALUE")
-        typed[name] = value
+    typed = typed_settings(args)
     values = Settings().changed(saved, str(USER_FILE)).changed(typed, "command line").flat()
     return {name: values[name] for name in flatten(saved) | flatten(typed)}
 
@@ -74,3 +81,14 @@ def settings_from(args: argparse.Namespace) -> "Settings":
     from drone_core.settings import Settings
 
     return Settings().changed(overrides(args))
+
+
+def run_folder(text: str) -> "RunFolder":
+    """An argument that names a run: its folder, or anything in it."""
+    from drone_core.run_spec import RunFolder
+
+    path = Path(text).resolve()
+    for folder in map(RunFolder, [path, *path.parents[:2]] if path.exists() else []):
+        if folder.bag.is_dir():
+            return folder
+    raise InputError(f"{text}: not a run's folder, which is named seed_... and holds a bag")

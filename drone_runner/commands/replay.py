@@ -1,0 +1,48 @@
+import argparse
+
+from drone_core.errors import InputError
+from drone_runner.commands import options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("run", type=options.run_folder, help="a run's folder")
+    parser.add_argument(
+        "--rate", type=float, default=1.0, help="simulated seconds a second (default 1; or inf)"
+    )
+    parser.add_argument(
+        "--delay", type=float, default=2.0, help="seconds for listeners to connect (default 2)"
+    )
+    parser.add_argument(
+        "--arm",
+        nargs="?",
+        const="",
+        help="instead, run this arm (default: the one that flew) over the frames, "
+        "and name the first cycle that differs",
+    )
+    parser.add_argument("--strategy", help="with --arm: its way out of a deadlock")
+    options.add_settings(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from drone_analysis.bag import Bag
+
+    if not (args.rate > 0 and 0 <= args.delay < 3600):
+        raise InputError("--rate must be above 0, and --delay from 0 to 3600")
+    if args.arm is None and (args.set or args.strategy):
+        raise InputError("--set and --strategy change what an arm would do, so they need --arm")
+    with Bag(args.run) as bag:
+        if args.arm is None:
+            from drone_runner.replay.republish import republish
+
+            republish(bag, args.rate, args.delay)
+            return
+
+        from drone_agents.registry import resolve_cell
+        from drone_runner.replay.rerun import first_difference
+
+        arm = args.arm or bag.spec.arm
+        strategy = args.strategy or (bag.spec.strategy if arm == bag.spec.arm else "")
+        cell = resolve_cell(":".join(filter(None, [arm, strategy])))
+        settings = bag.spec.settings.changed(options.typed_settings(args), "command line")
+        found = first_difference(bag, cell, settings)
+        print(f"{cell}: {found or f'no cycle differs, of {bag.end.cycles}'}")

@@ -1,0 +1,96 @@
+"""Conversions, checked against REP 103 and through real serialization."""
+
+import math
+
+import numpy as np
+import pytest
+from rclpy.serialization import deserialize_message, serialize_message
+from scipy.spatial.transform import Rotation
+
+from drone_core.camera import Camera
+from drone_core.field import DepthGrid
+from drone_core.geometry import Pose
+from drone_core.judgment import Judgment, JudgmentStatus, ViewJudgment
+from drone_core.ros import standard, topics
+from drone_core.ros.lockstep import MAX_PENDING, Join, serialized_stamp_ns
+from drone_core.ros.records import from_message, message_class, to_message
+from drone_core.vehicle_records import Command, Telemetry, VehicleStatus
+
+
+def wired(message):
+    return deserialize_message(serialize_message(message), type(message))
+
+
+def blank(topic):
+    return message_class(topic.type)()
+
+
+def telemetry(attitude):
+    pose = Pose(np.array([1.0, 2.0, -3.0]), np.array(attitude))
+    return Telemetry(
+        7_000_000_009, pose, *np.array([[3.0, 0.5, -1], [0.1, 0.2, 0.3], [1, 2, -9.8]])
+    )
+
+
+def test_a_nose_up_vehicle_heading_north_looks_so_in_enu():
+    odometry = standard.write_odometry(blank(topics.ODOMETRY), telemetry([0.0, 0.2, 0.0]))
+    p, q = odometry.pose.pose.position, odometry.pose.pose.orientation
+    assert (p.x, p.y, p.z) == (2, 1, 3)
+    nose = Rotation.from_quat([q.x, q.y, q.z, q.w]).apply([1, 0, 0])
+    assert nose == pytest.approx([0, math.cos(0.2), math.sin(0.2)])
+
+
+def test_telemetry_survives_the_wire():
+    sent = telemetry([0.3, -0.2, -2.9])
+    odometry = standard.write_odometry(blank(topics.ODOMETRY), sent)
+    imu = standard.write_imu(blank(topics.IMU), sent)
+    status = to_message(VehicleStatus(sent.stamp_ns, 1, False, True, 0.0))
+    got = standard.read_telemetry(*map(wired, (status, odometry, imu)))
+    assert got.stamp_ns == sent.stamp_ns == serialized_stamp_ns(serialize_message(imu))
+    assert got.pose.attitude == pytest.approx(sent.pose.attitude)
+    for name in ("velocity", "angular_velocity", "acceleration"):
+        assert getattr(got, name) == pytest.approx(getattr(sent, name))
+
+
+def test_the_rotation_matrix_agrees_with_scipy():
+    pose = Pose(np.zeros(3), np.array([0.3, -0.2, 2.0]))
+    assert pose.rotation == pytest.approx(Rotation.from_euler("xyz", pose.attitude).as_matrix())
+
+
+def test_a_climbing_right_turn_is_up_and_clockwise():
+    twist = wired(standard.write_command(blank(topics.COMMAND), 1, Command(2, 1, -1, 90))).twist
+    assert (twist.linear.x, twist.linear.y, twist.linear.z) == (2, -1, 1)
+    assert twist.angular.z == pytest.approx(-math.pi / 2)
+
+
+def test_the_optical_frame_looks_along_the_nose_with_x_to_the_right():
+    origin, camera = (message_class("geometry_msgs/msg/TransformStamped")() for _ in range(2))
+    standard.write_static_transforms(origin, camera)
+    q = camera.transform.rotation
+    axes = Rotation.from_quat([q.x, q.y, q.z, q.w]).apply([[0, 0, 1], [1, 0, 0]])
+    assert axes == pytest.approx(np.array([[1, 0, 0], [0, -1, 0]]))
+
+
+def test_camera_info_gives_back_the_camera():
+    info = wired(standard.write_camera_info(blank(topics.CAMERA_INFO), Camera(1080, 720)))
+    assert info.k[0] == pytest.approx(540)
+    assert standard.read_camera(info) == Camera(1080, 720)
+
+
+def test_a_nested_record_survives_the_wire():
+    depth = DepthGrid.from_metres(np.array([[1.5, math.nan, math.inf]]))
+    sent = Judgment((ViewJudgment(np.eye(3, dtype=bool), depth=depth),), latency_ms=3, stamp_ns=5)
+    got = from_message(Judgment, wired(to_message(sent)))
+    assert (got.status, got.latency_ms, got.stamp_ns) == (JudgmentStatus.OK, 3.0, 5)
+    assert (got.views[0].free == np.eye(3)).all()
+    np.testing.assert_array_equal(got.views[0].depth.metres, [[1.5, math.nan, math.inf]])
+
+
+def test_a_join_acts_once_per_stamp_whatever_the_order_and_the_strangers():
+    seen = []
+    join = Join(2, lambda *messages: seen.append(messages))
+    for stamp in range(2 * MAX_PENDING):
+        join.put(0, 10**18 + stamp, "stranger")
+    for arrival in [(1, 1, "b1"), (1, 2, "b2"), (0, 1, "a1"), (0, 1, "again"), (0, 2, "a2")]:
+        join.put(*arrival)
+    assert seen == [("a1", "b1"), ("a2", "b2")]

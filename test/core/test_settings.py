@@ -1,0 +1,42 @@
+import pytest
+
+from drone_core.errors import InputError
+from drone_core.mission import Mission
+from drone_core.paths import data_folder
+from drone_core.run_spec import RunSpec
+from drone_core.settings import Settings
+from drone_core.settings.page import settings_page
+
+
+def test_values_may_be_text_dotted_or_nested():
+    changed = Settings().changed({"flight.cruise_speed": "4.5", "judge": {"source": False}})
+    assert changed.differences(Settings()) == {"flight.cruise_speed": 4.5, "judge.source": "off"}
+
+
+@pytest.mark.parametrize(
+    ("change", "complaint"),
+    [
+        ({"flight.cruise_sped": 3}, "did you mean 'flight.cruise_speed'"),
+        ({"cruise_speed": 3}, "did you mean 'flight.cruise_speed'"),
+        ({"flight.cruise_speed": 900}, "flight.cruise_speed: .*less than or equal"),
+        ({"flight.cruise_speed": "nan"}, "flight.cruise_speed: "),
+        ({"run.sim": "gazebo"}, "run.sim: .*'embedded' or 'airsim'"),
+    ],
+)
+def test_a_bad_setting_is_named(change, complaint):
+    with pytest.raises(InputError, match=complaint):
+        Settings().changed(change)
+
+
+def test_a_stored_run_opens_after_a_setting_is_retired():
+    mission = Mission(mission_id="ABC", waypoints=[{"x": 1, "y": 0, "z": -1}])
+    settings = {"flight": {"cruise_speed": 5.0, "retired": 1}}
+    spec = RunSpec(
+        scenario="a", arm="b", seed=1, mission=mission, settings=settings, code_version=""
+    )
+    assert spec.settings.flight.cruise_speed == 5
+
+
+def test_the_settings_page_is_current():
+    page = (data_folder() / "docs" / "settings.md").read_text(encoding="utf-8")
+    assert page == settings_page(), "run: python -m drone_core.settings.page > docs/settings.md"

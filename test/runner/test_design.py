@@ -1,0 +1,116 @@
+"""From an experiment file to runs, without flying."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+from flights import write_experiment, write_mission
+
+from drone_core.design import PilotCriterion
+from drone_core.mission import load_mission
+from drone_core.paths import missions_folder
+from drone_runner.campaign import forecast, pilots
+from drone_runner.campaign.batch import Choices
+from drone_runner.campaign.selection import default_root, select_batches
+from drone_runner.campaign.version import Version
+from drone_runner.cli import main
+
+VERSION = Version({"code": "a"})
+
+
+def batch_of(*words, **choices):
+    (batch,) = select_batches([str(word) for word in words], Choices(**choices))
+    return batch
+
+
+def test_cells_rotate_within_each_seed():
+    slots = list(batch_of("4").slots())
+    assert len(set(slots)) == 40
+    assert [slot.seed for slot in slots[:8]] == [127] * 4 + [131] * 4
+    assert [s.cell for s in slots[4:8]] == [s.cell for s in slots[1:4] + slots[:1]]
+    assert sorted(Counter(slot.cell for slot in slots[::4]).values()) == [2, 2, 3, 3]
+
+
+def test_factors_cross_and_reach_settings_mission_and_noise(tmp_path):
+    factors = {"flight.cruise_speed": [2, 4], "waypoint.WP_1.z": [-5, -7], "repeat": [1, 2]}
+    batch = batch_of(write_experiment(tmp_path, factors=factors))
+    batch.check()
+    specs = [batch.spec(slot, VERSION) for slot in batch.slots()]
+    flown = {(s.settings.flight.cruise_speed, s.mission.waypoints[0].z) for s in specs}
+    assert flown == {(2, -5), (2, -7), (4, -5), (4, -7)}
+    assert len({s.noise_key for s in specs}) == len({s.place for s in batch.slots()}) == 8
+
+
+def test_runs_that_may_not_share_a_report_get_their_own_folder():
+    def root(**choices):
+        return default_root([batch_of("4", **choices)], VERSION)
+
+    assert root().parts == ("runs", "embedded", str(VERSION))
+    assert root(cells=("reactive",), seeds=(127,)) == root()
+    others = [root(seeds=(1000,)), root(overrides={"flight.cruise_speed": 4.0}), root(world="w")]
+    assert len({root(), *others}) == 4
+
+
+def test_airsim_plans_its_routes_and_the_embedded_simulator_does_not():
+    assert batch_of("4").settings.plan.mode == "off"
+    assert batch_of("4", overrides={"run.sim": "airsim"}).settings.plan.mode == "vlm"
+
+
+@pytest.mark.parametrize(
+    "file", sorted(missions_folder().glob("experiments/*.yaml")), ids=lambda f: f.stem
+)
+def test_each_shipped_experiment_passes_its_checks(file):
+    for batch in select_batches([file.stem], Choices()):
+        batch.check()
+        assert len(set(batch.slots())) == len(batch) >= 20
+
+
+def test_a_dry_run_says_when_too_few_seeds_can_show_nothing(capsys):
+    assert forecast.smallest_p(5) == pytest.approx(0.0079, abs=5e-5)
+    assert main(["lote", "4", "--dry-run", "--seeds", "1-5"]) == 0
+    assert "5 seeds cannot reach significance" in capsys.readouterr().out
+    assert main(["lote", "4", "--dry-run"]) == 0
+    assert "40 runs" in (said := capsys.readouterr().out) and "10 seeds can reach" in said
+
+
+@pytest.mark.parametrize(
+    ("words", "complaint"),
+    [
+        ("lote 7", "unknown lote '7'"),
+        ("lote 4 --cells slm,reactiv", "unknown arm 'reactiv'; did you mean 'reactive'"),
+        ("lote 4 --seeds one", "'one' is not a seed"),
+        ("lote 4 --jobs 0", "--jobs must be"),
+        ("lote 4 --realtime --jobs 2", "one at a time"),
+        ("lote 4 --set cruise=3", "unknown setting 'cruise'"),
+        ("lote 1 --source sonar", "unknown source 'sonar'"),
+        ("lote 1 2 --sim airsim", "different Unreal levels (minisim, townsim)"),
+        ("lote 4 --sim airsim", "needs a passed pilot"),
+        ("lote lighting --sim airsim", "embedded.lighting does nothing on airsim"),
+        ("lote speed --set flight.cruise_speed=2", "is a factor"),
+        ("fly minisim_clear --world mars", "unknown world 'mars'"),
+        ("fly minisim_clear --arm slm --strategy guess", "unknown strategy 'guess'"),
+        ("fly nowhere", "unknown mission 'nowhere'"),
+        ("fly broken.json", "broken.json: line 1: not valid JSON"),
+        ("fly hop.json", "inside"),
+    ],
+)
+def test_bad_input_gets_one_line_and_code_2(words, complaint, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "broken.json").write_text("{")
+    write_mission(tmp_path, [(27, 0, -5)])
+    assert main([*words.split(), "--allow-dirty"]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert complaint in line
+    assert not list(tmp_path.glob("runs/**/*.json"))
+
+
+def test_a_pilot_passes_by_reaching_or_by_skirting():
+    mission = load_mission("townsim_calib_cruce_frontal")
+    skirt = PilotCriterion(meaning="", reach=("WP_3",), skirt_m=10)
+    stuck, aside = np.array([[-100, 3, -10]]), np.array([[-100, -12, -10]])
+    assert pilots.passes(skirt, mission, 4, stuck)
+    assert pilots.passes(skirt, mission, 3, aside)
+    assert not pilots.passes(skirt, mission, 3, stuck)
+    assert not pilots.passes(skirt, mission, 1, aside)
+    assert pilots.passes(PilotCriterion(meaning="", reach=("WP_1",)), mission, 2, stuck)
+    assert not pilots.passes(pilots.ARRIVAL, mission, 3, aside)

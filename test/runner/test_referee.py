@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+
+from drone_core.decision import Action, Decision, Route
+from drone_core.settings import Settings
+from drone_core.settings.run import RunSettings
+from drone_core.vehicle_records import Command, GroundTruth, Telemetry
+from drone_runner.graph.landing import land
+from drone_runner.graph.referee import Referee
+from drone_sim.embedded import EmbeddedVehicle
+from drone_sim.vehicle import Reading
+from drone_sim.world import World
+
+FORWARD = Command(vx=1.0)
+
+
+def run(referee, cycles, command=FORWARD, speed=1.0, landed=False, contact=False, **decided):
+    """Reviews up to that many cycles at 5 m, and gives the end if one came."""
+    for cycle in range(1, cycles + 1):
+        stamp, zero = cycle * 200_000_000, np.zeros(3)
+        truth = GroundTruth(stamp, np.array([speed * cycle, 0, -5.0]), zero, zero, contact, "wall")
+        reading = Reading(Telemetry(stamp, truth.pose, zero, zero, zero, landed), b"jpeg", truth)
+        decision = Decision(stamp, cycle, Route.REACTIVE, Action.FOLLOW, **decided)
+        if end := referee.review(reading, command, decision):
+            return end.reason, end.cycles
+    return None
+
+
+@pytest.mark.parametrize(
+    ("flight", "end"),
+    [
+        ({"completed": True}, ("success", 1)),
+        ({"completed": True, "contact": True}, ("collision", 1)),
+        ({"error": "ZeroDivisionError"}, ("arm_error", 1)),
+        ({"speed": 0.0}, ("physics_locked", 26)),
+        ({"speed": 0.0, "command": Command()}, None),
+        ({"speed": 0.0, "landed": True}, ("not_airborne", 30)),
+    ],
+)
+def test_each_ending(flight, end):
+    assert run(Referee(RunSettings()), 100, **flight) == end
+
+
+def test_the_budget_ends_a_run_by_time_or_by_cycles():
+    assert run(Referee(RunSettings(max_seconds=2)), 100) == ("time_limit", 11)
+    assert run(Referee(RunSettings(max_cycles=7)), 100) == ("cycle_limit", 7)
+
+
+def test_passing_the_missions_ceiling_fails_the_run():
+    assert run(Referee(RunSettings(), ceiling_m=4.9), 3) == ("collision", 1)
+    assert run(Referee(RunSettings(), ceiling_m=5.1), 3) is None
+
+
+def test_a_vehicle_left_on_the_ground_is_armed_again_after_three_seconds():
+    for cycles, wanted in [(14, False), (15, True), (16, False)]:
+        referee = Referee(RunSettings())
+        run(referee, cycles, landed=True)
+        assert referee.wants_rearm == wanted
+
+
+def test_landing_sinks_gently_to_the_ground():
+    settings = Settings().changed({"embedded.camera_width": 64, "embedded.camera_height": 48})
+    vehicle = EmbeddedVehicle(World(name="plain"), settings, "landing")
+    for _ in range(15):
+        vehicle.apply(Command(vz=-1.0))
+    sinking = []
+    assert land(vehicle, 0.2, lambda: sinking.append(vehicle.sense().truth.velocity[2]))
+    assert 0.4 < max(sinking) < 0.7
+    assert vehicle.sense().truth.pose.altitude < 0.6
