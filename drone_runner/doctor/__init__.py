@@ -1,0 +1,1 @@
+"""The checks of `dronelab doctor`. None moves the drone, so they can run beside a lote."""

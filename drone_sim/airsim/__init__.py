@@ -1,0 +1,1 @@
+"""Flies Cosys-AirSim and Microsoft AirSim, through the cosysairsim client."""

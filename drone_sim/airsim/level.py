@@ -1,0 +1,149 @@
+"""Which level is loaded, and who is flying it.
+
+No call names the level, so a level is known by the names of its objects.
+"""
+
+import os
+import random
+import re
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+from filelock import FileLock, Timeout
+
+from drone_core.atomic import write_json
+from drone_core.documents import Document, read_document
+from drone_core.errors import InfrastructureError, InputError
+from drone_core.settings import Settings
+from drone_sim.airsim.cameras import RemoteCamera
+from drone_sim.airsim.connection import Connection
+
+# What Unreal and AirSim spawn in every level would make any two small levels look alike.
+SPAWNED = re.compile(
+    r"PIPCamera|ExternalCamera|CameraDirector|CameraActor|FlyingPawn|SimHUD|SimMode|Weather"
+    r"|Game(Mode|State|Session|NetworkManager)|GameplayDebugger|Player(Controller|State|Camera)"
+    r"|WorldSettings|PhysicsVolume|NavData|ParticleEventManager|ChaosDebugDraw|Buoyancy"
+)
+RUNTIME_NUMBER = re.compile(r"_21474\d{5}")  # packaged builds count down from 2**31 as they spawn
+SESSION_CAMERA = "back_center"
+SESSION_FOV_DEG = (90.01, 90.09)
+
+
+class Fingerprint(Document):
+    objects: frozenset[str]
+
+    def likeness(self, other: "Fingerprint") -> float:
+        """The share of all objects that both have."""
+        return len(self.objects & other.objects) / max(1, len(self.objects | other.objects))
+
+
+def config_folder() -> Path:
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "dronelab"
+
+
+def registered_levels() -> dict[str, Fingerprint]:
+    paths = sorted((config_folder() / "levels").glob("*.json"))
+    return {unquote(path.stem): read_document(path, Fingerprint) for path in paths}
+
+
+def read_fingerprint(connection: Connection) -> Fingerprint:
+    vehicles = {connection.settings_file.vehicle_name, *connection.settings_file.vehicles}
+    names = set(connection.call("simListSceneObjects", ".*")) - vehicles
+    kept = (RUNTIME_NUMBER.sub("", name) for name in names if not SPAWNED.search(name))
+    return Fingerprint(objects=frozenset(kept))
+
+
+def recognise(settings: Settings, loaded: Fingerprint) -> str:
+    """The registered level most like the loaded one; empty if none is near enough."""
+    likeness = {name: loaded.likeness(stored) for name, stored in registered_levels().items()}
+    nearest = max(likeness, key=likeness.__getitem__, default="")
+    return nearest if nearest and likeness[nearest] >= settings.airsim.level_match else ""
+
+
+def register_level(settings: Settings, name: str, replace: bool = False) -> Path:
+    """Stores the loaded level under a name. Only `replace` undoes an earlier registration."""
+    name = _tidy(name)
+    with Connection(settings.airsim) as connection:
+        loaded = read_fingerprint(connection)
+    if not loaded.objects:
+        raise InfrastructureError(f"{connection.name} lists no objects; is the level loaded?")
+    known = recognise(settings, loaded)
+    if known not in ("", name) and not replace:
+        raise InputError(
+            f"the loaded level is registered as '{known}'; "
+            f"open {name} in Unreal, or add --replace to rename it"
+        )
+    if known != name and _file(name).exists() and not replace:
+        raise InputError(
+            f"'{name}' is registered as another level; add --replace if the loaded one is right"
+        )
+    if known != name or replace:
+        _file(name).parent.mkdir(parents=True, exist_ok=True)
+        write_json(_file(name), {"objects": sorted(loaded.objects)})
+    if known not in ("", name):
+        _file(known).unlink()
+    return _file(name)
+
+
+def require_level(settings: Settings, name: str) -> str:
+    """Refuses unless the named level is the loaded one. Returns the simulator session's id."""
+    name = _tidy(name)
+    with Connection(settings.airsim) as connection:
+        stored = registered_levels().get(name)
+        if stored is None:
+            raise InputError(
+                f"the level '{name}' is not registered; open it in Unreal, "
+                f"then run: dronelab doctor --register {name}"
+            )
+        loaded = read_fingerprint(connection)
+        known = recognise(settings, loaded)
+        if known == name:
+            return _session(connection)
+    if known:
+        raise InputError(f"{connection.name} has '{known}' loaded; open {name} in Unreal")
+    raise InputError(
+        f"{connection.name} has a level loaded that is not '{name}' "
+        f"({loaded.likeness(stored):.0%} of the objects match); open {name} in Unreal, "
+        f"or if you edited it run: dronelab doctor --register {name} --replace"
+    )
+
+
+@contextmanager
+def simulator_lock(settings: Settings) -> Iterator[None]:
+    """One user of a simulator at a time. The lock goes when its process does."""
+    airsim = settings.airsim
+    try:
+        host = socket.gethostbyname(airsim.host)  # so that localhost and 127.0.0.1 are one
+    except (OSError, UnicodeError):
+        host = airsim.host  # connecting will say what is wrong with it
+    lock = FileLock(config_folder() / "locks" / quote(f"{host}-{airsim.port}.lock", safe=""))
+    try:
+        held = lock.acquire(blocking=False)
+    except Timeout:
+        raise InputError(
+            f"another dronelab command is using AirSim at {airsim.address}; wait for it to end"
+        ) from None
+    with held:
+        yield
+
+
+def _session(connection: Connection) -> str:
+    """AirSim has no session id, so we leave one in it: the decimals of an unused camera's FOV."""
+    camera = RemoteCamera(connection, SESSION_CAMERA)
+    low, high = SESSION_FOV_DEG
+    if not low < camera.info().fov < high:
+        camera.zoom_to(random.SystemRandom().uniform(low + 0.001, high - 0.001))
+    return f"{connection.dialect}-{round(camera.info().fov % 1 * 1e6):06d}"
+
+
+def _tidy(name: str) -> str:
+    if not name.strip():
+        raise InputError("a level needs a name: the `world` of the missions that fly in it")
+    return name.strip().lower()
+
+
+def _file(name: str) -> Path:
+    return config_folder() / "levels" / f"{quote(name, safe='')}.json"

@@ -1,0 +1,154 @@
+"""The calls that control the drone. One that moves it holds a worker until it ends."""
+
+from collections.abc import Callable
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from drone_sim.dynamics import Multirotor
+from drone_sim.server import manoeuvres
+from drone_sim.server.calls import Calls
+from drone_sim.server.manoeuvres import (
+    Manoeuvre,
+    Steering,
+    cruise,
+    cruise_at_z,
+    from_heading,
+    go_to,
+)
+from drone_sim.server.rpc import CallError
+from drone_sim.server.structs import Real, YawMode
+
+MAX_TAKEOFF_SPEED = 0.05
+Drivetrain = Annotated[int, Field(ge=0, le=1)]
+
+
+class MotionCalls(Calls):
+    def enable_api_control(self, enabled: bool, vehicle: str) -> None:
+        self._require_vehicle(vehicle)
+        with self.sim.now():
+            self.sim.controlled = enabled
+
+    def is_api_control_enabled(self, vehicle: str) -> bool:
+        self._require_vehicle(vehicle)
+        return self.sim.controlled
+
+    def arm_disarm(self, arm: bool, vehicle: str) -> bool:
+        self._require_vehicle(vehicle)
+        with self.sim.now():
+            accepted = self.sim.controlled and (arm or self.sim.armed)
+            if accepted:
+                self.sim.armed = arm
+            return accepted
+
+    def cancel_last_task(self, vehicle: str) -> None:
+        self._require_vehicle(vehicle)
+        with self.sim.now():
+            self.sim.cancel()
+
+    def hover(self, vehicle: str) -> bool:
+        """AirSim leaves the holding to its watchdog."""
+        self.cancel_last_task(vehicle)
+        return False
+
+    def takeoff(self, timeout_s: float, vehicle: str) -> bool:
+        with self.sim.now() as body:
+            if (speed := np.linalg.norm(body.velocity)) > MAX_TAKEOFF_SPEED:
+                raise CallError(f"cannot take off while moving at {speed:.2f} m/s")
+        return self._fly(vehicle, lambda body: manoeuvres.take_off(body, timeout_s))
+
+    def land(self, timeout_s: float, vehicle: str) -> bool:
+        return self._fly(vehicle, lambda body: manoeuvres.land(body, timeout_s))
+
+    def move_by_velocity(
+        self,
+        vx: Real,
+        vy: Real,
+        vz: Real,
+        seconds: float,
+        drivetrain: Drivetrain,
+        yaw: YawMode,
+        vehicle: str,
+    ) -> bool:
+        velocity, steering = np.array([vx, vy, vz]), Steering(drivetrain, yaw)
+        return self._fly(vehicle, lambda body: cruise(body, velocity, seconds, steering))
+
+    def move_by_velocity_body_frame(
+        self,
+        vx: Real,
+        vy: Real,
+        vz: Real,
+        seconds: float,
+        drivetrain: Drivetrain,
+        yaw: YawMode,
+        vehicle: str,
+    ) -> bool:
+        with self.sim.now() as body:
+            level = from_heading(body, vx, vy)
+        return self.move_by_velocity(*level, vz, seconds, drivetrain, yaw, vehicle)
+
+    def move_by_velocity_z(
+        self,
+        vx: Real,
+        vy: Real,
+        z: Real,
+        seconds: float,
+        drivetrain: Drivetrain,
+        yaw: YawMode,
+        vehicle: str,
+    ) -> bool:
+        steering = Steering(drivetrain, yaw)
+        return self._fly(vehicle, lambda body: cruise_at_z(body, (vx, vy), z, seconds, steering))
+
+    def move_by_velocity_z_body_frame(
+        self,
+        vx: Real,
+        vy: Real,
+        z: Real,
+        seconds: float,
+        drivetrain: Drivetrain,
+        yaw: YawMode,
+        vehicle: str,
+    ) -> bool:
+        with self.sim.now() as body:
+            level = from_heading(body, vx, vy)
+        return self.move_by_velocity_z(*level, z, seconds, drivetrain, yaw, vehicle)
+
+    def move_to_position(
+        self,
+        x: Real,
+        y: Real,
+        z: Real,
+        speed: Real,
+        timeout_s: float,
+        drivetrain: Drivetrain,
+        yaw: YawMode,
+        lookahead: float,
+        adaptive: float,
+        vehicle: str,
+    ) -> bool:
+        target, steering = np.array([x, y, z]), Steering(drivetrain, yaw)
+        return self._fly(vehicle, lambda body: go_to(body, target, speed, timeout_s, steering))
+
+    def move_to_z(
+        self,
+        z: Real,
+        speed: Real,
+        timeout_s: float,
+        yaw: YawMode,
+        lookahead: float,
+        adaptive: float,
+        vehicle: str,
+    ) -> bool:
+        with self.sim.now() as body:
+            x, y, _ = body.pose.position
+        return self.move_to_position(
+            x, y, z, speed, timeout_s, 0, yaw, lookahead, adaptive, vehicle
+        )
+
+    def _fly(self, vehicle: str, plan: Callable[[Multirotor], Manoeuvre]) -> bool:
+        self._require_vehicle(vehicle)
+        with self.sim.now() as body:
+            outcome = self.sim.begin(plan(body))
+        return outcome.result()

@@ -1,0 +1,219 @@
+"""`dronelab serve` in a process of its own, with AirSim's known faults on a switch.
+
+    with AirSimDouble(tmp_path, dialect="microsoft") as sim:
+        run(["fly", mission, *sim.options])     # or AirSimVehicle(sim.settings(), "key")
+        sim.fault("empty")                      # see FAULTS; "" mends it
+        sim.kill()
+
+Registered levels and locks are under XDG_CONFIG_HOME, so point that at a temporary folder.
+"""
+
+import itertools
+import json
+import math
+import os
+import socket
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import msgpack
+
+from drone_core.settings import Settings
+from drone_sim.airsim.settings_file import shipped_settings_file
+
+# Red to the left of north and blue to the right, 10 m ahead.
+WALLS = {
+    "name": "walls",
+    "boxes": [
+        {"name": "red", "min": [10, -30, -30], "max": [12, 0, 0], "colour": [220, 20, 20]},
+        {"name": "blue", "min": [10, 0, -30], "max": [12, 30, 0], "colour": [20, 20, 220]},
+    ],
+    "sun_azimuth_deg": 180,
+}
+
+
+def settings_json(width=192, height=128, camera=None, **top):
+    """The shipped settings.json with smaller frames, and other keys replaced."""
+    settings = json.loads(shipped_settings_file().read_text()) | top
+    cameras = settings["Vehicles"]["Drone"]["Cameras"]
+    colour, depth = cameras["front_center"]["CaptureSettings"]
+    colour.update(Width=width, Height=height)
+    depth.update(Width=96, Height=64)
+    cameras["FollowCam"]["CaptureSettings"][0].update(Width=96, Height=64)
+    cameras["front_center"].update(camera or {})
+    return settings
+
+
+class WireError(Exception):
+    pass
+
+
+class Wire:
+    """A bare msgpack-RPC client, which shares no code with the product."""
+
+    def __init__(self, port):
+        self.socket = socket.create_connection(("127.0.0.1", port), timeout=60)
+        self._unpacker, self._numbers, self.replies = msgpack.Unpacker(), itertools.count(), {}
+
+    def send(self, method, *arguments):
+        number = next(self._numbers)
+        self.socket.sendall(msgpack.packb([0, number, method, arguments]))
+        return number
+
+    def receive(self, number):
+        while number not in self.replies:
+            data = self.socket.recv(1 << 20)
+            if not data:
+                raise ConnectionError("the server closed the connection")
+            self._unpacker.feed(data)
+            self.replies |= {reply[1]: reply[2:] for reply in self._unpacker}
+        error, result = self.replies.pop(number)
+        if error is not None:
+            raise WireError(error)
+        return result
+
+    def __call__(self, method, *arguments):
+        return self.receive(self.send(method, *arguments))
+
+
+class AirSimDouble:
+    def __init__(self, folder, dialect="cosys", world=WALLS, settings=None, port=0):
+        """`world` is a dict, a shipped name or a file; `settings` is as from settings_json()."""
+        if isinstance(world, dict):
+            (folder / "double_world.json").write_text(json.dumps(world))
+            world = folder / "double_world.json"
+        settings_path = folder / "double_settings.json"
+        settings_path.write_text(json.dumps(settings or settings_json()))
+        command = [sys.executable, __file__, world, dialect, settings_path, str(port)]
+        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.dialect, self.port = dialect, int(self.process.stdout.readline())
+        self.call = Wire(self.port)
+
+    @property
+    def options(self):
+        return ["--sim", "airsim", "--sim-host", "127.0.0.1", "--sim-port", str(self.port)]
+
+    def settings(self, **changes):
+        """Keywords are dotted names with a double underscore, as in airsim__call_timeout_s."""
+        dotted = {name.replace("__", "."): value for name, value in changes.items()}
+        patient = {"airsim.call_timeout_s": 60, "airsim.capture_timeout_s": 60}
+        return Settings().changed(
+            {"run.sim": "airsim", "airsim.port": self.port} | patient | dotted
+        )
+
+    def fault(self, name, after=0):
+        """Takes hold after that many more calls of the method that it spoils."""
+        self.call("setFault", name, after)
+
+    def calls(self):
+        """Each [method, arguments] since the last time that this was asked."""
+        return self.call("takeCalls")
+
+    def kill(self):
+        self.process.kill()
+        self.process.communicate()
+        self.call.socket.close()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        if self.process.returncode is None:
+            self.kill()
+
+
+def teleport(sim, x, y, z, yaw_deg=0, velocity=(0, 0, 0)):
+    half = math.radians(yaw_deg) / 2
+    state = {
+        "position": {"x_val": x, "y_val": y, "z_val": z},
+        "orientation": {"w_val": math.cos(half), "z_val": math.sin(half)},
+        "linear_velocity": dict(zip(("x_val", "y_val", "z_val"), velocity, strict=True)),
+    }
+    sim.call("simSetKinematics", state, True, "")
+
+
+def _emptied(replies):
+    blank = {"width": 0, "height": 0, "image_data_uint8": b"\0", "image_data_float": []}
+    return [reply | blank | {"message": "no render target"} for reply in replies]
+
+
+def _cut_short(replies):
+    return [reply | {"image_data_uint8": reply["image_data_uint8"][:-7]} for reply in replies]
+
+
+def _frozen(fault, replies):
+    fault.kept = fault.kept or replies
+    return [
+        old | {"time_stamp": new["time_stamp"]}
+        for old, new in zip(fault.kept, replies, strict=True)
+    ]
+
+
+# The method that each spoils, and what is answered in place of `real()`.
+FAULTS = {
+    "empty": ("simGetImages", lambda fault, real: _emptied(real())),
+    "empty_once": ("simGetImages", lambda fault, real: fault.mend() or _emptied(real())),
+    "short": ("simGetImages", lambda fault, real: _cut_short(real())),
+    "frozen": ("simGetImages", lambda fault, real: _frozen(fault, real())),
+    "hang": ("simGetImages", lambda fault, real: fault.mended.wait() and real()),
+    "die": ("simGetImages", lambda fault, real: os._exit(1)),
+    "hang_reset": ("reset", lambda fault, real: fault.mended.wait() and real()),
+    "ignore_reset": ("reset", lambda fault, real: None),
+    "refuse_control": ("enableApiControl", lambda fault, real: None),
+    "no_sun": ("simSetTimeOfDay", lambda fault, real: None),
+}
+
+
+class _Fault:
+    def __init__(self, name="", after=0):
+        self.method, self.spoil = FAULTS[name] if name else ("", None)
+        self.after, self.kept, self.mended = after, None, threading.Event()
+
+    def mend(self):
+        self.mended.set()
+
+    def answer(self, method, real):
+        if method != self.method or self.mended.is_set():
+            return real()
+        self.after -= 1
+        return real() if self.after >= 0 else self.spoil(self, real)
+
+
+def _serve(world, dialect, settings_path, port):
+    from drone_sim.airsim.protocol import Dialect
+    from drone_sim.server.rpc import Procedure
+    from drone_sim.server.service import open_server
+    from drone_sim.world import load_world
+
+    fault, calls = _Fault(), []
+
+    def watch(method, function):
+        def watched(*arguments):
+            calls.append([method, json.loads(json.dumps(arguments, default=vars))])
+            return fault.answer(method, lambda: function(*arguments))
+
+        return watched
+
+    def set_fault(name: str, after: int):
+        nonlocal fault
+        fault.mend()
+        fault = _Fault(name, after)
+
+    def take_calls():
+        return [calls.pop(0) for _ in range(len(calls))]
+
+    server = open_server(
+        load_world(world), Dialect(dialect), Path(settings_path), "127.0.0.1", port
+    )
+    for method, procedure in server.procedures.items():
+        procedure.function = watch(method, procedure.function)
+    server.procedures |= {"setFault": Procedure(set_fault), "takeCalls": Procedure(take_calls)}
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    print(server.port, flush=True)
+    sys.stdin.read()  # ends with the test, however that ends
+
+
+if __name__ == "__main__":
+    _serve(*sys.argv[1:4], int(sys.argv[4]))
