@@ -10,7 +10,7 @@ from drone_sim.distance import Vector
 from drone_sim.scene import BODY_RADIUS_M, Point, Scene, as_vector
 
 GRAVITY = 9.80665
-STEP_S = 0.02  # at most; contact is swept over each step
+STEP_S, STEP_M = 0.02, 0.3  # at most, so that no step carries the centre into a solid
 TILT_PER_SPEED, MAX_TILT = math.radians(6.54), math.radians(32.7)
 TILT_LAG_S, CLIMB_LAG_S, YAW_LAG_S = 0.14, 0.13, 0.26
 DRAG, FALLING_DRAG = 0.007, 0.135  # m/s² at 1 m/s
@@ -59,7 +59,7 @@ class Multirotor:
         self._held: Vector | None = None
 
     def step(self, dt: float) -> None:
-        steps = math.ceil(dt / STEP_S)
+        steps = math.ceil(dt * max(1 / STEP_S, math.hypot(*self._velocity) / STEP_M))
         for _ in range(steps):
             self._advance(dt / steps)
 
@@ -144,9 +144,6 @@ class Multirotor:
         start, self._position, self.landed = self._position, end, False
         self.scene.set_time(self.time_s)
         if obstacle := self.scene.obstacle(start, end):
-            if obstacle.distance < 0:  # fast enough to get inside in a step: go out as it came in
-                obstacle = self.scene.obstacle(end, start, math.inf) or obstacle
-                self._position = start
             self._touch(obstacle.name, obstacle.normal, BODY_RADIUS_M + SKIN_M - obstacle.distance)
         if self._position[2] >= 0:
             self._touch("ground", (0.0, 0.0, -1.0), self._position[2])

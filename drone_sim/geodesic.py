@@ -23,15 +23,13 @@ def shortest_path(world: World, mission: Mission) -> Array:
     for index, (start, goal) in enumerate(pairwise(mission.route)):
         leg = shortest_leg(scene, start, goal, mission.ceiling_m or math.inf)
         if leg is None:
-            raise InputError(
-                f"no flyable way to {mission.label(index)} in the world '{world.name}'"
-            )
+            raise InputError(f"world '{world.name}': no flyable way to {mission.label(index)}")
         points.append(leg[1:])
     return np.concatenate(points)
 
 
 def shortest_leg(scene: Scene, start: Array, goal: Array, ceiling_m: float) -> Array | None:
-    """None if no way is found. A gap is sure to be found only if a cell wider than the body."""
+    """None if no way is found. A gap may be missed if it is less than a cell wider than the body."""
     if not scene.obstacle(start, goal):
         return np.array([start, goal])
     if scene.obstacle(start, start) or scene.obstacle(goal, goal):
@@ -46,12 +44,13 @@ def shortest_leg(scene: Scene, start: Array, goal: Array, ceiling_m: float) -> A
         low[2], high[2] = max(low[2], -ceiling_m), 0.0
         low, high = np.minimum(low, ends.min(0)), np.maximum(high, ends.max(0))
         cell = max(FINEST_CELL_M, float(np.prod(high - low) / nodes) ** (1 / 3))
-        first = ((start - low) // cell).astype(int)
-        shape = tuple((first + (high - start) // cell + 1).astype(int).tolist())
-        grid = as_vector(start - first * cell), shape, cell
+        # From the goal, so that a search for one that is walled in ends at once.
+        first = ((goal - low) // cell).astype(int)
+        shape = tuple((first + (high - goal) // cell + 1).astype(int).tolist())
+        grid = as_vector(goal - first * cell), shape, cell
         node = int(np.ravel_multi_index(tuple(first), shape))
-        back = search(scene.solids, chunks, node, as_vector(goal), *grid, BODY_RADIUS_M)
-        if len(back) > 1:
-            path = np.array([start, *back[-2::-1]])
-            return tighten(scene.solids, chunks, path, BODY_RADIUS_M, 2 * cell)
+        path = search(scene.solids, chunks, node, as_vector(start), *grid, BODY_RADIUS_M)
+        if len(path) > 1:
+            points = np.array([*path[:-1], goal])
+            return tighten(scene.solids, chunks, points, BODY_RADIUS_M, 2 * cell)
     return None

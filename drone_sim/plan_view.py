@@ -30,6 +30,7 @@ CROWN_COLOUR = "#a9c79a"
 BY_HEIGHT = LinearSegmentedColormap.from_list("height", ["#cfcac2", "#77736f"])
 DARKEST_M = 100.0
 MARGIN_M = 30.0
+MAX_NUMBERS = 40
 
 
 def draw_world(axes: Axes, world: World, bounds: Bounds | None = None) -> None:
@@ -74,7 +75,7 @@ def save_route(
     path: Path, world: World, mission: Mission, legs: list[Leg], shortest: Array
 ) -> None:
     """A picture of a mission over its world, with the blocked legs and the shortest way."""
-    figure = Figure(figsize=(8, 8.4), layout="constrained")
+    figure = Figure(figsize=(8, 8))
     axes = figure.add_subplot(xlabel="y, east (m)", ylabel="x, north (m)")
     axes.set_title(f"{mission.mission_id} in {world.name}", parse_math=False)
     draw_world(axes, world, bounds_round(np.vstack([mission.route, shortest])))
@@ -94,22 +95,23 @@ def save_route(
         )
     axes.plot(0, 0, "k^", markersize=10, label="spawn")
     _mark_waypoints(axes, mission)
-    figure.legend(loc="outside lower center", ncols=4, frameon=False)
-    figure.savefig(path, dpi=110)
+    axes.legend(loc="lower left", bbox_to_anchor=(1, 0), frameon=False)
+    figure.savefig(path, dpi=110, bbox_inches="tight")
 
 
 def _mark_waypoints(axes: Axes, mission: Mission) -> None:
-    """Waypoints above one another share a label. A long mission has one on every so many."""
-    points, labels = mission.points, {}
-    for index in range(0, len(points), len(points) // 40 + 1):
+    """Numbers them, with a key at the side. A long mission has a number on every so many."""
+    points, key = mission.points, []
+    numbers: dict[tuple[int, int], list[str]] = {}
+    for index in range(0, len(points), len(points) // MAX_NUMBERS + 1):
         x, y, z = points[index]
-        place = round(y), round(x)
-        labels[place] = [*labels.get(place, []), f"{mission.label(index)} ({0 - z:g} m)"]
+        numbers.setdefault((round(y), round(x)), []).append(str(index + 1))
+        key.append(f"{index + 1}  {mission.label(index):.32}, {0 - z:g} m up")
     axes.plot(points[:, 1], points[:, 0], "o", color="white", markeredgecolor="black", markersize=5)
-    style = {"fontsize": 8, "path_effects": [withStroke(linewidth=2.5, foreground="white")]}
-    for place, lines in labels.items():
-        text = "\n".join(lines)
-        axes.annotate(text, place, (5, 5), textcoords="offset points", parse_math=False, **style)
+    halo = [withStroke(linewidth=2.5, foreground="white")]
+    for place, here in numbers.items():
+        axes.annotate(", ".join(here), place, (5, 5), textcoords="offset points", path_effects=halo)
+    axes.text(1.02, 1, "\n".join(key), transform=axes.transAxes, va="top", size=9, parse_math=False)
 
 
 def _outlines(boxes: Array) -> Array:

@@ -30,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     import yaml
 
+    from drone_core.atomic import write_whole
     from drone_sim.generate import generate
 
     given = {name: getattr(args, name) for name in ("kind", *PARAMETERS)}
@@ -50,5 +51,5 @@ def run(args: argparse.Namespace) -> None:
             raise InputError(f"{path} holds something else; choose another --out, or delete it")
     survey(world, mission, manifest, manifest.with_suffix(".png"))
     for path, text in texts.items():
-        path.write_bytes(text.encode())
+        write_whole(path, text.encode())
     print(f"World: {world_file}\nFly it: dronelab fly {shlex.quote(str(manifest))}")

@@ -2,7 +2,7 @@
 
 Three buildings stand across the route, and one of them shows it a face at least 30 m wide.
 The other blocks on the route are open squares, and streets run between all of them.
-Each row has side streets of its own, so that no one sidestep passes all three.
+The side streets of one row do not line up with those of the next.
 """
 
 from itertools import pairwise

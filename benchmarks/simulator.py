@@ -1,0 +1,113 @@
+"""The embedded simulator: a cycle, larger worlds, and PyBullet's TinyRenderer if it is installed."""
+
+import importlib.util
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from benchmarks.figures import Figure, cpu_ms, dronelab
+from drone_core.camera import Camera
+from drone_core.geometry import Array, Pose
+from drone_core.mission import load_mission
+from drone_core.settings import Settings
+from drone_core.vehicle_records import Command
+from drone_sim.embedded import EmbeddedVehicle, warm_up
+from drone_sim.geodesic import shortest_path
+from drone_sim.render import Renderer
+from drone_sim.scene import Scene
+from drone_sim.world import World, load_world
+
+VIEWS = [Pose.at(0, 0, -altitude, 10 + 45 * i) for i, altitude in enumerate((10, 10, 30, 10) * 2)]
+NEAR_M, FAR_M = 0.5, 2000.0
+
+
+def measure(scratch: Path) -> Iterator[Figure]:
+    cv2.setNumThreads(0)
+    warm_up()
+    for name in ("minisim", "townsim", "citysim"):
+        vehicle = EmbeddedVehicle(load_world(name), Settings(), "benchmark", VIEWS[0])
+        yield Figure(f"Simulator's cycle in {name}", cpu_ms(partial(_turn, vehicle), 80), "ms")
+    yield from _larger_worlds()
+    if importlib.util.find_spec("pybullet"):
+        yield from _against_pybullet()
+    path_ms = cpu_ms(
+        partial(shortest_path, load_world("citysim"), load_mission("citysim_pilot")), 2
+    )
+    yield Figure("Shortest path of citysim_pilot", path_ms, "ms")
+    yield Figure("dronelab check", dronelab("check", "citysim_pilot", cwd=scratch).cpu_s, "CPU s")
+    yield Figure("dronelab world town", dronelab("world", "town", cwd=scratch).cpu_s, "CPU s")
+
+
+def _turn(vehicle: EmbeddedVehicle) -> None:
+    vehicle.apply(Command(yaw_rate=45))
+    vehicle.sense()
+
+
+def _frame_ms(draw: Callable[[Pose], object], rounds: int) -> float:
+    views = itertools.cycle(VIEWS)
+    return cpu_ms(lambda: draw(next(views)), rounds * len(VIEWS))
+
+
+def _town(half_m: float, density: float = 1.0) -> World:
+    """Buildings among trees. More dense, they are smaller too, and cover as much ground."""
+    area, shrink = {"min": (-half_m, -half_m), "max": (half_m, half_m)}, math.sqrt(density)
+    district = {"spacing": 64 / shrink, "street": 30 / shrink, "height": (18, 26)}
+    grove = {"spacing": 27 / shrink, "crown_radius": (3 / shrink, 5 / shrink)}
+    clearing = {"min": (-8, -8), "max": (8, 8)}
+    keys = {"districts": [area | district], "groves": [area | grove], "clearings": [clearing]}
+    return World.model_validate({"name": "town", **keys})
+
+
+def _larger_worlds() -> Iterator[Figure]:
+    worlds = _town(192), _town(192 * math.sqrt(10)), _town(192, density=10)
+    small, wide, dense = (Renderer(Scene(world), Camera()) for world in worlds)
+    for how, large in (("over a wider area", wide), ("in the same area", dense)):
+        ratio = _frame_ms(large.render, 10) / _frame_ms(small.render, 10)
+        counts = f"{len(large.scene.solids)} solids against {len(small.scene.solids)}"
+        yield Figure(f"Frame time with {counts}, {how}", ratio, "times", "under 2")
+
+
+def _against_pybullet() -> Iterator[Figure]:
+    """Boxes alone, since PyBullet would pay for spheres in triangles. Only ours have textures."""
+    import pybullet
+
+    district = {"min": (-384, -384), "max": (384, 384), "spacing": 64, "street": 24}
+    scene = Scene(World.model_validate({"name": "city", "districts": [district]}))
+    pybullet.connect(pybullet.DIRECT)
+    boxes = scene.solids[["x", "y", "z", "hx", "hy", "hz"]].tolist()
+    for box in [*boxes, (0, 0, 0.5, 1000, 1000, 0.5)]:  # the last is the ground
+        shape = pybullet.createVisualShape(pybullet.GEOM_BOX, halfExtents=box[3:])
+        pybullet.createMultiBody(baseVisualShapeIndex=shape, basePosition=box[:3])
+    for camera in (Camera(320, 213), Camera(1080, 720)):
+        ours, theirs = Renderer(scene, camera), partial(_tiny_render, camera)
+        depth = NEAR_M * FAR_M / (FAR_M - (FAR_M - NEAR_M) * theirs(VIEWS[1]))
+        own_depth = ours.depth(VIEWS[1])
+        if np.isclose(depth, own_depth, rtol=0.05)[own_depth < 300].mean() < 0.8:
+            raise RuntimeError("PyBullet does not see the same scene")
+        ratio = _frame_ms(theirs, 1) / _frame_ms(ours.render, 5)
+        name = f"Renderer's speed over TinyRenderer's, {camera.width}x{camera.height}"
+        yield Figure(name, ratio, "times", "at least 10")
+    pybullet.disconnect()
+
+
+def _tiny_render(camera: Camera, pose: Pose) -> Array:
+    """Draws colour and depth, and returns the depth buffer."""
+    import pybullet
+
+    forward, _, down = pose.rotation.T
+    fov_deg = math.degrees(2 * math.atan(camera.height / 2 / camera.focal))
+    image = pybullet.getCameraImage(
+        camera.width,
+        camera.height,
+        pybullet.computeViewMatrix(pose.position, pose.position + forward, -down),
+        pybullet.computeProjectionMatrixFOV(fov_deg, camera.width / camera.height, NEAR_M, FAR_M),
+        shadow=0,
+        renderer=pybullet.ER_TINY_RENDERER,
+        flags=pybullet.ER_NO_SEGMENTATION_MASK,
+    )
+    return np.reshape(image[3], (camera.height, camera.width))
