@@ -1,7 +1,6 @@
 """Registered maps: north-up pictures whose scale and centre are listed in map_scales.json."""
 
 import hashlib
-import json
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +10,7 @@ import cv2
 import numpy as np
 from pydantic import Field
 
+from drone_core.atomic import write_json, write_whole
 from drone_core.documents import Document, parse_document, validate
 from drone_core.errors import InputError
 from drone_core.geometry import Array
@@ -145,17 +145,6 @@ def save_map(
     described = {**entry, "extent_m": extent, "convention": CONVENTION, **sidecar}
     write_json(target.path.with_suffix(".json"), described)
     write_json(registry, entries | {target.path.name: entry})
-
-
-def write_whole(path: Path, data: bytes) -> None:
-    """A reader sees the old file or the new one, however the writer ends."""
-    partial = path.with_name(f".{path.name}.partial")
-    partial.write_bytes(data)
-    partial.replace(path)
-
-
-def write_json(path: Path, value: Any) -> None:
-    write_whole(path, (json.dumps(value, indent=2, ensure_ascii=False) + "\n").encode())
 
 
 def _registered(path: Path) -> RegisteredMap | None:

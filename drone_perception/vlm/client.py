@@ -69,6 +69,14 @@ class _Completion(BaseModel):
     choices: list[_Choice] = Field(min_length=1)
 
 
+class _Model(BaseModel):
+    id: str
+
+
+class _Models(BaseModel):
+    data: list[_Model] | None = None
+
+
 class VlmClient:
     def __init__(self, settings: VlmSettings) -> None:
         self.settings = settings
@@ -81,14 +89,22 @@ class VlmClient:
             limits=httpx.Limits(max_keepalive_connections=0),  # forked runs share no socket
         )
 
-    def check(self) -> None:
-        """Raises InfrastructureError unless a server answers at the address."""
+    def check(self) -> str:
+        """The model that will answer; InfrastructureError if no server does.
+
+        A server with a single model uses it whatever name it is asked for.
+        """
         try:
             status, body = self._request("GET", "models", None, HEALTH_TIMEOUT_S)
         except httpx.HTTPError as error:
             raise self.failure(f"does not answer ({error}); start it, or set --vlm-url") from error
         if status != httpx.codes.OK:
             raise self.failure(f"is not ready ({_describe(status, body)})")
+        try:
+            served = _Models.model_validate_json(body).data or []
+        except ValidationError as error:
+            raise self.failure("does not list models as an OpenAI-compatible one does") from error
+        return served[0].id if len(served) == 1 else self.settings.model
 
     def failure(self, cause: str) -> InfrastructureError:
         return InfrastructureError(f"the VLM server at {self.settings.url} {cause}")

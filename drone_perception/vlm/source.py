@@ -38,14 +38,15 @@ class VlmSource:
         return Judgment(views, reply.status, prompt.text, reply.text)
 
 
-def require_vlm(settings: Settings) -> None:
-    """Raises InfrastructureError unless the model takes a picture. This also gets it loaded."""
+def require_vlm(settings: Settings) -> str:
+    """The model's name, once it has loaded and taken a picture; else InfrastructureError."""
     client = VlmClient(settings.vlm)
-    client.check()
+    served = client.check()
     white = encode_jpeg(np.full((64, 64, 3), 255, np.uint8))
     choice = choose(client, "Which colour is this picture?", ("white", "black"), white)
     if choice.status is JudgmentStatus.NO_REPLY:
         raise client.failure(f"cannot show a picture to '{settings.vlm.model}' ({choice.raw})")
+    return served
 
 
 def _read_grid(reply: Reply, names: Sequence[str]) -> Views:

@@ -1,0 +1,69 @@
+"""Stage 4: draws cases evenly from each true class, and asks each of them once."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+
+from drone_core.progress import Progress
+from drone_lab.bench.examinee import Examinee
+from drone_lab.bench.journal import Journal
+from drone_lab.bench.labels import Label
+from drone_lab.bench.questions import CENTRE, Answer, Case, Question
+from drone_lab.bench.samples import Pack, SampleKind
+from drone_lab.bench.scores import Answered
+from drone_lab.digests import digest
+
+Labels = dict[Pack, dict[int, Label]]  # by the stamp of the frame
+
+
+def cases_for(question: Question, labels: Labels, per_class: int, scans: int | None) -> list[Case]:
+    assert question.truth
+    cases = []
+    for pack, by_stamp in labels.items():
+        for sample in pack.samples:
+            stamps = sample.query.frame_stamps_ns
+            own = [by_stamp[stamp] for stamp in stamps]
+            if (sample.kind is SampleKind.SCAN) == question.scan and not all(x.fault for x in own):
+                key = f"{pack.name}/{sample.kind}/{sample.query.stamp_ns}"
+                cases.append(
+                    Case(key, pack.name, question.truth(own, stamps[0]), pack, sample, own)
+                )
+    if question.scan:
+        return balanced(cases, lambda _: "scan", len(cases) if scans is None else scans)
+    return balanced(cases, lambda case: case.truth[CENTRE % len(case.truth)], per_class)
+
+
+def balanced(
+    cases: Iterable[Case], class_of: Callable[[Case], str | None], most: int
+) -> list[Case]:
+    """Up to `most` of each class, from as many groups as there are.
+
+    The order depends on the cases alone, so a larger draw holds a smaller one, and every source
+    gets the same cases.
+    """
+    turns: Counter[tuple[str, str]] = Counter()
+    ranked = defaultdict(list)
+    for shuffled, case in sorted(((digest(c.key), c) for c in cases), key=lambda pair: pair[0]):
+        if (name := class_of(case)) is not None:
+            turns[name, case.group] += 1
+            ranked[name].append((turns[name, case.group], shuffled, case))
+    return [case for each in ranked.values() for *_, case in sorted(each)[:most]]
+
+
+def evaluate(
+    examinee: Examinee, cases: dict[Question, list[Case]], journal: Journal[Answer], title: str
+) -> dict[Question, Answered]:
+    def key(question: Question, case: Case) -> str:
+        return f"{question.name}/{digest(question.wording)[:4]}/{case.key}"
+
+    pairs: Sequence[tuple[Question, Case]] = [(q, case) for q in cases for case in cases[q]]
+    # Sample by sample, so that questions which share a judgment follow one another.
+    missing = sorted((p for p in pairs if key(*p) not in journal), key=lambda pair: pair[1].key)
+    with Progress(title, len(pairs), "question", len(pairs) - len(missing)) as progress:
+        for question, case in missing:
+            assert case.pack and case.sample
+            journal.once(
+                key(question, case), partial(examinee.ask, question, case.pack, case.sample)
+            )
+            progress.advance()
+    return {q: [(case, journal[key(q, case)]) for case in cases[q]] for q in cases}

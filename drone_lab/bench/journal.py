@@ -1,0 +1,47 @@
+"""Keeps each result as soon as it exists, so that a stage that is killed repeats nothing."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from pydantic import TypeAdapter
+
+from drone_core.errors import InputError
+
+Record = TypeVar("Record")
+
+
+class Journal(Generic[Record]):
+    """A file of JSON lines, each a key and its record."""
+
+    def __init__(self, path: Path, kind: type[Record]) -> None:
+        self._path, self._adapter = path, TypeAdapter(kind)
+        self._records: dict[str, Record] = {}
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("a+b") as file:
+            file.seek(0)
+            *lines, torn = file.read().split(b"\n")
+            if torn:
+                file.truncate(file.tell() - len(torn))
+        for number, line in enumerate(lines, 1):
+            try:
+                key, record = json.loads(line)
+                self._records[key] = self._adapter.validate_python(record)
+            except (ValueError, TypeError, RecursionError) as error:
+                raise InputError(f"{path}: line {number} is damaged; delete that line") from error
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._records
+
+    def __getitem__(self, key: str) -> Record:
+        return self._records[key]
+
+    def once(self, key: str, work: Callable[[], Record]) -> Record:
+        """The record of a key, worked out only if no earlier call has stored it."""
+        if key not in self._records:
+            record = work()
+            with self._path.open("a", encoding="utf-8") as file:
+                file.write(json.dumps([key, self._adapter.dump_python(record)]) + "\n")
+            self._records[key] = record
+        return self._records[key]

@@ -1,0 +1,195 @@
+"""Stage 5: the report on each source and environment, and the one across them all."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from drone_core.atomic import write_whole
+from drone_core.errors import InputError
+from drone_lab.bench.results import COMPARED_WITHIN_M, DANGER_M, CellShares, Results
+from drone_lab.bench.scores import PASS_ACCURACY, Interval, Outcome, Score
+from drone_perception.vlm.prompts import CELL_NAMES
+
+CROSS_REPORT = "cross_report.md"
+GALLERY = "misses.jpg"
+NONE = "–"
+RULE = (
+    f"A question passes with a balanced accuracy of at least {PASS_ACCURACY} whose 95 % interval,"
+    " from a bootstrap over runs, lies above chance, pooled and within positions. An unusable"
+    " reply counts as wrong. AUC is only a diagnostic."
+)
+
+
+def write_report(
+    folder: Path, results: Results, about: Mapping[str, str], gallery: bytes | None
+) -> Path:
+    folder.mkdir(parents=True, exist_ok=True)
+    scores = results.scores.items()
+    parts = [
+        f"# {_plain(results.source)} in {_plain(results.environment)}",
+        f"**{_headline(results.scores['grid_prod'])}** on the strategic query. {RULE}",
+        _data(results),
+        _table(
+            ["Question", "Asks", "Cases", "Runs", "Balanced accuracy", "AUC", "Result"],
+            (
+                [f"`{name}`", about[name], *_main_figures(score), _headline(score)]
+                for name, score in scores
+            ),
+        ),
+        "## How it answers",
+        _table(
+            [
+                "Question",
+                "Commonest answer",
+                "Position bias",
+                "Accuracy within positions",
+                "Agreement when rearranged",
+                "Unusable replies",
+                "Latency: median, 95 %",
+            ],
+            ([f"`{name}`", *_habits(score)] for name, score in scores if score.cases),
+        ),
+        *_grid_section(results),
+    ]
+    (folder / GALLERY).unlink(missing_ok=True)
+    if gallery:
+        write_whole(folder / GALLERY, gallery)
+        legend = "Red cells were called free and amber ones blocked. The figure is the true depth."
+        parts += ["## Worst misses", legend, f"![The worst misses]({GALLERY})"]
+    write_whole(folder / "results.json", results.model_dump_json(indent=1).encode())
+    return _write(folder / "report.md", parts)
+
+
+def write_cross_report(reports: Path, path: Path) -> Path:
+    """Over every source that has a report under `reports`."""
+    found = {file.parent: _read(file) for file in sorted(reports.glob("*/*/results.json"))}
+    parts = ["# Bench across environments", f"{RULE} It must pass wherever it was measured."]
+    for _, group in groupby(found, lambda folder: folder.parent):
+        own = {folder: found[folder] for folder in group}
+        links = [
+            f"[{_plain(results.environment)}]({folder.relative_to(path.parent)}/report.md)"
+            for folder, results in own.items()
+        ]
+        rows = []
+        for name in dict.fromkeys(name for results in own.values() for name in results.scores):
+            scores = [results.scores.get(name) for results in own.values()]
+            cells = [f"{_interval(s.accuracy)} {_headline(s)}" if s else NONE for s in scores]
+            rows.append([f"`{name}`", *cells, overall(score for score in scores if score)])
+        last = max(own.values(), key=lambda results: results.day)
+        parts += [f"## {_plain(last.source)}, {last.day}"]
+        parts += [_table(["Question", *links, "Everywhere"], rows)]
+    return _write(path, parts)
+
+
+def overall(scores: Iterable[Score]) -> Outcome:
+    """Failing anywhere fails. Where a question never arises, it is not measured."""
+    outcomes = {score.outcome for score in scores if score.accuracy}
+    if Outcome.FAIL in outcomes:
+        return Outcome.FAIL
+    return Outcome.PASS if outcomes == {Outcome.PASS} else Outcome.INCONCLUSIVE
+
+
+def terminal_table(results: Results) -> str:
+    lines = [
+        f"{results.source} in {results.environment}: {results.poses} poses of {results.runs} runs"
+    ]
+    for name, score in results.scores.items():
+        cases, _, accuracy, auc = _main_figures(score)
+        lines.append(
+            f"  {name:18} {cases:>4} cases  {accuracy:17}  AUC {auc:4}  {_headline(score)}"
+        )
+    return "\n".join(lines)
+
+
+def finding_detail(score: Score) -> str:
+    accuracy = f"balanced accuracy {_interval(score.accuracy)}" if score.accuracy else ""
+    return ", ".join(filter(None, [accuracy, score.reason]))
+
+
+def _data(results: Results) -> str:
+    kinds = ", ".join(f"{count} {kind}" for kind, count in sorted(results.samples.items()))
+    dropped = ", ".join(f"{count} ({cause})" for cause, count in results.left_out.items())
+    return (
+        f"{results.runs} runs gave these samples: {kinds}. {results.poses} poses have a label."
+        f" Left out: {dropped or 'none'}."
+    )
+
+
+def _grid_section(results: Results) -> list[str]:
+    if not results.cells:
+        return []
+    parts = ["## The nine cells", "How often each was called free, and how often it is."]
+    parts.append(_cell_table(results.cells))
+    facts = []
+    if results.hidden_danger is not None:
+        share = f"{results.hidden_danger:.1%}"
+        facts.append(f"- {share} of the cells called free hold something within {DANGER_M:g} m.")
+    if error := results.depth_error:
+        facts.append(
+            f"- In {error.cells} cells nearer than {COMPARED_WITHIN_M:g} m, the estimate is a"
+            f" median {error.median_ratio:.2f} times the true depth, and {error.median_error:.0%} off."
+        )
+    if results.as_in_flight:
+        same, asked = results.as_in_flight
+        facts.append(f"- {same} of {asked} queries got the answer that the flight recorded.")
+    return [*parts, "\n".join(facts)]
+
+
+def _cell_table(cells: CellShares) -> str:
+    shares = [f"{a:.0%} / {t:.0%}" for a, t in zip(cells.answered, cells.true, strict=True)]
+    rows = ([CELL_NAMES[first][1], *shares[first : first + 3]] for first in (0, 3, 6))
+    return _table(["Row", "A", "B", "C"], rows)
+
+
+def _main_figures(score: Score) -> list[str]:
+    auc = NONE if score.auc is None else f"{score.auc:.2f}"
+    return [str(score.cases), str(score.groups), _interval(score.accuracy), auc]
+
+
+def _habits(score: Score) -> list[str]:
+    assert score.latency_ms
+    unusable = ", ".join(f"{count} `{status}`" for status, count in (score.unusable or {}).items())
+    return [
+        "{} ({:.0%})".format(*score.commonest) if score.commonest else NONE,
+        _percent(score.position_bias),
+        _interval(score.within_position),
+        _percent(score.agreement),
+        unusable or "0",
+        "{:.1f}, {:.1f} ms".format(*score.latency_ms),
+    ]
+
+
+def _headline(score: Score) -> str:
+    return ": ".join(filter(None, [score.outcome.upper(), score.reason]))
+
+
+def _interval(interval: Interval | None) -> str:
+    return "{:.2f} [{:.2f}, {:.2f}]".format(*interval) if interval else NONE
+
+
+def _percent(share: float | None) -> str:
+    return NONE if share is None else f"{share:.0%}"
+
+
+def _plain(text: object) -> str:
+    """A user's name for a world or a model, as Markdown that shows it and does nothing else."""
+    return re.sub(r"([\\`*_\[\]<>|&#!])", r"\\\1", " ".join(str(text).split()))
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
+
+
+def _read(path: Path) -> Results:
+    try:
+        return Results.model_validate_json(path.read_bytes())
+    except ValidationError as error:
+        raise InputError(f"{path}: damaged; delete it, and bench that source again") from error
+
+
+def _write(path: Path, parts: Sequence[str]) -> Path:
+    write_whole(path, ("\n\n".join(filter(None, parts)) + "\n").encode())
+    return path

@@ -1,0 +1,58 @@
+"""Labels packs in the simulator and world in which each was flown."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+
+from drone_core.progress import Progress
+from drone_core.settings import Settings
+from drone_lab.bench.evaluation import Labels
+from drone_lab.bench.journal import Journal
+from drone_lab.bench.labels import Label, label_shot
+from drone_lab.bench.samples import Pack, as_pose
+from drone_lab.digests import digest
+from drone_lab.survey import Surveyor, open_surveyor
+
+
+@contextmanager
+def surveyor_for(pack: Pack, settings: Settings) -> Iterator[Surveyor]:
+    """With the run's own camera and light, but at the AirSim address that the user gives now."""
+    address = settings.airsim.model_dump(include={"host", "port"})
+    flown = pack.spec.settings.changed({"airsim": address})
+    if pack.world is None:
+        from drone_sim.airsim.level import require_level
+
+        require_level(flown, pack.spec.world_name)
+    with open_surveyor(pack.world, flown) as surveyor:
+        yield surveyor
+
+
+def label_packs(
+    packs: Sequence[Pack], journal: Journal[Label], settings: Settings, title: str
+) -> Labels:
+    """The simulator is opened only if some pose has no label yet."""
+
+    def key(pack: Pack, stamp: int) -> str:
+        return f"{pack.name}/{stamp}"
+
+    poses = [(pack, stamp) for pack in packs for stamp in pack.stamps]
+    scenes = {pack: digest(pack.spec.world, pack.spec.settings.embedded) for pack in packs}
+    missing = defaultdict(list)
+    for pack, stamp in poses:
+        if key(pack, stamp) not in journal:
+            missing[scenes[pack]].append((pack, stamp))
+    done = len(poses) - sum(map(len, missing.values()))
+    with Progress(title, len(poses), "pose", done) as progress:
+        for alike in missing.values():
+            with surveyor_for(alike[0][0], settings) as surveyor:
+                for pack, stamp in alike:
+                    work = partial(_label, surveyor, pack, stamp, settings.judge.free_m)
+                    journal.once(key(pack, stamp), work)
+                    progress.advance()
+    return {pack: {stamp: journal[key(pack, stamp)] for stamp in pack.stamps} for pack in packs}
+
+
+def _label(surveyor: Surveyor, pack: Pack, stamp_ns: int, free_m: float) -> Label:
+    shot = surveyor.look(as_pose(pack.moments[stamp_ns].truth), stamp_ns / 1e9)
+    return label_shot(shot, pack.frame(stamp_ns, with_earlier=False), free_m)

@@ -1,0 +1,231 @@
+"""Stage 1: picks poses from a run's bag, and packs them with their frames into one zip file."""
+
+import io
+import math
+import zipfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+from pydantic import BaseModel, ValidationError
+
+from drone_agents.sectors import angles, body_offset
+from drone_analysis.bag import Bag
+from drone_core.atomic import write_whole
+from drone_core.camera import Camera, Frame
+from drone_core.errors import InputError
+from drone_core.geometry import Pose, level_distance
+from drone_core.judgment import Judgment, Query, QueryKind
+from drone_core.ros import standard, topics
+from drone_core.ros.records import from_message
+from drone_core.run_spec import RunFolder, RunSpec
+from drone_lab.digests import digest
+from drone_sim.world import World
+
+PACK_VERSION = 1
+INDEX = "samples.json"
+MIN_ALTITUDE_M = 8.0
+SAME_PLACE_M, SAME_HEADING_DEG = 2.0, 20.0
+
+Item = TypeVar("Item")
+PoseValues = tuple[float, float, float, float, float, float]  # x, y, z, roll, pitch, yaw
+Asked = tuple[Query, Judgment | None]
+
+
+class SampleKind(StrEnum):
+    STRATEGIC = "strategic"
+    SCAN = "scan"
+    TRAJECTORY = "trajectory"
+
+
+@dataclass(frozen=True)
+class Moment:
+    truth: PoseValues  # where the label is taken
+    odometry: PoseValues  # what the source is told, as in flight
+    earlier_ns: int | None
+
+
+@dataclass(frozen=True)
+class Sample:
+    kind: SampleKind
+    query: Query
+    flown_by: str = ""  # the source that answered it in flight
+    flown_free: tuple[bool, ...] = ()  # and what it said of each cell of the first frame
+
+
+class _Index(BaseModel):
+    spec: RunSpec
+    camera: Camera
+    samples: list[Sample]
+    moments: dict[int, Moment]
+
+
+class Pack:
+    """The samples of one run. Later stages read only this, never the bag."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.name = path, path.stem
+        try:
+            index = _Index.model_validate_json(self._read(INDEX))
+        except ValidationError as error:
+            raise self._damaged() from error
+        self.spec, self.camera = index.spec, index.camera
+        self.samples, self.moments = index.samples, index.moments
+
+    @cached_property
+    def world(self) -> World | None:
+        embedded = self.spec.settings.run.sim == "embedded"
+        return World.model_validate(self.spec.world) if embedded else None
+
+    @property
+    def stamps(self) -> list[int]:
+        """Of the frames that are judged, which are the poses to label."""
+        return sorted({stamp for sample in self.samples for stamp in sample.query.frame_stamps_ns})
+
+    def frame(self, stamp_ns: int, with_earlier: bool = True) -> Frame:
+        moment = self.moments[stamp_ns]
+        earlier = None
+        if with_earlier and moment.earlier_ns in self.moments:
+            earlier = self.frame(moment.earlier_ns, with_earlier=False)
+        jpeg = self._read(f"{stamp_ns}.jpg")
+        return Frame(stamp_ns, jpeg, as_pose(moment.odometry), self.camera, earlier)
+
+    def _read(self, name: str) -> bytes:
+        try:
+            with zipfile.ZipFile(self.path) as archive:
+                return archive.read(name)
+        except (zipfile.BadZipFile, KeyError) as error:
+            raise self._damaged() from error
+
+    def _damaged(self) -> InputError:
+        return InputError(f"{self.path}: damaged; delete it, and the bench makes it again")
+
+
+def as_pose(values: PoseValues) -> Pose:
+    return Pose(np.array(values[:3]), np.array(values[3:]))
+
+
+def find_runs(root: Path) -> list[RunFolder]:
+    """The whole runs at or under a folder. Only those have a summary."""
+    folders = {path.parent for path in root.rglob("*.summary.json")}
+    shown = (f for f in folders if not any(p.startswith(".") for p in f.relative_to(root).parts))
+    return [RunFolder(folder.resolve()) for folder in sorted(shown)]
+
+
+def pack_of(run: RunFolder, folder: Path, per_run: int) -> Pack:
+    """The run's pack in a folder, made now if it is not there."""
+    name = f"{run.path.name}_{digest(run.spec.read_bytes(), PACK_VERSION)}"
+    path = folder / str(per_run) / f"{name}.zip"
+    if not path.is_file():
+        with Bag(run) as bag:
+            content = _packed(bag, per_run)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_whole(path, content)
+    return Pack(path)
+
+
+def distinct_views(poses: dict[int, PoseValues], stamps: Sequence[int]) -> list[int]:
+    """The first stamp in each cell of space and heading, so that a stuck drone counts once."""
+    first: dict[tuple[int, ...], int] = {}
+    for stamp in stamps:
+        x, y, z, _, _, yaw = poses[stamp]
+        heading = math.degrees(yaw) % 360 / SAME_HEADING_DEG
+        cell = x / SAME_PLACE_M, y / SAME_PLACE_M, z / SAME_PLACE_M, heading
+        first.setdefault(tuple(map(math.floor, cell)), stamp)
+    return list(first.values())
+
+
+def _packed(bag: Bag, per_run: int) -> bytes:
+    poses, asked = _read_flight(bag)
+    queries, unasked = _choose(poses, asked, per_run)
+    earlier = dict(zip(list(poses)[1:], poses, strict=False))
+    judged = {*unasked, *(stamp for query, _ in queries for stamp in query.frame_stamps_ns)}
+    wanted = judged | {earlier[stamp] for stamp in judged if stamp in earlier}
+    found: dict[int, dict] = {}
+    for topic, stamp, message in bag.messages(
+        topics.FRAME, topics.ODOMETRY, topics.DECISION, at=wanted
+    ):
+        found.setdefault(stamp, {})[topic] = message
+    jpegs = {
+        stamp: cycle[topics.FRAME.name].data.tobytes()
+        for stamp, cycle in found.items()
+        if topics.FRAME.name in cycle and len(cycle[topics.FRAME.name].data)
+    }
+    odometry = {stamp: standard.read_pose(found[stamp][topics.ODOMETRY.name]) for stamp in jpegs}
+    samples = [_as_flown(*each) for each in queries if jpegs.keys() >= {*each[0].frame_stamps_ns}]
+    for stamp in filter(jpegs.__contains__, unasked):
+        waypoint = found[stamp][topics.DECISION.name].wp_index
+        query = _query_at(stamp, odometry[stamp], bag.spec, waypoint)
+        samples.append(Sample(SampleKind.TRAJECTORY, query))
+    moments = {
+        stamp: Moment(poses[stamp], (*pose.position, *pose.attitude), earlier.get(stamp))
+        for stamp, pose in odometry.items()
+    }
+    index = _Index(spec=bag.spec, camera=bag.camera, samples=samples, moments=moments)
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        archive.writestr(INDEX, index.model_dump_json(exclude_defaults=True))
+        for stamp, jpeg in jpegs.items():
+            archive.writestr(f"{stamp}.jpg", jpeg)
+    return content.getvalue()
+
+
+def _read_flight(bag: Bag) -> tuple[dict[int, PoseValues], list[Asked]]:
+    poses, queries, answers = {}, [], {}
+    for topic, stamp, message in bag.messages(topics.TRUTH, topics.QUERY, topics.JUDGMENT):
+        if topic == topics.TRUTH.name:
+            poses[stamp] = (*message.position.tolist(), *message.attitude.tolist())
+        elif topic == topics.QUERY.name:
+            queries.append(from_message(Query, message))
+        else:
+            answers[message.query_id] = from_message(Judgment, message)
+    return poses, [(query, answers.get(query.id)) for query in queries]
+
+
+def _choose(
+    poses: dict[int, PoseValues], asked: list[Asked], per_run: int
+) -> tuple[list[Asked], list[int]]:
+    """The flight's own queries, and the stamps of cycles that had none."""
+    scans = [each for each in asked if each[0].kind is QueryKind.SCAN]
+    strategic = {q.stamp_ns: (q, answer) for q, answer in asked if q.kind is QueryKind.STRATEGIC}
+    queried = {stamp for query, _ in asked for stamp in query.frame_stamps_ns}
+    high = [s for s, pose in poses.items() if -pose[2] >= MIN_ALTITUDE_M and s not in queried]
+    views = distinct_views(poses, [*strategic, *high])
+    queries = _spread([strategic[stamp] for stamp in views if stamp in strategic], per_run)
+    unasked = _spread([stamp for stamp in views if stamp not in strategic], per_run)
+    return queries + _spread(scans, math.ceil(per_run / 4)), unasked
+
+
+def _spread(items: list[Item], most: int) -> list[Item]:
+    count = min(most, len(items))
+    return [items[(2 * index + 1) * len(items) // (2 * count)] for index in range(count)]
+
+
+def _as_flown(query: Query, answer: Judgment | None) -> Sample:
+    if answer is None or not answer.views:
+        return Sample(SampleKind(query.kind), query)
+    free = tuple(map(bool, answer.views[0].free.ravel()))
+    return Sample(SampleKind(query.kind), query, answer.source, free)
+
+
+def _query_at(stamp: int, pose: Pose, spec: RunSpec, waypoint: int) -> Query:
+    """What the strategic layer would have asked in a cycle."""
+    mission = spec.planned_mission or spec.mission
+    waypoint = min(waypoint, len(mission.waypoints) - 1)
+    goal = mission.waypoints[waypoint].position
+    azimuth, elevation = angles(body_offset(pose, goal))
+    return Query(
+        stamp_ns=stamp,
+        id=0,
+        kind=QueryKind.STRATEGIC,
+        frame_stamps_ns=(stamp,),
+        goal_label=mission.label(waypoint),
+        goal_distance_m=level_distance(pose.position, goal),
+        goal_azimuth_deg=azimuth,
+        goal_elevation_deg=elevation,
+        altitude_m=pose.altitude,
+    )

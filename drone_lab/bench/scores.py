@@ -1,0 +1,201 @@
+"""How well a question was answered, and whether that passes."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+import numpy as np
+
+from drone_core.geometry import Array
+from drone_core.judgment import JudgmentStatus
+from drone_lab.bench.questions import Answer, Case
+
+PASS_ACCURACY = 0.65
+RESAMPLES = 2000
+MIN_GROUPS, MIN_PER_CLASS = 3, 10
+NEARLY_ALWAYS = 0.95
+DIGITS = 9
+
+Answered = Sequence[tuple[Case, Answer]]
+Interval = tuple[float, float, float]  # the estimate, then its 95 % bounds
+
+
+class Outcome(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    INCONCLUSIVE = "inconclusive"
+
+
+@dataclass(frozen=True)
+class Item:
+    """One word of an answer, against the truth."""
+
+    group: str
+    position: int
+    truth: str
+    word: str | None
+    chances: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Score:
+    outcome: Outcome
+    reason: str
+    cases: int = 0
+    groups: int = 0
+    classes: dict[str, int] | None = None  # how many items have each true answer
+    accuracy: Interval | None = None  # balanced
+    within_position: Interval | None = None  # the same, with each position scored apart
+    auc: float | None = None
+    commonest: tuple[str, float] | None = None  # the commonest word, and its share
+    position_bias: float | None = None  # the share of words that are their position's commonest
+    agreement: float | None = None  # with the same question, rearranged
+    unusable: dict[str, int] | None = None  # replies, by status
+    latency_ms: tuple[float, float] | None = None  # median and 95th percentile
+
+
+def items_of(answered: Answered) -> list[Item]:
+    """A reply that cannot be used gives no words, and so is wrong about everything."""
+    items = []
+    for case, answer in answered:
+        for place, truth in enumerate(case.truth):
+            word, chances = (
+                (answer.words[place], answer.chances[place]) if answer.words else (None, {})
+            )
+            if truth is not None:
+                items.append(Item(case.group, place, truth, word, chances))
+    return items
+
+
+def score(answered: Answered, original: Answered = ()) -> Score:
+    """`original` holds the answers to the question of which this one is a control."""
+    items = items_of(answered)
+    if not items:
+        return Score(Outcome.INCONCLUSIVE, "no sample raises this question")
+    classes = Counter(item.truth for item in items)
+    words = Counter(item.word for item in items if item.word)
+    several = len(classes) > 1
+    accuracy, within = _accuracies(items) if several else (None, None)
+    latencies = np.percentile([answer.latency_ms for _, answer in answered], [50, 95])
+    statuses = Counter(str(answer.status) for _, answer in answered)
+    del statuses[JudgmentStatus.OK]
+    commonest = next(((w, n / words.total()) for w, n in words.most_common(1)), None)
+    facts = Score(
+        Outcome.INCONCLUSIVE,
+        f"the true answer is always '{items[0].truth}'",
+        len(answered),
+        len({item.group for item in items}),
+        dict(classes),
+        accuracy,
+        within,
+        _auc(items) if several else None,
+        commonest,
+        _position_bias(items),
+        _agreement(answered, original),
+        dict(statuses),
+        (float(latencies[0]), float(latencies[1])),
+    )
+    return _judged(facts) if several else facts
+
+
+def _judged(facts: Score) -> Score:
+    assert facts.accuracy and facts.classes
+    chance = round(1 / len(facts.classes), DIGITS)
+    accuracy, low, _ = facts.accuracy
+    reads_scene = facts.within_position is None or facts.within_position[1] > chance
+    if accuracy < PASS_ACCURACY or low <= chance or not reads_scene:
+        return replace(
+            facts, outcome=Outcome.FAIL, reason=_why_failed(facts, low > chance, reads_scene)
+        )
+    positional = facts.position_bias is not None and facts.within_position is None
+    if facts.groups < MIN_GROUPS or min(facts.classes.values()) < MIN_PER_CLASS or positional:
+        wanted = f"{MIN_GROUPS} runs, and {MIN_PER_CLASS} of each true answer in varied positions"
+        return replace(facts, reason=f"too few samples: a pass needs {wanted}")
+    return replace(facts, outcome=Outcome.PASS, reason="")
+
+
+def _why_failed(facts: Score, above_chance: bool, reads_scene: bool) -> str:
+    unusable = sum((facts.unusable or {}).values())
+    if unusable > facts.cases / 2:
+        return f"no usable reply to {unusable} of {facts.cases}"
+    if facts.commonest is None:
+        return "it never chooses an option"
+    if facts.commonest[1] >= NEARLY_ALWAYS:
+        return f"constant answer: '{facts.commonest[0]}' {facts.commonest[1]:.0%} of the time"
+    if (facts.position_bias or 0) >= NEARLY_ALWAYS or (above_chance and not reads_scene):
+        return "answers follow the position, not the scene"
+    if not above_chance:
+        return "no better than chance"
+    return f"balanced accuracy is under {PASS_ACCURACY}"
+
+
+def _accuracies(items: list[Item]) -> tuple[Interval, Interval | None]:
+    """Balanced accuracy with all positions pooled, and with each scored apart.
+
+    Sky is mostly above and ground below, so a source that knows only that scores well pooled.
+    Within a position it gives one answer, which scores exactly chance.
+    """
+    axes = [
+        np.unique([getattr(item, name) for item in items], return_inverse=True)[1]
+        for name in ("group", "position", "truth")
+    ]
+    totals = np.zeros([axis.max() + 1 for axis in axes])
+    hits = totals.copy()
+    np.add.at(totals, tuple(axes), 1)
+    np.add.at(hits, tuple(axes), [item.word == item.truth for item in items])
+    groups = len(totals)
+    draws = np.random.default_rng(0).multinomial(groups, np.full(groups, 1 / groups), RESAMPLES)
+    weights = np.vstack([np.ones(groups), draws])  # the first row is the data as they are
+    totals, hits = np.tensordot(weights, totals, 1), np.tensordot(weights, hits, 1)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        pooled = (hits.sum(axis=1) / totals.sum(axis=1)).mean(axis=1)
+        # A position weighs as much as its rarer class lets it; with one class, nothing.
+        share = 1 / (1 / totals).sum(axis=2)
+        each = np.nan_to_num((hits / totals).mean(axis=2))
+        within = (share * each).sum(axis=1) / share.sum(axis=1)
+    measurable = totals.shape[1] > 1 and not np.isnan(within[0])
+    return _interval(pooled), _interval(within) if measurable else None
+
+
+def _interval(values: Array) -> Interval:
+    """Rounded, so that an exact tie with chance is not lost to the last bit."""
+    low, high = np.nanpercentile(values, [2.5, 97.5])
+    return round(float(values[0]), DIGITS), round(float(low), DIGITS), round(float(high), DIGITS)
+
+
+def _auc(items: list[Item]) -> float | None:
+    """Each class against the rest, averaged; ties count half."""
+    scored = [item for item in items if item.chances]
+    classes = {item.truth for item in scored}
+    if len(classes) < 2:
+        return None
+    areas = []
+    for name in classes:
+        members = np.array([item.truth == name for item in scored])
+        chances = np.array([item.chances[name] for item in scored])
+        others = np.sort(chances[~members])
+        beaten = sum(np.searchsorted(others, chances[members], side) for side in ("left", "right"))
+        areas.append(np.mean(beaten) / 2 / len(others))
+    return float(np.mean(areas))
+
+
+def _position_bias(items: list[Item]) -> float | None:
+    by_position: dict[int, Counter[str]] = {}
+    for item in items:
+        if item.word:
+            by_position.setdefault(item.position, Counter())[item.word] += 1
+    if len(by_position) < 2:
+        return None
+    counts = by_position.values()
+    return sum(max(each.values()) for each in counts) / sum(each.total() for each in counts)
+
+
+def _agreement(answered: Answered, original: Answered) -> float | None:
+    before = {case.key: answer.words for case, answer in original}
+    same = [
+        first == second
+        for case, answer in answered
+        for first, second in zip(before.get(case.key, ()), answer.words, strict=False)
+    ]
+    return float(np.mean(same)) if same else None

@@ -1,0 +1,185 @@
+"""Takes a campaign through the five stages. Each skips what an earlier call finished."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from drone_analysis.bag import DamagedRunError
+from drone_core.errors import InputError
+from drone_core.progress import Progress
+from drone_core.run_spec import RunFolder
+from drone_core.settings import Settings
+from drone_lab.bench import report
+from drone_lab.bench.evaluation import Labels, cases_for, evaluate
+from drone_lab.bench.examinee import Examinee, examinee_for
+from drone_lab.bench.gallery import gallery_jpeg
+from drone_lab.bench.journal import Journal
+from drone_lab.bench.labels import Label
+from drone_lab.bench.map_probes import MAP_PROBE, ROUTES_PROBE, MapProbes
+from drone_lab.bench.questions import QUESTIONS, REGIONS_PROBE, Answer, Question
+from drone_lab.bench.results import Results, results_of
+from drone_lab.bench.revisit import label_packs
+from drone_lab.bench.samples import Pack, find_runs, pack_of
+from drone_lab.bench.scores import Answered
+from drone_lab.bench.verdict import (
+    QUERY_NAMES,
+    Environment,
+    Finding,
+    SourceId,
+    identify,
+    store_verdict,
+)
+from drone_lab.digests import digest, world_digest
+from drone_perception.vlm.source import require_vlm
+
+LABELS_VERSION = 1
+VLM_PROBES = {probe.name: probe for probe in (REGIONS_PROBE, MAP_PROBE, ROUTES_PROBE)}
+SOURCE_PROBES = ("depth", "segmentation")
+
+
+@dataclass(frozen=True)
+class Sizes:
+    per_run: int = 30  # samples of each kind; a quarter as many scans
+    per_class: int = 60
+    scans: int | None = None  # None asks all
+
+
+@dataclass
+class Entrant:
+    """A source that is ready to be asked."""
+
+    settings: Settings
+    examinee: Examinee
+    id: SourceId
+    served: str  # the model that a VLM's server says it runs
+
+
+@dataclass
+class Bench:
+    root: Path
+    out: Path
+    settings: Settings
+    sizes: Sizes = field(default_factory=Sizes)
+    probes: Sequence[str] = ()
+    say: Callable[[str], None] = print
+
+    def run(self) -> list[Results]:
+        if self.settings.judge.source != "vlm" and (needy := VLM_PROBES.keys() & self.probes):
+            raise InputError(f"--probe {min(needy)} asks in words, so it needs --source vlm")
+        runs = find_runs(self.root)
+        if not runs:
+            raise InputError(f"{self.root}: holds no whole run; fly one with `dronelab lote`")
+        self.out.mkdir(parents=True, exist_ok=True)
+        try:
+            with FileLock(self.out / ".lock", blocking=False):
+                return self._all_stages(runs)
+        except Timeout as error:
+            raise InputError(f"{self.out}: another bench is writing there") from error
+
+    def _all_stages(self, runs: Sequence[RunFolder]) -> list[Results]:
+        environments = self._sample(runs)
+        sims = {place.sim for place in environments}
+        names = dict.fromkeys(
+            [self.settings.judge.source, *(p for p in self.probes if p in SOURCE_PROBES)]
+        )
+        # The default depth network follows the simulator. A wrong name stops the bench here.
+        entrants = {sim: [self._entrant(name, sim) for name in names] for sim in sims}
+        found = [
+            self._examine(entrant, place, labels)
+            for place, labels in self._label(environments).items()
+            for entrant in entrants[place.sim]
+        ]
+        path = report.write_cross_report(self.out / "reports", self.out / report.CROSS_REPORT)
+        self.say(f"Report: {path}")
+        return found
+
+    def _sample(self, runs: Sequence[RunFolder]) -> dict[Environment, list[Pack]]:
+        environments, empty = defaultdict(list), 0
+        with Progress("samples", len(runs)) as progress:
+            for run in runs:
+                try:
+                    pack = pack_of(run, self.out / "samples", self.sizes.per_run)
+                except DamagedRunError as error:
+                    progress.say(f"Left out: {error}")
+                else:
+                    empty += not pack.samples
+                    if pack.samples:
+                        environments[Environment.of(pack.spec)].append(pack)
+                progress.advance()
+        cause = "no recorded frame of a query, nor any from 8 m up"
+        if not environments:
+            raise InputError(f"{self.root}: its runs give no sample: they have {cause}")
+        if empty:
+            self.say(f"{empty} runs give no sample: they have {cause}.")
+        return dict(sorted(environments.items()))
+
+    def _label(self, environments: dict[Environment, list[Pack]]) -> dict[Environment, Labels]:
+        name = f"v{LABELS_VERSION}_{self.settings.judge.free_m:g}m.jsonl"
+        journal = Journal(self.out / "labels" / name, Label)
+        labelled, refusals = {}, []
+        for place, packs in environments.items():
+            try:
+                labelled[place] = label_packs(packs, journal, self.settings, f"labels, {place}")
+            except InputError as error:  # AirSim has one level open at a time
+                if place.sim != "airsim":
+                    raise
+                refusals.append(error)
+        if not labelled:
+            raise refusals[0]
+        for refusal in refusals:
+            self.say(f"Not benched yet: {refusal}; then run this again.")
+        return labelled
+
+    def _entrant(self, name: str, sim: str) -> Entrant:
+        settings = self.settings.changed({"judge.source": name, "run.sim": sim})
+        examinee = examinee_for(settings)
+        served = require_vlm(settings) if name == "vlm" else ""
+        return Entrant(settings, examinee, identify(settings), served)
+
+    def _examine(self, entrant: Entrant, place: Environment, labels: Labels) -> Results:
+        source, settings = entrant.id, entrant.settings
+        name = f"{_slug(source.label)}_{digest(source.key, entrant.served)[:6]}"
+        journal = Journal(self.out / "answers" / f"{name}.jsonl", Answer)
+        asked = [VLM_PROBES[p] for p in self.probes if p in VLM_PROBES and entrant.served]
+        questions = [question for question in (*QUESTIONS, *asked) if question.truth]
+        cases = {q: cases_for(q, labels, self.sizes.per_class, self.sizes.scans) for q in questions}
+        answers = evaluate(entrant.examinee, cases, journal, f"questions, {place}")
+        for probe in asked:
+            if probe not in answers:
+                answers[probe] = self._probe_maps(probe, list(labels), settings, journal)
+        results = results_of(source.label, settings.judge.source, place, labels, answers)
+        path = report.write_report(
+            self.out / "reports" / name / f"{_slug(str(place))}_{digest(*place)[:4]}",
+            results,
+            {question.name: question.about for question in answers},
+            gallery_jpeg(answers[QUESTIONS[0]], settings.judge.free_m),
+        )
+        findings = {
+            name: Finding(outcome=score.outcome, detail=report.finding_detail(score))
+            for name, score in results.scores.items()
+            if name in QUERY_NAMES and (score.cases or name == "grid_prod")
+        }
+        worlds = {world_digest(pack.world) for pack in labels if pack.world}
+        store_verdict(source, place, worlds, findings, path)
+        self.say(report.terminal_table(results))
+        return results
+
+    def _probe_maps(
+        self, probe: Question, packs: Sequence[Pack], settings: Settings, journal: Journal[Answer]
+    ) -> Answered:
+        one_of_each = {pack.spec.scenario: pack for pack in packs}.values()
+        return [
+            pair
+            for pack in one_of_each
+            for pair in MapProbes(pack, settings, self.out).run(
+                probe, journal, self.sizes.per_class
+            )
+        ]
+
+
+def _slug(text: str) -> str:
+    return re.sub(r"[^A-Za-z0-9]+", "-", text).strip("-")[:60]

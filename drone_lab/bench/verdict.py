@@ -1,0 +1,128 @@
+"""Keeps what the bench found, so that a later lote can say whether its source has passed."""
+
+import re
+from datetime import UTC, date, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+import drone_perception
+from drone_core.atomic import write_whole
+from drone_core.documents import Document, read_document
+from drone_core.errors import InputError
+from drone_core.run_spec import RunSpec
+from drone_core.settings import Settings
+from drone_lab.digests import digest, files_digest, world_digest
+from drone_sim.world import World
+
+VERDICTS = Path("runs") / "verdicts"
+QUERY_NAMES = {"grid_prod": "the strategic query", "scan_prod": "the scan"}
+
+
+class SourceId(NamedTuple):
+    label: str  # for people
+    key: str  # changes with whatever could change an answer
+
+
+class Environment(NamedTuple):
+    sim: str
+    world: str
+
+    @classmethod
+    def of(cls, spec: RunSpec) -> "Environment":
+        """The generated worlds of one kind count as one, since each is flown by a single seed."""
+        lotes = spec.design.lotes if spec.design else ()
+        generated = any(lote.generate for lote in lotes if lote.name == spec.lote)
+        world = spec.world_name.lower()
+        return cls(spec.settings.run.sim, _family(world) if generated else world)
+
+    def __str__(self) -> str:
+        return f"{self.world} ({self.sim})"
+
+
+class Finding(Document):
+    outcome: str
+    detail: str
+
+
+class Verdict(Document):
+    day: date
+    report: str
+    worlds: tuple[str, ...]  # digests of those that were benched; none on AirSim
+    findings: dict[str, Finding]
+
+
+def identify(settings: Settings) -> SourceId:
+    name, package = settings.judge.source, Path(drone_perception.__file__).parent
+    model, tuning, code = "", None, []
+    if name == "vlm":
+        model, tuning = settings.vlm.model, settings.vlm.temperature
+        code = _files(package / "vlm", "*.py")
+    elif name in ("depth", "motion", "segmentation"):
+        code = [package / "grid.py", *_files(package / "sources", "*.py")]
+        code += _files(package / ("flow" if name == "motion" else "networks"), "*.py")
+        model, tuning = {
+            "depth": (settings.depth_model, None),
+            "motion": ("", settings.flow.model_dump()),
+            "segmentation": (settings.judge.segmentation_model, settings.judge.open_classes),
+        }[name]
+        if model:
+            code += _files(package / "weights" if model == "compact" else Path(model), "*")
+    else:
+        code = _files(Path(name.rpartition(":")[0] or name), "*.py") if ".py:" in name else []
+        name = Path(name).name
+    key = digest(name, model, tuning, settings.judge.free_m, files_digest(code))
+    return SourceId(f"{name} ({model})" if model else name, key)
+
+
+def store_verdict(
+    source: SourceId,
+    place: Environment,
+    worlds: set[str],
+    findings: dict[str, Finding],
+    report: Path,
+) -> None:
+    verdict = Verdict(
+        day=datetime.now(UTC).date(),
+        report=str(report),
+        worlds=tuple(sorted(worlds)),
+        findings=findings,
+    )
+    VERDICTS.mkdir(parents=True, exist_ok=True)
+    write_whole(_path(source, place), verdict.model_dump_json(indent=1).encode())
+
+
+def bench_note(settings: Settings, world_name: str, world: World | None = None) -> str:
+    """One sentence. Given the world, a verdict on an earlier state of it does not count."""
+    if settings.judge.source == "off":  # scans still ask the depth network
+        settings = settings.changed({"judge.source": "depth"})
+    source, place = identify(settings), Environment(settings.run.sim, world_name.lower())
+    subject = f"The source {source.label}"
+    own = _path(source, place)
+    path = own if own.is_file() else _path(source, place._replace(world=_family(place.world)))
+    try:
+        verdict = read_document(path, Verdict) if path.is_file() else None
+    except InputError as error:
+        return f"{subject} has no readable bench verdict for {place}: {error}."
+    if verdict and world and path == own and world_digest(world) not in verdict.worlds:
+        return f"{subject} has not been through the bench since {place} changed."
+    if verdict is None:
+        return f"{subject} has not been through the bench in {place}; see `dronelab bench`."
+    passed = verdict.findings["grid_prod"].outcome == "pass"
+    details = "; ".join(
+        f"{QUERY_NAMES[name]}: {finding.outcome}, {finding.detail}"
+        for name, finding in verdict.findings.items()
+    )
+    result = "passed" if passed else "has NOT passed"
+    return f"{subject} {result} the bench in {place}, on {verdict.day}: {details}."
+
+
+def _path(source: SourceId, place: Environment) -> Path:
+    return VERDICTS / f"{source.key}_{digest(*place)}.json"
+
+
+def _family(world: str) -> str:
+    return re.sub(r"_\d+$", "_*", world)
+
+
+def _files(path: Path, pattern: str) -> list[Path]:
+    return [path] if path.is_file() else [p for p in path.glob(pattern) if p.is_file()]

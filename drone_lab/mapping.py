@@ -1,0 +1,132 @@
+"""Makes a registered top-down map, with heights, from overhead shots of either simulator."""
+
+import itertools
+import math
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+
+from drone_core.errors import InputError
+from drone_core.geometry import Array
+from drone_core.maps import RegisteredMap, save_map
+from drone_core.progress import Progress
+from drone_core.settings import Settings
+from drone_lab.digests import world_digest
+from drone_lab.survey import OVERHEAD_FOV_DEG, OVERHEAD_M, Shot, open_surveyor
+from drone_sim.world import World
+
+DEFAULT_SCALE = 3.0  # pixels a metre
+MAX_SCALE = 8.0
+MAX_MAP_PIXELS = 64_000_000
+ROUTE_MARGIN_M = 80.0  # the widest detour, and half a patch beyond it
+OVERSAMPLING = 1.25  # so that every pixel of the map receives a point
+TILE_M = 120.0  # well inside a shot, even a 16:9 one, since roofs lean outwards
+
+
+class Area(NamedTuple):
+    south: float
+    north: float
+    west: float
+    east: float
+
+    @classmethod
+    def around(cls, points: Array, margin_m: float = ROUTE_MARGIN_M) -> "Area":
+        (south, west), (north, east) = points[:, :2].min(axis=0), points[:, :2].max(axis=0)
+        edges = south - margin_m, north + margin_m, west - margin_m, east + margin_m
+        return cls(*(float(round(edge)) for edge in edges))
+
+
+def make_map(
+    path: Path, area: Area, scale: float, world: World | None, settings: Settings
+) -> RegisteredMap:
+    """Maps a world of the embedded simulator or, given none, the level that AirSim has open."""
+    rows, columns = _size(area, scale)
+    centre = (area.south + area.north) / 2, (area.west + area.east) / 2
+    image, heights = np.zeros((rows, columns, 3), np.uint8), np.zeros((rows, columns), np.float32)
+    side = math.ceil(TILE_M * scale)
+    corners = list(itertools.product(range(0, rows, side), range(0, columns, side)))
+    unstable = 0
+    with open_surveyor(world, settings) as surveyor, Progress("map", len(corners), "tile") as bar:
+        for row, column in corners:
+            x = centre[0] + (rows - side - 2 * row) / 2 / scale
+            y = centre[1] - (columns - side - 2 * column) / 2 / scale
+            shot = surveyor.look_down(x, y, scale * OVERSAMPLING)
+            unstable += not shot.stable
+            for layer, tile in zip((image, heights), upright(shot, side, scale), strict=True):
+                layer[row : row + side, column : column + side] = tile[
+                    : rows - row, : columns - column
+                ]
+            bar.advance()
+    capture = {
+        "alt_m": OVERHEAD_M,
+        "fov_deg": OVERHEAD_FOV_DEG,
+        "tile_px_per_m": round(shot.camera.focal / OVERHEAD_M, 3),
+        "tiles": len(corners),
+        "unstable_tiles": unstable,
+        "utc": datetime.now(UTC).isoformat(timespec="seconds"),
+    }
+    made = RegisteredMap(path, scale, centre)
+    notes = f"Registered. {world.name if world else 'An AirSim level'}, seen from above."
+    save_map(made, image, heights, notes, {"capture": capture, **_origin(world)})
+    return made
+
+
+def shows(chart: RegisteredMap, world: World | None) -> bool:
+    """False if the map was captured in another simulator, or in another world of ours."""
+    if "capture" not in chart.sidecar:
+        return True
+    return chart.sidecar.get("world_digest") == _origin(world).get("world_digest")
+
+
+def upright(shot: Shot, side_px: int, scale: float) -> tuple[Array, Array]:
+    """The colours and heights of the square under an overhead shot.
+
+    Each pixel moves to where its depth puts it, so a roof stands over its own walls.
+    """
+    zoom = max(1.0, scale * OVERSAMPLING * OVERHEAD_M / shot.camera.focal)
+    rgb = cv2.resize(shot.rgb, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_LINEAR)
+    depth = cv2.resize(shot.depth, rgb.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    # A level's edge shows as sky; it counts as ground.
+    points = shot._replace(depth=np.where(np.isfinite(depth), depth, OVERHEAD_M)).points()
+    offsets = (points - shot.pose.position) * scale
+    row, column = side_px / 2 - offsets[..., 0], side_px / 2 + offsets[..., 1]
+    inside = (row >= 0) & (row < side_px) & (column >= 0) & (column < side_px)
+    pixel = row[inside].astype(int) * side_px + column[inside].astype(int)
+    height = -points[inside, 2].astype(np.float32)
+    tops = np.full(side_px**2, -np.inf, np.float32)
+    np.maximum.at(tops, pixel, height)
+    colours = np.zeros((side_px**2, 3), np.uint8)
+    on_top = height == tops[pixel]
+    colours[pixel[on_top]] = rgb[inside][on_top]
+    return _fill_hidden(colours.reshape(side_px, side_px, 3), tops.reshape(side_px, side_px))
+
+
+def _fill_hidden(colours: Array, tops: Array) -> tuple[Array, Array]:
+    """Ground that a roof hid takes after the nearest pixel that was seen."""
+    from scipy.ndimage import distance_transform_edt
+
+    nearest = distance_transform_edt(np.isinf(tops), return_distances=False, return_indices=True)
+    return colours[tuple(nearest)], tops[tuple(nearest)]
+
+
+def _size(area: Area, scale: float) -> tuple[int, int]:
+    if not 0 < scale <= MAX_SCALE:
+        raise InputError(f"scale: must be over 0 and at most {MAX_SCALE:g} px/m, not {scale:g}")
+    rows, columns = (area.north - area.south) * scale, (area.east - area.west) * scale
+    if not (rows >= 1 and columns >= 1):
+        raise InputError("area: south must be less than north, and west less than east")
+    if rows * columns > MAX_MAP_PIXELS:
+        raise InputError(
+            f"a map of {columns:.0f} × {rows:.0f} pixels is over the limit of"
+            f" {MAX_MAP_PIXELS // 10**6} million; use `dronelab map` with a smaller --scale"
+        )
+    return round(rows), round(columns)
+
+
+def _origin(world: World | None) -> dict[str, Any]:
+    if world is None:
+        return {"simulator": "airsim"}
+    return {"simulator": "embedded", "world": world.name, "world_digest": world_digest(world)}

@@ -1,0 +1,48 @@
+"""Draws a plan over its map."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from drone_core.maps import RegisteredMap
+from drone_core.mission import Mission
+from drone_lab.mapping import Area
+from drone_lab.planner.choice import LegChoice, State
+
+MARKS = {
+    State.OVERFLOWN: ("o", "white", 8),
+    State.OPEN: ("o", "#5be37d", 22),
+    State.BLOCKED: ("X", "#ff3b30", 70),
+    State.UNKNOWN: ("s", "#ffd60a", 22),
+}
+CHOSEN = "#00c8ff"
+
+
+def draw_plan(
+    path: Path, chart: RegisteredMap, mission: Mission, choices: Sequence[LegChoice], title: str
+) -> None:
+    figure = Figure(figsize=(8, 8), layout="constrained")
+    axes = figure.subplots()
+    axes.imshow(chart.image, extent=chart.extent)
+    inspections = [inspection for choice in choices for inspection in choice.inspections]
+    for index, inspection in enumerate(inspections):
+        x, y, _ = inspection.candidate.points.T
+        axes.plot(y, x, "--", color="#ff9f0a", lw=1.2, label=None if index else "rejected")
+    for index, choice in enumerate(choices):
+        x, y, _ = choice.chosen.points.T
+        axes.plot(y, x, color=CHOSEN, lw=2.5, label=None if index else "chosen")
+        box = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
+        axes.text(y[-1] + 2, x[-1] + 2, mission.label(index), size=8, bbox=box, parse_math=False)
+    for state, (marker, colour, size) in MARKS.items():
+        places = [(p.y, p.x) for each in inspections for p in each.patches if p.state is state]
+        if places:
+            style = {"marker": marker, "edgecolors": "black", "linewidths": 0.5, "zorder": 3}
+            axes.scatter(*zip(*places, strict=True), size, colour, label=state, **style)
+    area = Area.around(np.vstack([each.candidate.points for each in inspections]), 30)
+    axes.set(xlim=(area.west, area.east), ylim=(area.south, area.north))
+    axes.set(xlabel="y, east (m)", ylabel="x, north (m)")
+    axes.set_title(title, size=10, parse_math=False)
+    figure.legend(loc="outside lower center", ncols=6, frameon=False)
+    figure.savefig(path, dpi=110, bbox_inches="tight")

@@ -1,0 +1,78 @@
+"""Measures a judgment source against true depth. `bench ttc` has a module of its own."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from drone_core.errors import InputError
+from drone_runner.commands.options import add_settings, settings_from
+
+RESULTS = Path("runs")
+PROBES = ("map", "routes", "regions", "depth", "segmentation")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "`dronelab bench ttc` measures the obstacle field instead; see its --help."
+    parser.add_argument(
+        "root", nargs="?", type=Path, metavar="ROOT", help="runs to sample (default: the newest)"
+    )
+    parser.add_argument("--out", type=Path, metavar="FOLDER", help="default: ROOT/bench")
+    parser.add_argument(
+        "--probe", action="append", default=[], choices=PROBES, help="add a probe; may be repeated"
+    )
+    sizes = {
+        "--per-run": (30, "samples of each kind from a run (default 30)"),
+        "--per-class": (60, "cases of each true answer to a question (default 60)"),
+        "--scans": (None, "scans asked in an environment (default: all sampled)"),
+    }
+    for option, (default, purpose) in sizes.items():
+        parser.add_argument(option, type=count, default=default, metavar="N", help=purpose)
+    add_settings(parser, "source", "depth-model", "vlm-url", "vlm-model", "sim-host", "sim-port")
+    _hand_over_ttc(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    settings, root = settings_from(args), args.root or newest_results()
+    if not root.is_dir():
+        raise InputError(f"{root}: there is no such folder")
+    from drone_lab.bench.stages import Bench, Sizes
+
+    print(f"Runs: {root}", flush=True)
+    sizes = Sizes(args.per_run, args.per_class, args.scans)
+    Bench(root, args.out or root / "bench", settings, sizes, args.probe).run()
+
+
+def count(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number from 1 up, not '{text}'")
+    return int(text)
+
+
+def newest_results() -> Path:
+    """The campaign that last finished a run or, if there is none, the latest single flights."""
+    for pattern in ("embedded/*", "airsim/*"), ("flights/*/*",):
+        finished = [
+            (summary.stat().st_mtime, root)
+            for root in (root for each in pattern for root in RESULTS.glob(each))
+            for summary in root.rglob("*.summary.json")
+        ]
+        if finished:
+            return max(finished)[1]
+    raise InputError(f"{RESULTS}: no results there; fly `dronelab lote 3 6`, or name a ROOT")
+
+
+def _hand_over_ttc(parser: argparse.ArgumentParser) -> None:
+    """argparse cannot offer a subcommand where a folder may stand too."""
+    parse_own = parser.parse_known_args
+
+    def parse(words: list[str], namespace: Any = None) -> Any:
+        if words[:1] != ["ttc"]:
+            return parse_own(words, namespace)
+        from drone_runner.commands import bench_ttc
+
+        ttc = type(parser)(prog=f"{parser.prog} ttc", description=bench_ttc.__doc__)
+        bench_ttc.add_arguments(ttc)
+        ttc.set_defaults(handler=bench_ttc.run)
+        return ttc.parse_known_args(words[1:], namespace)
+
+    parser.parse_known_args = parse  # type: ignore[method-assign, assignment]

@@ -1,0 +1,62 @@
+"""Makes a registered top-down map."""
+
+import argparse
+from pathlib import Path
+
+from drone_core.errors import InputError
+from drone_runner.commands.options import add_settings, settings_from
+
+DEFAULT_AREA = (-250.0, 250.0, -250.0, 250.0)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "mission", nargs="?", metavar="MISSION", help="map the ground round this mission's route"
+    )
+    parser.add_argument("--world", help="a shipped world, a world file, or AirSim's level")
+    parser.add_argument(
+        "--area",
+        nargs=4,
+        type=float,
+        metavar=("SOUTH", "NORTH", "WEST", "EAST"),
+        help="NED x, then y, in metres (default: round the route, else 250 m each way)",
+    )
+    parser.add_argument("--scale", type=float, metavar="PX_PER_M", help="default 3")
+    parser.add_argument("--name", help="default: the manifest's map, else WORLD_ortho.png")
+    parser.add_argument("--replace", action="store_true", help="overwrite a map of that name")
+    parser.add_argument(
+        "--out", type=Path, default=Path("maps"), metavar="FOLDER", help="default: maps"
+    )
+    add_settings(parser, "sim", "sim-host", "sim-port")
+
+
+def run(args: argparse.Namespace) -> None:
+    from drone_core.mission import find_mission, load_mission
+    from drone_lab.mapping import DEFAULT_SCALE, Area, make_map
+    from drone_sim.world import load_world, world_for
+
+    settings, world = settings_from(args), None
+    mission = load_mission(args.mission) if args.mission else None
+    level = args.world or (mission and mission.world)
+    if settings.run.sim == "airsim":
+        from drone_sim.airsim.level import require_level
+
+        if level:
+            require_level(settings, level)
+    elif mission:
+        world = world_for(mission, find_mission(args.mission), args.world)
+    elif level:
+        world = load_world(level)
+    else:
+        raise InputError("name a MISSION or a --world to map")
+    area = Area(*args.area or (Area.around(mission.route) if mission else DEFAULT_AREA))
+    name = args.name or (mission and mission.map) or f"{Path(level or 'airsim').stem}_ortho.png"
+    path = args.out / Path(Path(name).name or "map").with_suffix(".png")
+    if not args.replace and (path.exists() or path.with_suffix(".json").exists()):
+        raise InputError(f"{path} or its .json exists; give another --name or --out, or --replace")
+    made = make_map(
+        path, area, DEFAULT_SCALE if args.scale is None else args.scale, world, settings
+    )
+    print(f"Map: {path}, {made.image.shape[1]} × {made.image.shape[0]} px at {made.scale:g} px/m")
+    if unstable := made.sidecar["capture"]["unstable_tiles"]:
+        print(f"{unstable} tiles were still changing when taken; look for missing buildings.")
