@@ -58,7 +58,7 @@ class BinaryDistribution(Distribution):
 
 def requirements(name):
     lines = (HERE / "requirements" / f"{name}.in").read_text().splitlines()
-    return [line for line in lines if line and not line.startswith("#")]
+    return [text for line in lines if (text := line.partition("#")[0].strip())]
 
 
 def shared(folder):

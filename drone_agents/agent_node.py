@@ -13,7 +13,8 @@ from drone_core.field import ObstacleField
 from drone_core.judgment import Judgment
 from drone_core.mission import load_mission
 from drone_core.ros import standard, topics
-from drone_core.ros.node import FlightNode, decode
+from drone_core.ros.decoding import decode
+from drone_core.ros.node import FlightNode
 from drone_core.ros.records import from_message, message_class, to_message
 
 

@@ -1,7 +1,6 @@
 """Reads a run's bag without ROS, by the message definitions that the bag itself carries."""
 
 import json
-import struct
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,9 +10,8 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any, Self
 
-from rosbags.rosbag2 import Reader, ReaderError
-from rosbags.serde import SerdeError
-from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typestore
+from rosbags.rosbag2 import Reader
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from drone_core.camera import Camera, Frame
@@ -30,8 +28,6 @@ from drone_core.vehicle_records import Command, GroundTruth, RunEnd, Telemetry
 
 Stamps = set[int] | None  # the cycles wanted; None for all
 MCAP_MAGIC = b"\x89MCAP0\r\n"  # opens a file, and ends one that was closed
-# rosbags lets the plain errors of its parsers through beside its own.
-_UNREADABLE = (ReaderError, SerdeError, TypesysError, struct.error, ValueError, KeyError, TypeError)
 
 
 class DamagedRunError(DronelabError):
@@ -91,7 +87,7 @@ class Bag:
             return  # to rosbags, none means all
         start, stop = (min(at), max(at) + 1) if at else (None, None)
         with self._naming_damage():
-            stores = {c.topic: _typestore(c.msgtype, c.msgdef.data) for c in connections}
+            stores = {c.topic: typestore_for(c.msgtype, c.msgdef.data) for c in connections}
             for connection, stamp, data in self.reader.messages(connections, start, stop):
                 if at is None or stamp in at:
                     topic = connection.topic
@@ -169,13 +165,13 @@ class Bag:
     def _naming_damage(self) -> Iterator[None]:
         try:
             yield
-        except _UNREADABLE as error:
+        except Exception as error:  # each decoder under rosbags complains in its own way
             cause = str(error).partition("\n")[0]
             raise DamagedRunError(f"{self.folder.bag}: the bag is damaged: {cause}") from error
 
 
 @cache
-def _typestore(type_name: str, definition: str) -> Typestore:
+def typestore_for(type_name: str, definition: str) -> Typestore:
     store = get_typestore(Stores.EMPTY)
     store.register(get_types_from_msg(definition, type_name))
     return store

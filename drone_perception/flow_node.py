@@ -1,7 +1,8 @@
 """The fast loop's node: each frame to an ObstacleField."""
 
 from drone_core.ros import standard, topics
-from drone_core.ros.node import FlightNode, decode
+from drone_core.ros.decoding import decode
+from drone_core.ros.node import FlightNode
 from drone_core.ros.records import message_class, to_message
 from drone_perception.estimator import FieldEstimator
 from drone_perception.field_picture import draw_field

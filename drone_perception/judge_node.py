@@ -7,8 +7,9 @@ from typing import Any, ClassVar
 from drone_core.camera import Frame
 from drone_core.judgment import Query, Source
 from drone_core.ros import standard, topics
+from drone_core.ros.decoding import decode
 from drone_core.ros.lockstep import serialized_stamp_ns
-from drone_core.ros.node import FlightNode, decode
+from drone_core.ros.node import FlightNode
 from drone_core.ros.records import from_message, to_message
 from drone_perception.judge import Judge
 from drone_perception.model_host import HostedSource, is_large

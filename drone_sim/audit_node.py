@@ -4,8 +4,9 @@ import time
 from typing import Any, ClassVar
 
 from drone_core.ros import standard, topics
-from drone_core.ros.node import FlightNode, decode
-from drone_core.ros.records import from_message, message_class, to_message
+from drone_core.ros.decoding import decode
+from drone_core.ros.node import FlightNode
+from drone_core.ros.records import from_message, message_class, stamp_ns, to_message
 from drone_core.vehicle_records import DistMin, GroundTruth
 from drone_sim.audit import distmin
 from drone_sim.simulators import WORLD_OPTION, open_probe
@@ -35,6 +36,6 @@ class AuditNode(FlightNode):
         in_time = time.monotonic() - status.captured_s < self.settings.run.period_s
         if in_time and self.settings.run.record_frames and (jpeg := self._probe.follow_jpeg()):
             image = message_class(topics.FOLLOW.type)()
-            standard.write_frame(image, 0, jpeg)
-            image.header.stamp, image.header.frame_id = status.header.stamp, "follow_optical"
+            standard.write_frame(image, stamp_ns(status), jpeg)
+            image.header.frame_id = "follow_optical"
             self._follow.publish(image)

@@ -1,9 +1,11 @@
 """Gathers the messages of a cycle, so that a node acts once per stamp on all of its inputs."""
 
+import struct
 from collections.abc import Callable
 from typing import Any
 
 MAX_PENDING = 1000
+_STAMP = struct.Struct("<iI")
 
 
 class Join:
@@ -14,6 +16,10 @@ class Join:
         self._pending: dict[int, dict[int, Any]] = {}
         self._latest = -1
 
+    def receive(self, slot: int, data: bytes) -> None:
+        """Takes a serialized message that opens with its stamp."""
+        self.put(slot, serialized_stamp_ns(data), data)
+
     def put(self, slot: int, stamp_ns: int, message: Any) -> None:
         if stamp_ns <= self._latest:
             return
@@ -22,12 +28,12 @@ class Join:
         if len(messages) == self._inputs:
             self._latest = stamp_ns
             self._pending = {s: m for s, m in self._pending.items() if s > stamp_ns}
-            self._act(*(messages[slot] for slot in range(self._inputs)))
+            self._act(*map(messages.get, range(self._inputs)))
         elif len(self._pending) > MAX_PENDING:  # a stranger's messages, stamped by another clock
             del self._pending[max(self._pending)]
 
 
 def serialized_stamp_ns(data: bytes, offset: int = 4) -> int:
     """The stamp that opens a serialized message, read without decoding the rest."""
-    seconds = int.from_bytes(data[offset : offset + 4], "little", signed=True)
-    return seconds * 1_000_000_000 + int.from_bytes(data[offset + 4 : offset + 8], "little")
+    seconds, nanoseconds = _STAMP.unpack_from(data, offset)
+    return seconds * 1_000_000_000 + nanoseconds

@@ -9,11 +9,11 @@ from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from rclpy.serialization import deserialize_message
 
 from drone_core.camera import Camera
 from drone_core.ros import standard, topics
-from drone_core.ros.lockstep import Join, serialized_stamp_ns
+from drone_core.ros.decoding import decode
+from drone_core.ros.lockstep import Join
 from drone_core.ros.records import message_class
 from drone_core.ros.topics import Topic
 from drone_core.settings import Settings, declarations
@@ -27,10 +27,6 @@ def qos(topic: Topic) -> QoSProfile:
     if topic.latched:
         return QoSProfile(depth=len(topics.NODES), durability=DurabilityPolicy.TRANSIENT_LOCAL)
     return QoSProfile(depth=QUEUE_DEPTH if topic in topics.RECORDED else 1)
-
-
-def decode(topic: Topic, data: bytes) -> Any:
-    return deserialize_message(data, message_class(topic.type))
 
 
 class FlightNode(Node):
@@ -83,14 +79,14 @@ class FlightNode(Node):
     def each_cycle(self, act: Callable[..., None], *inputs: Topic) -> None:
         """Calls `act` once per stamp with these topics' messages, still serialized.
 
-        Decoding is the dearest part of a message's way, so a node decodes only what it reads.
+        A node decodes only what it reads.
         With CAMERA_INFO first among them, `camera` is kept up to date and `act` gets the rest.
         """
         if inputs[0] is topics.CAMERA_INFO:
             act = partial(self._with_camera, act)
         join = Join(len(inputs), act)
         for slot, topic in enumerate(inputs):
-            self.listen(topic, partial(_deliver, join, slot), raw=True)
+            self.listen(topic, partial(join.receive, slot), raw=True)
 
     def report(self, finished: bool = False) -> None:
         status = message_class(topics.READY.type)
@@ -141,10 +137,6 @@ class FlightNode(Node):
             self.undeclare_parameter(name)
         self.declare_parameters("", described, ignore_override=True)
         return settings, chosen
-
-
-def _deliver(join: Join, slot: int, data: bytes) -> None:
-    join.put(slot, serialized_stamp_ns(data), data)
 
 
 def _describe(declaration: Declaration, value: Any) -> ParameterDescriptor:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 NODES = ("vehicle", "flow", "judge", "agent", "audit", "recorder")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Topic:
     name: str
     type: str

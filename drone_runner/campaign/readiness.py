@@ -8,7 +8,7 @@ from drone_perception.model_host import is_large
 from drone_perception.sources import build_source
 from drone_runner.campaign import pilots
 from drone_runner.campaign.attempt import sources_of
-from drone_runner.campaign.batch import Batch
+from drone_runner.campaign.batch import Batch, Slot
 
 
 def single_level(batches: Sequence[Batch]) -> str:
@@ -56,8 +56,8 @@ def note_bench(batch: Batch, say: Callable[[str], None]) -> None:
     from drone_lab.bench.verdict import bench_note
 
     if any(sources_of(batch.settings, cell) for cell in batch.cells):
-        for world in sorted({stage.world_name for stage in batch.stages.values()}):
-            batch.notes.append(bench_note(batch.settings, world))
+        for name, world in {s.world_name: s.world for s in batch.stages.values()}.items():
+            batch.notes.append(bench_note(batch.settings, name, world))
             say(f"lote {batch.lote.name}: {batch.notes[-1]}")
 
 
@@ -69,6 +69,7 @@ def plan_routes(batch: Batch, lote_folder: Path) -> None:
 
     for (scenario, levels), stage in batch.stages.items():
         assert stage.manifest  # generated worlds are refused a planner
-        folder = lote_folder / scenario / "route_plan"
+        condition = Slot(scenario, levels, batch.cells[0], 0).place.parents[1]
+        folder = lote_folder / condition / "route_plan"
         planned = plan_route(stage.mission, stage.manifest, stage.world, batch.settings, folder)
         batch.stages[scenario, levels] = stage.with_plan(planned)

@@ -1,7 +1,6 @@
 """Writes rosbag2 bags in MCAP, with the definitions and QoS that other tools need."""
 
 import contextlib
-import importlib.util
 import shutil
 from functools import cache
 from pathlib import Path
@@ -17,26 +16,13 @@ from rosbags.interfaces import (
     QosTime,
 )
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
-from rosbags.typesys.store import Typestore
 
 from drone_core.ros import topics
+from drone_core.ros.decoding import typestore
 from drone_core.ros.topics import Topic
 
 BAG_TOPICS = (topics.RUN_SPEC, *topics.RECORDED)
 FOREVER = QosTime(9223372036, 854775807)  # how rosbag2 writes an unset duration
-
-
-@cache
-def typestore() -> Typestore:
-    """The standard types, and ours as they were built."""
-    store = get_typestore(Stores.ROS2_KILTED)
-    package = importlib.util.find_spec("drone_interfaces")
-    assert package and package.origin
-    shared = (parent / "share/drone_interfaces/msg" for parent in Path(package.origin).parents)
-    for path in next(folder for folder in shared if folder.is_dir()).glob("*.msg"):
-        store.register(get_types_from_msg(path.read_text(), f"drone_interfaces/msg/{path.stem}"))
-    return store
 
 
 @cache

@@ -15,8 +15,9 @@ from std_msgs.msg import String
 from drone_analysis.derive import derive_run
 from drone_core.errors import InfrastructureError
 from drone_core.ros import topics
+from drone_core.ros.decoding import decode
 from drone_core.ros.lockstep import Join, serialized_stamp_ns
-from drone_core.ros.node import FlightNode, decode
+from drone_core.ros.node import FlightNode
 from drone_core.ros.records import from_message, set_time
 from drone_core.ros.topics import Topic
 from drone_core.run_spec import RunFolder

@@ -42,8 +42,8 @@ def spin(graph: Graph, watch: Callable[[list[FlightNode]], None] = lambda nodes:
             nodes.append(pkgutil.resolve_name(NODE_CLASSES[name])(parameters))
             stack.callback(nodes[-1].close)
             executor.add_node(nodes[-1])
-        while not all(node.finished for node in nodes):
-            executor.spin_once(timeout_sec=0.1)
+        while not nodes[-1].finished:  # the recorder, when all are here
+            executor.spin_once(0.1)
             watch(nodes)
 
 

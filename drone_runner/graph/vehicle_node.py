@@ -6,7 +6,8 @@ from typing import Any, ClassVar
 from drone_core.camera import decode_jpeg
 from drone_core.decision import Decision
 from drone_core.ros import standard, topics
-from drone_core.ros.node import QUEUE_DEPTH, FlightNode, decode
+from drone_core.ros.decoding import decode
+from drone_core.ros.node import QUEUE_DEPTH, FlightNode
 from drone_core.ros.records import from_message, message_class, set_time, to_message
 from drone_core.vehicle_records import RunEnd, Termination, VehicleStatus
 from drone_runner.graph.landing import land

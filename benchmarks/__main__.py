@@ -1,0 +1,28 @@
+import argparse
+import importlib
+import os
+import pkgutil
+import tempfile
+from pathlib import Path
+
+import benchmarks
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+modules = pkgutil.iter_modules(benchmarks.__path__)
+AREAS = [
+    module.name for module in modules if module.name not in ("__main__", "figures", "watching")
+]
+
+parser = argparse.ArgumentParser(prog="./run benchmark", description=benchmarks.__doc__)
+parser.add_argument("areas", nargs="*", metavar="AREA", help=f"of {', '.join(AREAS)} (default all)")
+chosen = parser.parse_args().areas or AREAS
+if unknown := set(chosen) - set(AREAS):
+    parser.error(f"unknown area {unknown.pop()}; choose from {', '.join(AREAS)}")
+
+for area in chosen:
+    print(f"\n## {area}\n\n| Measure | Value | Target |\n|---|---|---|", flush=True)
+    with tempfile.TemporaryDirectory(prefix="dronelab-benchmark-") as scratch:
+        for figure in importlib.import_module(f"benchmarks.{area}").measure(Path(scratch)):
+            value = f"{figure.value:.0f}" if figure.value >= 100 else f"{figure.value:.3g}"
+            print(f"| {figure.name} | {value} {figure.unit} | {figure.target} |", flush=True)

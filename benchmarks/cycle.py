@@ -1,0 +1,60 @@
+"""Where a cycle's time goes, in one real flight of lote 4 through the composed graph."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from unittest.mock import patch
+
+from benchmarks.figures import Figure
+
+PARTS = {
+    "dynamics and contact": "drone_sim.embedded.EmbeddedVehicle.apply",
+    "rendering, noise and JPEG": "drone_sim.embedded.EmbeddedVehicle.sense",
+    "frame to obstacle field": "drone_perception.estimator.FieldEstimator.update",
+    "slow loop": "drone_perception.judge.Judge.answer",
+    "arm and motor stage": "drone_agents.pilot.Pilot.step",
+    "audit": "drone_sim.embedded.EmbeddedProbe.planar_depth",
+    "writing the bag": "drone_runner.graph.bag_writer.BagWriter.write",
+    "tables and summary": "drone_runner.graph.recorder_node.derive_run",
+}
+
+
+def measure(scratch: Path) -> Iterator[Figure]:
+    import pkgutil
+
+    from drone_analysis.derive import read_summary
+    from drone_core.run_spec import RunFolder
+    from drone_runner.campaign import single
+    from drone_runner.campaign.batch import Choices
+    from drone_runner.campaign.selection import single_flight
+    from drone_runner.graph import domains
+    from drone_runner.graph.description import lay_out
+    from drone_runner.graph.spin import spin, start_ros
+    from drone_runner.graph.warm_up import warm_up
+
+    spent: Counter[str] = Counter()
+
+    def timed(name, function):
+        def call(*args, **keywords):
+            started = time.thread_time()
+            result = function(*args, **keywords)
+            spent[name] += time.thread_time() - started
+            return result
+
+        return call
+
+    warm_up()
+    batch = single_flight("townsim_calib_cruce_frontal", "slm", 1000, Choices())
+    run = RunFolder(scratch / "run")
+    graph = lay_out(single.prepare(batch, scratch, allow_dirty=True).spec, run)
+    with ExitStack() as stack:
+        for name, target in PARTS.items():
+            stack.enter_context(patch(target, timed(name, pkgutil.resolve_name(target))))
+        start_ros(stack.enter_context(domains.lease()), ["--ros-args", "--log-level", "warn"])
+        timed("whole cycle", spin)(graph)
+    whole = spent.pop("whole cycle")
+    spent["ROS: messages, executor, start-up"] = whole - sum(spent.values())
+    for name, seconds in [*spent.most_common(), ("whole cycle", whole)]:
+        yield Figure(name, 1000 * seconds / read_summary(run)["cycles"], "ms a cycle")

@@ -1,0 +1,61 @@
+"""Runs a lote as a user would, and watches its memory."""
+
+import contextlib
+import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+from benchmarks.figures import Cost, dronelab
+
+SAMPLE_PERIOD_S = 1.0
+
+
+class Flown(NamedTuple):
+    cost: Cost
+    runs: int
+    simulated_s: float
+    cycles: int
+    disk_bytes: int
+    run_mb: float  # peak resident memory of any one run, shared pages included
+    runner_mb: float  # the runner's own peak while runs were flying
+
+
+def watch_lote(out: Path, *words: object) -> Flown:
+    done = threading.Event()
+    with ThreadPoolExecutor(1) as pool:
+        peaks = pool.submit(_peaks, done)
+        try:
+            cost = dronelab("lote", *words, "--out", out, "--video", "none", "--allow-dirty")
+        finally:
+            done.set()
+    summaries = [json.loads(path.read_bytes()) for path in out.rglob("*.summary.json")]
+    return Flown(
+        cost,
+        len(summaries),
+        sum(summary["duration_s"] for summary in summaries),
+        sum(summary["cycles"] for summary in summaries),
+        sum(path.stat().st_size for path in out.rglob("*") if path.is_file()),
+        *peaks.result(),
+    )
+
+
+def _peaks(done: threading.Event) -> tuple[float, float]:
+    run_mb = runner_mb = 0.0
+    while not done.wait(SAMPLE_PERIOD_S):
+        with contextlib.suppress(psutil.Error):
+            for runner in psutil.Process().children():
+                for run in (run for server in runner.children() for run in server.children()):
+                    run_mb = max(run_mb, _peak_mb(run))
+                    runner_mb = max(runner_mb, runner.memory_info().rss / 1e6)
+    return run_mb, runner_mb
+
+
+def _peak_mb(process: psutil.Process) -> float:
+    with contextlib.suppress(OSError, IndexError):  # it may have ended by now
+        status = Path(f"/proc/{process.pid}/status").read_text()
+        return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+    return 0.0

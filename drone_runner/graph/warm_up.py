@@ -1,0 +1,36 @@
+"""Everything slow that runs have in common: imports, compiled kernels and message types."""
+
+import ctypes
+import gc
+import pkgutil
+
+import cv2
+
+from drone_agents import registry
+from drone_analysis.bag import typestore_for
+from drone_core.ros import topics
+from drone_core.ros.decoding import typestore
+from drone_core.ros.records import message_class
+from drone_perception import estimator
+from drone_runner.graph import bag_writer, spin
+from drone_sim import embedded
+
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+
+
+def warm_up() -> None:
+    cv2.setNumThreads(0)
+    # Frames are allocated and freed in every cycle; keep their pages instead of mapping them anew.
+    ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 32 << 20)
+    ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 128 << 20)
+    for name in (*spin.NODE_CLASSES.values(), *registry.BUILT_IN.values()):
+        pkgutil.resolve_name(name)
+    for topic in bag_writer.BAG_TOPICS:
+        text, _ = bag_writer.definition(topic.type)
+        typestore_for(topic.type, text).get_msgdef(topic.type)
+    for topic in topics.RECORDED:
+        typestore().get_msgdef(topic.type)
+        type(message_class(topic.type)).__import_type_support__()
+    embedded.warm_up()
+    estimator.warm_up()
+    gc.freeze()
