@@ -14,6 +14,7 @@ BUILT_IN = {
     "slm": "drone_agents.arms.slm:SlmArm",
     "fsm": "drone_agents.arms.fsm:FsmArm",
     "reactive": "drone_agents.arms.reactive:ReactiveArm",
+    "mapper": "drone_agents.mapper.arm:MapperArm",
 }
 
 

@@ -1,0 +1,132 @@
+"""Keeps a path to the waypoint: searches again when it closes, and changes it only for a gain."""
+
+import math
+
+import numpy as np
+
+from drone_agents.cockpit import Cockpit
+from drone_agents.contract import Situation
+from drone_agents.mapper.occupancy import OccupancyMap
+from drone_agents.mapper.search import EDGE, LEVELS, Scratch, Task, find_path, path_cost, straighten
+from drone_agents.mapper.steering import keep_clear
+from drone_core.geometry import Array, bearing_degrees, wrap_degrees
+
+LOWEST_M = 2.0
+WITHIN_ACCEPTANCE_M = 1.0
+LEAD_S = 0.5  # a new path starts where the vehicle will be by then
+WORSENED_M = 4.0  # a rise in the path's cost that calls for a search at once
+LEAST_GAIN_M = 1.0
+ABOUT_TURN_M = 8.0  # what a new path must also gain if it starts the opposite way
+TURN_SEEN_AT = 6  # points along a path
+NEAR_POINTS = 12  # the vehicle is among the first of the path
+DOUBT = 8  # evidence that the map gives up each time that it leaves no way
+
+
+class Planner:
+    def __init__(self, cockpit: Cockpit, occupancy: OccupancyMap) -> None:
+        self._cockpit, self._map = cockpit, occupancy
+        self._scratch = Scratch.empty()
+        self._path: Array | None = None
+        self._waypoint_index = -1
+        self._searched_s = -math.inf
+        self._cost = math.inf  # of the path, at its least since the last search
+
+    def drop_path(self) -> None:
+        self._path, self._searched_s = None, -math.inf
+
+    def update(self, now: Situation) -> Array | None:
+        """Points a metre apart, from the vehicle on; None while the map leaves no way."""
+        task, position = self._task(now), now.pose.position
+        if self._waypoint_index != now.guidance.waypoint_index:
+            self._waypoint_index = now.guidance.waypoint_index
+            self.drop_path()
+        cost = math.inf
+        if self._path is not None:
+            self._path = self._tidied(_remainder(self._path, position), task)
+            cost = self._total_cost(self._path, task)
+        due = now.time_s - self._searched_s >= self._cockpit.settings.mapper.replan_s
+        if due or cost > self._cost + WORSENED_M:
+            self._searched_s, self._cost = now.time_s, math.inf
+            cost = self._search(now, task, cost)
+        self._cost = min(self._cost, cost)
+        return self._path
+
+    def _search(self, now: Situation, task: Task, old_cost: float) -> float:
+        """Returns the cost of the path that it leaves in place."""
+        position, voxels = now.pose.position, self._map.voxels
+        nodes = find_path(voxels, task, self._start(now, task), self._scratch)
+        if not len(nodes):
+            self._map.doubt(DOUBT)
+            self._path = None
+            return math.inf
+        path = np.vstack([position, nodes[1:], self._last_stretch(nodes[-1], task)])
+        path = _resampled(path)
+        straighten(voxels, task, path)
+        path = self._tidied(path, task)
+        cost = self._total_cost(path, task)
+        if self._path is not None and cost + _reluctance(self._path, path) > old_cost:
+            return old_cost
+        self._path = path
+        return cost
+
+    def _start(self, now: Situation, task: Task) -> Array:
+        """Ahead of a moving vehicle, unless that is in or beyond something."""
+        position = now.pose.position
+        lead = _resampled(np.array([position, position + LEAD_S * now.telemetry.velocity]))
+        is_open = path_cost(self._map.voxels, task, lead) < math.dist(*lead[[0, -1]]) + WORSENED_M
+        return lead[-1] if is_open else position
+
+    def _last_stretch(self, end: Array, task: Task) -> Array:
+        """On to the goal itself, unless it is in or beside something."""
+        stretch = _resampled(np.array([end, task.goal]))
+        length = math.dist(end, task.goal)
+        if length <= task.reach_m and path_cost(self._map.voxels, task, stretch) < 2 * length:
+            return stretch
+        return end
+
+    def _tidied(self, path: Array, task: Task) -> Array:
+        path = _resampled(path)
+        keep_clear(self._map.voxels, path, task.clearance_m, task.top_z, task.bottom_z)
+        return path
+
+    def _total_cost(self, path: Array, task: Task) -> float:
+        rest_m = math.dist(path[-1], task.goal)
+        return path_cost(self._map.voxels, task, path) + rest_m
+
+    def _task(self, now: Situation) -> Task:
+        tracker, settings = self._cockpit.tracker, self._cockpit.settings
+        box_top = self._map.voxels.corner[2] / 2
+        top_z = max(tracker.flyable_z(-math.inf), box_top + EDGE / 2)
+        bottom_z = max(min(-LOWEST_M, box_top + LEVELS - 1), math.ceil(top_z))
+        x, y, z = tracker.waypoint.tolist()
+        acceptance_m = settings.flight.acceptance_m
+        return Task(
+            origin=tuple(tracker.leg.start.tolist()),
+            goal=(x, y, float(min(max(z, top_z), bottom_z))),
+            reach_m=max(1.0, acceptance_m - WITHIN_ACCEPTANCE_M),
+            top_z=float(top_z),
+            bottom_z=float(bottom_z),
+            clearance_m=settings.mapper.clearance_m,
+        )
+
+
+def _resampled(path: Array) -> Array:
+    """At least two points, evenly spaced and at most a metre apart."""
+    along = np.append(0.0, np.linalg.norm(np.diff(path, axis=0), axis=1).cumsum())
+    marks = np.linspace(0, along[-1], int(along[-1]) + 2)
+    return np.column_stack([np.interp(marks, along, axis) for axis in path.T])
+
+
+def _remainder(path: Array, position: Array) -> Array:
+    """The path from its point nearest to the vehicle."""
+    starts, steps = path[:-1][:NEAR_POINTS], np.diff(path[: NEAR_POINTS + 1], axis=0)
+    shares = ((position - starts) * steps).sum(axis=1) / ((steps**2).sum(axis=1) + 1e-9)
+    nearest = starts + shares.clip(0, 1)[:, None] * steps
+    index = int(((nearest - position) ** 2).sum(axis=1).argmin())
+    return np.vstack([nearest[index], path[index + 1 :]])
+
+
+def _reluctance(old: Array, new: Array) -> float:
+    """Without it, the vehicle would dither before a wall whose two ends it has yet to see."""
+    before, after = (bearing_degrees(path[0], path[:TURN_SEEN_AT][-1]) for path in (old, new))
+    return LEAST_GAIN_M + ABOUT_TURN_M * abs(wrap_degrees(after - before)) / 180
