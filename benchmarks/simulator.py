@@ -1,4 +1,4 @@
-"""The embedded simulator: a cycle, larger worlds, and PyBullet's TinyRenderer if it is installed."""
+"""The embedded simulator: a cycle, larger worlds and, if installed, PyBullet's TinyRenderer."""
 
 import importlib.util
 import itertools
@@ -23,6 +23,7 @@ from drone_sim.scene import Scene
 from drone_sim.world import World, load_world
 
 VIEWS = [Pose.at(0, 0, -altitude, 10 + 45 * i) for i, altitude in enumerate((10, 10, 30, 10) * 2)]
+CLEARING = {"min": (-8, -8), "max": (8, 8)}
 NEAR_M, FAR_M = 0.5, 2000.0
 
 
@@ -58,18 +59,27 @@ def _town(half_m: float, density: float = 1.0) -> World:
     area, shrink = {"min": (-half_m, -half_m), "max": (half_m, half_m)}, math.sqrt(density)
     district = {"spacing": 64 / shrink, "street": 30 / shrink, "height": (18, 26)}
     grove = {"spacing": 27 / shrink, "crown_radius": (3 / shrink, 5 / shrink)}
-    clearing = {"min": (-8, -8), "max": (8, 8)}
-    keys = {"districts": [area | district], "groves": [area | grove], "clearings": [clearing]}
+    keys = {"districts": [area | district], "groves": [area | grove], "clearings": [CLEARING]}
     return World.model_validate({"name": "town", **keys})
 
 
+def _wood(spacing: float) -> World:
+    """Thin trunks and open crowns hide the least of what is behind them."""
+    grove = {"min": (-150, -150), "max": (150, 150), "spacing": spacing}
+    return World.model_validate({"name": "wood", "groves": [grove], "clearings": [CLEARING]})
+
+
 def _larger_worlds() -> Iterator[Figure]:
-    worlds = _town(192), _town(192 * math.sqrt(10)), _town(192, density=10)
-    small, wide, dense = (Renderer(Scene(world), Camera()) for world in worlds)
-    for how, large in (("over a wider area", wide), ("in the same area", dense)):
+    pairs = {
+        "a wider town": (_town(192), _town(192 * math.sqrt(10))),
+        "a denser town": (_town(192), _town(192, density=10)),
+        "a denser wood": (_wood(20), _wood(20 / math.sqrt(10))),
+    }
+    for name, worlds in pairs.items():
+        small, large = (Renderer(Scene(world), Camera()) for world in worlds)
         ratio = _frame_ms(large.render, 10) / _frame_ms(small.render, 10)
         counts = f"{len(large.scene.solids)} solids against {len(small.scene.solids)}"
-        yield Figure(f"Frame time with {counts}, {how}", ratio, "times", "under 2")
+        yield Figure(f"Frame time in {name}, {counts}", ratio, "times", "under 2")
 
 
 def _against_pybullet() -> Iterator[Figure]:

@@ -148,7 +148,7 @@ def search(
     cell: float,
     margin: float,
 ) -> list[Vector]:
-    """An any-angle path on a grid, from the goal back to node `first`; only the goal if none.
+    """An any-angle path on a grid, from `goal` back to node `first`; only `goal` if none.
 
     This is Lazy Theta* (Nash, Koenig and Tovey, 2010), with exact tests of sight.
     """
@@ -158,7 +158,7 @@ def search(
     closed = np.zeros(nodes, np.bool_)
     cost[first] = 0.0
     queue, path = [(0.0, first)], [goal]
-    around = np.empty(6, np.int64)
+    around = [first] * 6
     while queue:
         node = heapq.heappop(queue)[1]
         if closed[node] or cost[node] == np.inf:

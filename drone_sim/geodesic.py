@@ -29,7 +29,7 @@ def shortest_path(world: World, mission: Mission) -> Array:
 
 
 def shortest_leg(scene: Scene, start: Array, goal: Array, ceiling_m: float) -> Array | None:
-    """None if no way is found. A gap may be missed if it is less than a cell wider than the body."""
+    """None if no way is found. A gap less than a cell wider than the body may be missed."""
     if not scene.obstacle(start, goal):
         return np.array([start, goal])
     if scene.obstacle(start, start) or scene.obstacle(goal, goal):

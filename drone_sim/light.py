@@ -73,7 +73,7 @@ def shadow_map(solids: Array, sun: Array) -> Array:
     casting = near & ~solids["paint"] & (solids["lane_m"] == 0)
     lobes = solids[casting & (solids["radius"] > 0)]
     boxes = solids[casting & (solids["radius"] == 0) & (solids["hx"] + solids["hy"] > 1)]
-    image = np.zeros((SHADOW_SIZE, SHADOW_SIZE), np.uint8)
+    image: Array = np.zeros((SHADOW_SIZE, SHADOW_SIZE), np.uint8)
     centres = np.round(texels(lobes["x"] + 1j * lobes["y"] + lobes["z"] * fall) / per_texel)
     radii = np.round(lobes["radius"] * per_m)
     for centre, radius in zip(

@@ -79,16 +79,8 @@ def save_route(
     axes = figure.add_subplot(xlabel="y, east (m)", ylabel="x, north (m)")
     axes.set_title(f"{mission.mission_id} in {world.name}", parse_math=False)
     draw_world(axes, world, bounds_round(np.vstack([mission.route, shortest])))
-    for blocked, label, colour in (
-        (False, "clear leg", "#0072b2"),
-        (True, "blocked leg", "#d53e00"),
-    ):
-        ends = [
-            (leg.start, leg.end, [np.nan] * 3) for leg in legs if bool(leg.blocked_by) == blocked
-        ]
-        if ends:
-            x, y, _ = np.concatenate(ends).T
-            axes.plot(y, x, "--" if blocked else "-", color=colour, linewidth=2.2, label=label)
+    _draw_legs(axes, [leg for leg in legs if not leg.blocked_by], "clear leg", "-", "#0072b2")
+    _draw_legs(axes, [leg for leg in legs if leg.blocked_by], "blocked leg", "--", "#d53e00")
     if any(leg.blocked_by for leg in legs):
         axes.plot(
             shortest[:, 1], shortest[:, 0], color="black", linewidth=0.9, label="shortest way"
@@ -97,6 +89,12 @@ def save_route(
     _mark_waypoints(axes, mission)
     axes.legend(loc="lower left", bbox_to_anchor=(1, 0), frameon=False)
     figure.savefig(path, dpi=110, bbox_inches="tight")
+
+
+def _draw_legs(axes: Axes, legs: list[Leg], label: str, line: str, colour: str) -> None:
+    if legs:
+        x, y, _ = np.vstack([[leg.start, leg.end, np.full(3, np.nan)] for leg in legs]).T
+        axes.plot(y, x, line, color=colour, linewidth=2.2, label=label)
 
 
 def _mark_waypoints(axes: Axes, mission: Mission) -> None:
@@ -114,6 +112,6 @@ def _mark_waypoints(axes: Axes, mission: Mission) -> None:
     axes.text(1.02, 1, "\n".join(key), transform=axes.transAxes, va="top", size=9, parse_math=False)
 
 
-def _outlines(boxes: Array) -> Array:
+def _outlines(boxes: Array) -> list[Array]:
     corners = footprints(boxes)
-    return np.stack([corners.imag, corners.real], axis=-1)
+    return list(np.stack([corners.imag, corners.real], axis=-1))

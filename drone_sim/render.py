@@ -52,7 +52,7 @@ class Renderer:
         return cv2.cvtColor(rgba[: self.camera.height, : self.camera.width], cv2.COLOR_RGBA2RGB)
 
     @cached_property
-    def _looks(self) -> tuple[Array, ...]:
+    def _looks(self) -> tuple[Array, Array, Array, Array, Array, Array]:
         """What only colour needs, in the order in which `shade` takes it."""
         world, solids = self.scene.world, self.scene.solids
         light = light_record(self._day, world.sun_azimuth_deg)

@@ -2,6 +2,7 @@
 
 Each surface in a tile is worked out for the whole tile, in vector instructions, and kept where it
 shows. Only the reads of texels are scalar. The steps pass their results in one scratch array.
+numba's cache misses edits to what is imported here: after one, delete drone_sim/__pycache__.
 """
 
 import numpy as np
@@ -195,7 +196,7 @@ def _blend(
     words: Array,
     surface: Array,
     tile: int,
-    label: int,
+    label: np.int32,
     face: np.record,
     light: np.record,
 ) -> None:
@@ -215,7 +216,7 @@ def _blend(
 
 
 @inlined
-def _next_label(surface: Array, tile: int, after: int) -> int:
+def _next_label(surface: Array, tile: int, after: int | np.int32) -> np.int32:
     label = np.int32(LAST)
     for k in range(PIXELS):
         label = min(
@@ -262,7 +263,7 @@ def shade(
                     eye = view.eye[0], view.eye[1], view.eye[2]
                     gain = _lit(light, (0.0, 0.0, -1.0))
                 elif label != SKY:
-                    rays, eye, normal = _box_plane(view, solids[row], label & 3)
+                    rays, eye, normal = _box_plane(view, solids[row], int(label & 3))
                     gain = _lit(light, normal)
                 _map_plane(work, corner, rays, eye, face, gain)
                 if label == GROUND or (label >= 0 and solids[row].paint and solids[row].z > -0.1):

@@ -190,4 +190,4 @@ def world_for(mission: Mission, manifest_path: Path, override: str | None) -> Wo
         return load_world(override)
     if not mission.world:
         raise InputError(f"{manifest_path}: world: none is named; add the key, or give --world")
-    return load_world(mission.world, manifest_path.parent)
+    return load_world(mission.world.strip(), manifest_path.parent)

@@ -19,7 +19,7 @@ class EmbeddedSettings(Section):
     image_noise: float = setting(2.0, "Noise of each pixel", "grey levels", (0, 30))
     attitude_noise_deg: float = setting(0.05, "Error of roll, pitch and yaw", "°", (0, 5))
     position_noise_m: float = setting(0.01, "Error of position, new each cycle", "m", (0, 10))
-    position_drift_m: float = setting(0.0, "Error of position that wanders over 20 s", "m", (0, 50))
+    position_drift_m: float = setting(0.0, "Level error that wanders over 20 s", "m", (0, 50))
     velocity_noise: float = setting(0.02, "Error of velocity", "m/s", (0, 5))
     gyro_noise: float = setting(0.002, "Error of angular velocity", "rad/s", (0, 1))
     accelerometer_noise: float = setting(0.05, "Error of acceleration", "m/s²", (0, 5))

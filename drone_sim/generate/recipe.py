@@ -3,10 +3,10 @@
 import cmath
 import math
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from drone_core.documents import Document
 from drone_sim.world import Lighting
@@ -24,6 +24,15 @@ class Recipe(Document):
     density: float | None = Field(None, ge=0, le=10)  # trees to 100 m² of forest or park
     blank_share: float = Field(0.0, ge=0, le=1)  # of the buildings and walls
     lighting: Lighting | None = None
+
+    @model_validator(mode="after")
+    def _applies(self) -> Self:
+        """A factor that changed nothing would pass for a result."""
+        if self.density is not None and self.kind in ("corridor", "maze", "plain"):
+            raise ValueError(f"density: a {self.kind} has no trees")
+        if self.gap_m is not None and self.kind == "plain":
+            raise ValueError("gap_m: a plain has no gaps")
+        return self
 
 
 @dataclass

@@ -160,7 +160,7 @@ def _streets(blocks: list[Interval]) -> list[tuple[float, float]]:
 
 def _cross_streets(draft: Draft, style: Style, rows: list[Interval], side: float) -> None:
     """One of those that the route crosses may be on pillars."""
-    highway = draft.rng.integers(style.rings, len(rows) - style.rings - 1)
+    highway = int(draft.rng.integers(style.rings, len(rows) - style.rings - 1))
     highway = highway if draft.chance(style.highway) else -1
     for i, (x, width) in enumerate(_streets(rows)):
         deck = round(draft.rng.uniform(6, 8.2), 1) if i == highway else 0

@@ -111,6 +111,15 @@ def test_a_seed_gives_one_world_which_survives_a_round_trip():
     assert World.model_validate(world.model_dump(mode="json", exclude_defaults=True)) == world
 
 
+@pytest.mark.parametrize(
+    ("recipe", "seed", "message"),
+    [({"density": 1}, 0, "a maze has no trees"), ({"gap": 4}, 0, "'gap_m'"), ({}, -1, "seed")],
+)
+def test_a_faulty_recipe_is_refused(recipe, seed, message):
+    with pytest.raises(InputError, match=message):
+        generate({"kind": "maze", **recipe}, seed)
+
+
 def test_blank_share_changes_nothing_but_contrast():
     (plain, _), (blank, _) = (generate({"kind": "city", "blank_share": s}, 5) for s in (0, 1 / 3))
     assert [box.min for box in plain.boxes] == [box.min for box in blank.boxes]

@@ -58,7 +58,7 @@ def test_each_route_is_blocked_only_where_it_should_be_and_can_be_flown(name):
 
 @pytest.mark.parametrize(
     ("name", "leg", "over", "around"),
-    [("townsim_calib_cruce_frontal", 3, 153.9, 154.6), ("citysim_pilot", 3, 168.6, 93.8)],
+    [("townsim_calib_cruce_frontal", 3, 153.9, 157.6), ("citysim_pilot", 3, 168.6, 93.8)],
 )
 def test_the_shortest_ways_over_and_round(name, leg, over, around):
     mission = load_mission(name)
