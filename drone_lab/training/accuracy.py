@@ -7,19 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from drone_core.camera import Camera, Frame, encode_jpeg
-from drone_core.mission import Mission, find_mission, load_mission
 from drone_core.noise import noise_stream
 from drone_core.settings import Settings
-from drone_lab.training.viewpoints import random_pose
+from drone_lab.training.viewpoints import Site, random_pose, site_of
 from drone_perception.grid import cell_depths
 from drone_perception.sources.depth import DepthModel, load_depth_model
 from drone_sim.disturbances import Grain
 from drone_sim.render import Renderer
 from drone_sim.scene import Scene
-from drone_sim.world import World, world_for
 
 MEASURED_WITHIN_M, DANGER_M = 30.0, 5.0
-Site = tuple[World, Mission]
 
 
 class Accuracy(NamedTuple):
@@ -48,11 +45,6 @@ def grid_accuracy(model: DepthModel, sites: Sequence[Site], frames_each: int) ->
     measured = truth < MEASURED_WITHIN_M
     error = np.median(np.abs(estimate[measured] / truth[measured] - 1))
     return Accuracy(sum(found) / 2, *found, error, called_free[truth < DANGER_M].mean())
-
-
-def site_of(mission_name: str) -> Site:
-    mission = load_mission(mission_name)
-    return world_for(mission, find_mission(mission_name), None), mission
 
 
 def main() -> None:

@@ -22,6 +22,7 @@ FRAMES_PER_WORLD = 40
 KINDS = {"town": 0.47, "city": 0.3, "forest": 0.1, "corridor": 0.05, "maze": 0.05, "plain": 0.03}
 BLANK_SHARES = (0.0, 0.0, 0.0, 0.33, 0.33, 0.7)
 CAMERAS = (Camera(),) * 9 + (Camera(640, 426),)  # larger frames shrink to cleaner pictures
+JPEG_QUALITIES = 55, 86
 HEIGHT_ERROR = 0.02  # relative, of the altitude that the network is told
 
 
@@ -60,7 +61,7 @@ def _endless(rng: np.random.Generator) -> Iterator[tuple[Array, Array, Array]]:
             pose = random_pose(scene, mission, rng)
             rgb, depth = renderer.render(pose)
             jpeg = encode_jpeg(
-                grains[rng.integers(len(grains))].add(rgb), int(rng.integers(60, 91))
+                grains[rng.integers(len(grains))].add(rgb), int(rng.integers(*JPEG_QUALITIES))
             )
             believed = Pose(pose.position * rng.normal(1, HEIGHT_ERROR), pose.attitude)
             yield (

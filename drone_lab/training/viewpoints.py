@@ -6,14 +6,21 @@ import numpy as np
 
 from drone_core.errors import InputError
 from drone_core.geometry import Array, Pose
-from drone_core.mission import Mission
+from drone_core.mission import Mission, find_mission, load_mission
 from drone_sim.scene import Scene
+from drone_sim.world import World, world_for
 
 SPREAD_M = 14.0  # to each side of the route
 LEAST_CLEARANCE_M = 0.8
 LOWEST_M = 0.5
 TILT_DEG = 4.0
 ATTEMPTS = 1000
+Site = tuple[World, Mission]
+
+
+def site_of(mission_name: str) -> Site:
+    mission = load_mission(mission_name)
+    return world_for(mission, find_mission(mission_name), None), mission
 
 
 def random_place(scene: Scene, mission: Mission, rng: np.random.Generator) -> Array:

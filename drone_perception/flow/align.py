@@ -10,17 +10,19 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 from numba import njit
+from numpy import float32 as f32
 
 from drone_core.geometry import Array
 from drone_perception.flow.view import PATCH, Lens, Motion, View
 
 PIXELS = PATCH * PATCH
 MIDDLE = (PATCH - 1) / 2
-MIN_CONTRAST = 1.0  # standard deviation of a patch in grey levels; below it there is only noise
-MAX_UNEXPLAINED = 0.3  # share of a patch's variance that a match may leave
+DOWN, ACROSS = np.indices((PATCH, PATCH), np.float32).reshape(2, -1) - np.float32(MIDDLE)
+MIN_CONTRAST = 0.7  # standard deviation of a patch in grey levels; below it there is only noise
+MAX_UNEXPLAINED = 0.45  # share of a patch's variance that a match may leave
 NOISE = 2.0  # grey levels, raised because smoothing makes neighbouring pixels err together
 EDGE_ERROR_PX = 0.08  # how far aliasing and compression displace even a sharp edge
-SETTLED_PX = 0.25
+SETTLED_PX = 0.35
 MOTION_STEPS = 2
 MOTION_PATCHES = 3  # one patch in each square of this many on a side corrects the motion
 MOTION_PRIOR = np.diag(np.repeat([math.radians(0.3), 0.05], 3) ** -2)  # radians, then metres
@@ -44,7 +46,8 @@ class Fit(NamedTuple):
 
 
 def cut_patches(view: View) -> Patches:
-    return Patches(*_cut(view.image))
+    slopes = (cv2.Sobel(view.image, -1, *axis, ksize=1, scale=0.5) for axis in ((1, 0), (0, 1)))
+    return Patches(*_cut(view.image, *slopes))
 
 
 def correct_motion(patches: Patches, guess: Array, earlier: View, motion: Motion) -> Motion:
@@ -65,49 +68,31 @@ def fit_depths(patches: Patches, guess: Array, earlier: View, motion: Motion) ->
 
 
 @njit(cache=True, fastmath=True)
-def _cut(image: Array) -> tuple[Array, Array]:
+def _cut(image: Array, slope_x: Array, slope_y: Array) -> tuple[Array, Array]:
     height, width = image.shape
     pixels = np.empty((height // PATCH, width // PATCH, 3, PIXELS), np.float32)
     moments = np.empty((height // PATCH, width // PATCH, 4), np.float32)
-    half = np.float32(0.5)
-    for row in range(height // PATCH):
-        for column in range(width // PATCH):
-            patch = pixels[row, column]
-            for j in range(PATCH):
-                y = np.uint32(row * PATCH + j)
-                above, below = np.uint32(max(y - 1, 0)), np.uint32(min(y + 1, height - 1))
-                for i in range(PATCH):
-                    x = np.uint32(column * PATCH + i)
-                    left, right = np.uint32(max(x - 1, 0)), np.uint32(min(x + 1, width - 1))
-                    patch[0, j * PATCH + i] = image[y, x]
-                    patch[1, j * PATCH + i] = half * (image[y, right] - image[y, left])
-                    patch[2, j * PATCH + i] = half * (image[below, x] - image[above, x])
-            for layer in range(3):
-                _remove_mean(patch[layer])
-            grey, slope_x, slope_y = patch[0], patch[1], patch[2]
-            moments[row, column, 0] = _dot(grey, grey)
-            moments[row, column, 1] = _dot(slope_x, slope_x)
-            moments[row, column, 2] = _dot(slope_x, slope_y)
-            moments[row, column, 3] = _dot(slope_y, slope_y)
+    for row, column in np.ndindex(moments.shape[:2]):
+        for j in range(PATCH):
+            y = np.uint32(row * PATCH + j)
+            for i in range(PATCH):
+                x = np.uint32(column * PATCH + i)
+                pixels[row, column, 0, j * PATCH + i] = image[y, x]
+                pixels[row, column, 1, j * PATCH + i] = slope_x[y, x]
+                pixels[row, column, 2, j * PATCH + i] = slope_y[y, x]
+        for layer in range(3):
+            total = f32(0)
+            for k in range(PIXELS):
+                total += pixels[row, column, layer, k]
+            for k in range(PIXELS):
+                pixels[row, column, layer, k] -= total / f32(PIXELS)
+        variance = xx = xy = yy = f32(0)
+        for k in range(PIXELS):
+            gx, gy = pixels[row, column, 1, k], pixels[row, column, 2, k]
+            variance += pixels[row, column, 0, k] ** 2
+            xx, xy, yy = xx + gx * gx, xy + gx * gy, yy + gy * gy
+        moments[row, column] = variance, xx, xy, yy
     return pixels, moments
-
-
-@njit(cache=True, fastmath=True)
-def _dot(a: Array, b: Array) -> float:
-    total = np.float32(0)
-    for i in range(len(a)):
-        total += a[i] * b[i]
-    return total
-
-
-@njit(cache=True, fastmath=True)
-def _remove_mean(values: Array) -> None:
-    total = np.float32(0)
-    for i in range(len(values)):
-        total += values[i]
-    mean = total / np.float32(len(values))
-    for i in range(len(values)):
-        values[i] -= mean
 
 
 @njit(cache=True)
@@ -153,7 +138,7 @@ def _compare(
     lens: Lens,
     rotation: Array,
     point: tuple[float, float, float],
-    residual: Array,
+    work: Array,
 ) -> tuple[bool, float, float, float]:
     """Whether the earlier view holds the patch; if so, the residual times slope x, y and itself."""
     x, y, z = point
@@ -165,19 +150,28 @@ def _compare(
     height, width = image.shape
     if not (reach_u <= u < width - 1.01 - reach_u and reach_v <= v < height - 1.01 - reach_v):
         return False, 0.0, 0.0, 0.0
-    one = np.uint32(1)
-    for j in range(PATCH):
-        for i in range(PATCH):
-            at_u = np.float32(u + (i - MIDDLE) * ui + (j - MIDDLE) * uj)
-            at_v = np.float32(v + (i - MIDDLE) * vi + (j - MIDDLE) * vj)
-            left, top = np.uint32(at_u), np.uint32(at_v)
-            across, down = at_u - np.float32(left), at_v - np.float32(top)
-            upper = image[top, left] + across * (image[top, left + one] - image[top, left])
-            lower = image[top + one, left]
-            lower += across * (image[top + one, left + one] - lower)
-            residual[j * PATCH + i] = upper + down * (lower - upper) - patch[0, j * PATCH + i]
-    _remove_mean(residual)
-    return True, _dot(residual, patch[1]), _dot(residual, patch[2]), _dot(residual, residual)
+    # Three loops, so that the first and the last vectorise.
+    corner, across, down, corners = work[0].view(np.uint32), work[1], work[2], work[3:]
+    u, v, ui, vi, uj, vj = f32(u), f32(v), f32(ui), f32(vi), f32(uj), f32(vj)
+    for k in range(PIXELS):
+        at_u, at_v = u + ACROSS[k] * ui + DOWN[k] * uj, v + ACROSS[k] * vi + DOWN[k] * vj
+        left, top = np.floor(at_u), np.floor(at_v)
+        corner[k], across[k], down[k] = np.int32(top * f32(width) + left), at_u - left, at_v - top
+    flat, one, stride = image.reshape(-1), np.uint32(1), np.uint32(width)
+    for k in range(PIXELS):
+        at = corner[k]
+        corners[0, k], corners[1, k] = flat[at], flat[at + one]
+        corners[2, k], corners[3, k] = flat[at + stride], flat[at + stride + one]
+    total = rx = ry = rr = f32(0)
+    for k in range(PIXELS):
+        upper = corners[0, k] + across[k] * (corners[1, k] - corners[0, k])
+        lower = corners[2, k] + across[k] * (corners[3, k] - corners[2, k])
+        residual = upper + down[k] * (lower - upper) - patch[0, k]
+        total += residual
+        rx += residual * patch[1, k]
+        ry += residual * patch[2, k]
+        rr += residual * residual
+    return True, rx, ry, rr - total * total / PIXELS
 
 
 @njit(cache=True, error_model="numpy")
@@ -192,7 +186,7 @@ def _fit_depths(
 ) -> tuple[Array, Array, Array]:
     found, error = np.full(guess.shape, np.nan), np.full(guess.shape, np.inf)
     leverage = np.zeros(guess.shape)
-    residual = np.empty(PIXELS, np.float32)
+    work = np.empty((7, PIXELS), np.float32)
     height, width = image.shape
     for row, column in np.ndindex(guess.shape):
         inverse_depth = guess[row, column]
@@ -205,7 +199,7 @@ def _fit_depths(
             continue
         for _ in range(3):
             x, y, z = point = _point(lens, shift, row, column, inverse_depth)
-            seen, rx, ry, rr = _compare(pixels[row, column], image, lens, rotation, point, residual)
+            seen, rx, ry, rr = _compare(pixels[row, column], image, lens, rotation, point, work)
             if not seen:
                 break
             dx, dy = (
@@ -240,13 +234,13 @@ def _motion_equations(
     """Normal equations for a small turn and shift. Each patch's own depth is eliminated, which
     leaves only its flow across the line that depth can move it along."""
     normal, pull = np.zeros((6, 6)), np.zeros(6)
-    residual = np.empty(PIXELS, np.float32)
+    work = np.empty((7, PIXELS), np.float32)
     for row, column in np.ndindex(sample.shape):
         inverse_depth = sample[row, column]
         if np.isnan(inverse_depth):
             continue
         x, y, z = point = _point(lens, shift, row, column, inverse_depth)
-        seen, rx, ry, rr = _compare(pixels[row, column], image, lens, rotation, point, residual)
+        seen, rx, ry, rr = _compare(pixels[row, column], image, lens, rotation, point, work)
         variance, xx, xy, yy = moments[row, column]
         determinant = xx * yy - xy * xy
         if not seen or determinant < 1:

@@ -15,7 +15,7 @@ from drone_perception.flow.view import Motion, View
 
 KEPT_VIEWS = 32
 LONG_BASELINE_GAIN = 1.5  # a second view must be this many times further back to be worth a fit
-AMPLE_PARALLAX_PX = 3.0  # a patch with more has no need of the long baseline
+AMPLE_SHARE, AMPLE_ERROR = 0.07, 0.005  # an inverse depth within either needs no second fit
 
 
 class Measurement(NamedTuple):
@@ -63,13 +63,13 @@ class MotionStereo:
         while self._views and self._views[-1].stamp_ns < oldest_ns:
             self._views.pop()
         least_cosine = math.cos(math.radians(settings.max_turn_deg))
-        position, ahead = view.position.tolist(), view.axes[:, 2]
+        position, ahead = view.position.tolist(), view.ahead
         return [
             (baseline, earlier)
             for earlier in self._views
             if (baseline := math.dist(position, earlier.position.tolist()))
             >= settings.min_baseline_m
-            and ahead.dot(earlier.axes[:, 2]) >= least_cosine
+            and ahead.dot(earlier.ahead) >= least_cosine
             and earlier.lens == view.lens
         ]
 
@@ -82,7 +82,7 @@ def _first_beyond(candidates: list[tuple[float, View]], wanted_m: float) -> tupl
 def _sharpen(fit: Fit, patches: Patches, far: View, odometry: Motion) -> Fit:
     """Measures again, from further back, what barely moved: far things, and those dead ahead."""
     motion = correct_motion(patches, fit.inverse_depth, far, odometry)
-    faint = fit.inverse_depth * fit.leverage < AMPLE_PARALLAX_PX
+    faint = fit.error > np.maximum(AMPLE_SHARE * fit.inverse_depth, AMPLE_ERROR)
     second = fit_depths(patches, np.where(faint, fit.inverse_depth, np.nan), far, motion)
     better = second.error < fit.error
     return Fit(*(np.where(better, new, old) for new, old in zip(second, fit, strict=True)))

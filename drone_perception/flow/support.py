@@ -7,7 +7,7 @@ from numba import njit
 
 from drone_core.geometry import Array
 
-MIN_NEIGHBOURS = 2
+MIN_NEIGHBOURS = 3
 SURFACE_SLOPE = 0.07  # the share by which depth typically changes between patches of one surface
 AGREEMENT_SIGMAS = 2.0
 MAX_OWN_ERROR = 0.35  # relative; a vaguer patch would only echo its neighbours

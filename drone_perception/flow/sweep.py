@@ -18,8 +18,8 @@ BLOCK = PATCH // 2
 RUNGS = np.arange(-1, 21)
 LADDER_PX = 1.1 * RUNGS + 0.04 * RUNGS**2
 MAX_BASELINE_OVER_DEPTH = 0.6
-COST_FLOOR = 12.0  # what image noise leaves of a perfect match, in squared grey levels a block
-RIVAL_RATIO = 1.5  # a second depth that fits nearly as well makes a patch ambiguous
+COST_FLOOR = 6.0  # what image noise leaves of a perfect match, in squared grey levels a block
+RIVAL_RATIO = 1.3  # a second depth that fits nearly as well makes a patch ambiguous
 RIVAL_DISTANCE_PX = 1.0
 
 

@@ -67,6 +67,10 @@ class View:
         axes = frame.pose.rotation[:, [1, 2, 0]]
         return cls(frame.stamp_ns, frame.pose.position, axes, lens, image, half)
 
+    @property
+    def ahead(self) -> Array:
+        return self.axes[:, 2]
+
     def motion_since(self, earlier: "View") -> Motion:
         return Motion(earlier.axes.T @ self.axes, (self.position - earlier.position) @ self.axes)
 

@@ -1,0 +1,1 @@
+"""Measures the obstacle field against true depth: `dronelab bench ttc`."""
