@@ -17,9 +17,12 @@ from filelock import FileLock, Timeout
 from drone_core.atomic import write_json
 from drone_core.documents import Document, read_document
 from drone_core.errors import InfrastructureError, InputError
+from drone_core.paths import DOCUMENT_SUFFIXES
 from drone_core.settings import Settings
 from drone_sim.airsim.cameras import RemoteCamera
 from drone_sim.airsim.connection import Connection
+from drone_sim.airsim.protocol import ImageType
+from drone_sim.airsim.stage import require_real_time
 
 # What Unreal and AirSim spawn in every level would make any two small levels look alike.
 SPAWNED = re.compile(
@@ -89,9 +92,9 @@ def register_level(settings: Settings, name: str, replace: bool = False) -> Path
 
 
 def require_level(settings: Settings, name: str) -> str:
-    """Refuses unless the named level is the loaded one. Returns the simulator session's id."""
+    """Refuses unless the named level is loaded and renders. Returns the simulator session's id."""
     name = _tidy(name)
-    with Connection(settings.airsim) as connection:
+    with Connection(settings.airsim, settings.airsim.capture_timeout_s) as connection:
         stored = registered_levels().get(name)
         if stored is None:
             raise InputError(
@@ -101,6 +104,9 @@ def require_level(settings: Settings, name: str) -> str:
         loaded = read_fingerprint(connection)
         known = recognise(settings, loaded)
         if known == name:
+            require_real_time(connection)
+            # Every other call can answer while images hang for good.
+            RemoteCamera(connection, settings.airsim.camera).insist(ImageType.SCENE)
             return _session(connection)
     if known:
         raise InputError(f"{connection.name} has '{known}' loaded; open {name} in Unreal")
@@ -140,9 +146,11 @@ def _session(connection: Connection) -> str:
 
 
 def _tidy(name: str) -> str:
-    if not name.strip():
+    """A mission's `world` can be a file, whose stem is then the level's name."""
+    path = Path(name.strip().lower())
+    if not path.name:
         raise InputError("a level needs a name: the `world` of the missions that fly in it")
-    return name.strip().lower()
+    return path.stem if path.suffix in DOCUMENT_SUFFIXES else path.name
 
 
 def _file(name: str) -> Path:

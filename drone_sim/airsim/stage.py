@@ -21,13 +21,17 @@ NIGHT_AND_DAY = ("2024-06-21 00:00:00", "2024-06-21 12:00:00")
 VISIBLE_CHANGE = 3.0  # mean grey levels
 
 
-def reset(connection: Connection) -> Pose:
-    """Returns where the drone has come to rest."""
+def require_real_time(connection: Connection) -> None:
     if (speed := connection.settings_file.clock_speed) != 1:
         raise InputError(
             f"{connection.name} has ClockSpeed {speed:g}, and flights do not carry over "
             "between speeds; set it to 1 in settings.json and restart Unreal"
         )
+
+
+def reset(connection: Connection) -> Pose:
+    """Returns where the drone has come to rest."""
+    require_real_time(connection)
     # A reset can hang behind a pause or a running command.
     connection.call("simPause", False)
     connection.call("cancelLastTask")

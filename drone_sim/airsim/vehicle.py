@@ -18,7 +18,7 @@ from drone_sim.airsim.cameras import Picture, RemoteCamera
 from drone_sim.airsim.connection import Connection
 from drone_sim.airsim.contacts import Contacts
 from drone_sim.airsim.protocol import ImageType, to_array, to_pose
-from drone_sim.embedded import spawn_jitter
+from drone_sim.disturbances import spawn_jitter
 from drone_sim.vehicle import Reading
 
 # Long enough to outlast a late cycle, since after a gap AirSim flies back to where it began.

@@ -28,7 +28,8 @@ class Simulation:
         self._epoch_ns, self._wall_s = time.time_ns(), time.monotonic()
         self._pause_at_s = math.inf
         self._task: tuple[Manoeuvre, Future[bool]] | None = None
-        self.body = Multirotor(scene, Pose.at(0, 0, 0))
+        self._spawn = Pose.at(0, 0, 0, scene.world.spawn_yaw_deg)
+        self.body = Multirotor(scene, self._spawn)
         self.reset()
 
     def start_clock(self) -> None:
@@ -63,7 +64,7 @@ class Simulation:
 
     def reset(self) -> None:
         self.cancel()
-        self.body.place(Pose.at(0, 0, 0))
+        self.body.place(self._spawn)
         self.body.contact = None
         self.controlled, self.armed, self.throttled = False, True, False
         self.hit: Contact | None = None

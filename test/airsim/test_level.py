@@ -3,7 +3,7 @@
 import pytest
 from airsim_double import AirSimDouble, settings_json
 
-from drone_core.errors import InputError
+from drone_core.errors import InfrastructureError, InputError
 from drone_core.mission import Mission
 from drone_sim.airsim.level import (
     Fingerprint,
@@ -53,7 +53,7 @@ def test_registering_cannot_itself_fall_into_the_trap(sim, elsewhere):
         register_level(elsewhere.settings(), "townsim")
     renamed = register_level(sim.settings(), "../depot.yaml", replace=True)
     assert renamed.parent == path.parent
-    assert list(registered_levels()) == ["../depot.yaml"]
+    assert list(registered_levels()) == ["depot"]
 
 
 def test_a_session_outlasts_a_reset_and_belongs_to_one_process(fresh_double):
@@ -63,6 +63,13 @@ def test_a_session_outlasts_a_reset_and_belongs_to_one_process(fresh_double):
     first.call("reset")
     assert require_level(first.settings(), "walls") == session
     assert require_level(second.settings(), "walls") != session
+
+
+def test_the_right_level_is_not_enough_if_it_does_not_render(sim):
+    register_level(sim.settings(), "walls")
+    sim.fault("empty")
+    with pytest.raises(InfrastructureError, match="empty images"):
+        require_level(sim.settings(), "walls")
 
 
 def test_a_few_changed_objects_leave_a_level_the_same():

@@ -18,7 +18,7 @@ from drone_core.vehicle_records import Command
 from drone_sim.airsim.probe import AirSimProbe
 from drone_sim.airsim.survey import AirSimSurveyor
 from drone_sim.airsim.vehicle import AirSimVehicle
-from drone_sim.embedded import spawn_jitter
+from drone_sim.disturbances import spawn_jitter
 
 
 def vehicle_on(sim, **changes):

@@ -1,0 +1,50 @@
+"""Frame to command on the AirSim path, from a real flight against `serve` at 1080x720."""
+
+import json
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.figures import Figure, cpu_ms, dronelab
+from drone_core.camera import Camera, encode_jpeg
+from drone_core.geometry import Pose
+from drone_sim.render import Renderer
+from drone_sim.scene import Scene
+from drone_sim.world import load_world
+
+WORLD = {"name": "depot", "boxes": [{"min": [20, -8, -18], "max": [28, 8, 0]}]}
+MISSION = {
+    "mission_id": "DEPOT",
+    "waypoints": [{"x": 0, "y": 0, "z": -6}, {"x": 45, "y": 0, "z": -6}],
+}
+
+
+def measure(scratch: Path) -> Iterator[Figure]:
+    world, mission = scratch / "depot.json", scratch / "round_the_depot.json"
+    world.write_text(json.dumps(WORLD))
+    mission.write_text(json.dumps(MISSION))
+    for dialect in ("cosys", "microsoft"):
+        summary = _fly(world, mission, dialect, scratch / f"airsim_{dialect}")
+        if not summary["success"]:
+            raise RuntimeError(f"the flight ended as {summary['termination_reason']}")
+        name = f"AirSim ({dialect}), 1080x720"
+        yield Figure(f"{name}: frame to command, p95", summary["latency_p95_ms"], "ms", "< 20")
+        yield Figure(f"{name}: loop rate", summary["loop_rate_hz"], "Hz", "5")
+    rgb = Renderer(Scene(load_world(world)), Camera(1080, 720)).colour(Pose.at(0, 0, -6))
+    # A frame's latency counts from its publication, and this comes before that.
+    yield Figure("AirSim, 1080x720: encoding a frame", cpu_ms(lambda: encode_jpeg(rgb)), "ms")
+
+
+def _fly(world: Path, mission: Path, dialect: str, out: Path) -> dict:
+    options = ["--world", str(world), "--dialect", dialect, "--port", "0"]
+    command = [sys.executable, "-m", "drone_runner", "serve", *options]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
+        try:
+            port = int(server.stdout.readline().rpartition(b":")[2])
+            simulator = ["--sim", "airsim", "--sim-port", port, "--depth-model", "compact"]
+            keep = ["--out", out, "--allow-dirty", "--video", "none"]
+            dronelab("fly", mission, "--arm", "slm", *simulator, *keep)
+        finally:
+            server.terminate()
+    return json.loads(next(out.rglob("*.summary.json")).read_text())

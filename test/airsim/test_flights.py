@@ -1,0 +1,82 @@
+"""Whole flights through `--sim airsim`, in real time."""
+
+import json
+import os
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import flights
+from airsim_double import AirSimDouble, settings_json
+
+from drone_core.run_spec import RunFolder
+
+DOMAINS = {"cosys": "11", "microsoft": "12", "faults": "13"}  # lotes take theirs from 101 down
+KIOSK = {"name": "kiosk", "boxes": [{"min": [16, -2.5, -14], "max": [19, 2.5, 0]}]}
+COMPACT = ["--depth-model", "compact"]
+
+
+def fly_past_the_kiosk(folder, dialect):
+    mission = flights.write_mission(folder, [(0, 0, -5), (28, 0, -5)], KIOSK)
+    with AirSimDouble(folder, dialect, KIOSK, settings_json(360, 240)) as sim:
+        words = [
+            "fly",
+            mission,
+            "--arm",
+            "slm",
+            "--out",
+            folder,
+            "--allow-dirty",
+            "--video",
+            "none",
+        ]
+        env = {"ROS_DOMAIN_ID": DOMAINS[dialect]}
+        flights.dronelab(*words, *sim.options, *COMPACT, "--set", "run.max_seconds=120", env=env)
+        state = sim.call("getMultirotorState", "")
+    return RunFolder(next(folder.rglob("*.summary.json")).parent), state
+
+
+def test_slm_goes_round_an_obstacle_and_lands_in_each_dialect(tmp_path):
+    with ThreadPoolExecutor() as pool:  # together, since a flight in real time mostly waits
+        flown = [pool.submit(fly_past_the_kiosk, tmp_path / d, d) for d in ("cosys", "microsoft")]
+    for run, state in (flight.result() for flight in flown):
+        assert flights.summary(run)["termination_reason"] == "success"
+        beside = [(abs(y), z) for _, x, y, z, _ in flights.track(run) if 16 <= x <= 19]
+        assert beside and all(y > 2.5 or z < -14 for y, z in beside)
+        assert state["landed_state"] == 0
+        assert "times the wall clock" in run.file("console.log").read_text()
+
+
+def test_empty_images_a_hang_and_a_death_stop_the_lote_and_blame_no_arm(tmp_path):
+    experiment = flights.write_experiment(tmp_path, [(0, 0, -200)], seeds=[1, 2])
+    out = tmp_path / "out"
+    limits = ["airsim.max_bad_cycles=4", "airsim.capture_timeout_s=3", "airsim.wait_s=2"]
+
+    def failures():
+        return [json.loads(path.read_text())["error"] for path in sorted(out.rglob("failure.json"))]
+
+    with AirSimDouble(tmp_path) as sim:
+        flights.dronelab("doctor", "--register", "yard", *sim.options)
+        words = flights.lote_words(experiment, out, *sim.options, *COMPACT)
+        words += [f"--set={limit}" for limit in [*limits, "run.attempts=3"]]
+        env = os.environ | {"ROS_DOMAIN_ID": DOMAINS["faults"]}
+        with subprocess.Popen(flights.command(*words), env=env, stderr=subprocess.PIPE) as lote:
+
+            def reaches(method):
+                assert lote.poll() is None, lote.stderr.read().decode()
+                return any(name == method for name, _ in sim.calls())
+
+            try:
+                for earlier, fault in enumerate(["empty", "hang", "die"]):
+                    flights.wait_for(lambda: reaches("reset"))
+                    flights.wait_for(lambda: reaches("moveByVelocity"))
+                    sim.fault(fault)
+                    flights.wait_for(lambda earlier=earlier: len(failures()) > earlier)
+                    if fault != "die":
+                        sim.fault("")
+                said = lote.communicate(timeout=120)[1].decode()
+            finally:
+                lote.kill()
+    empty, hung, dead = failures()
+    assert "empty images" in empty and "did not answer" in hung and "closed the connection" in dead
+    assert lote.returncode == 1 and "cannot reach AirSim" in said.splitlines()[-1]
+    assert not flights.whole_runs(out)
