@@ -30,7 +30,7 @@ def action_to_command(choice: Choice, now: Situation, settings: Settings) -> Com
         case Action.CLIMB:
             return Command(vz=-CLIMB_SPEED, yaw_rate=guided.yaw_rate)
         case Action.DESCEND:
-            return Command(CREEP_SPEED, 0.0, DESCENT_SPEED)
+            return Command(CREEP_SPEED, 0.0, DESCENT_SPEED, guided.yaw_rate)
         case Action.REVERSE:
             return replace(guided, vx=-CREEP_SPEED, yaw_rate=0.0)
         case Action.TURN | Action.SCAN:

@@ -5,15 +5,13 @@ from collections.abc import Sequence
 from drone_agents.cockpit import Cockpit
 from drone_agents.contract import Choice, Situation
 from drone_agents.detour import Detour
-from drone_agents.evasion import MARGIN_DEG, Outlook
+from drone_agents.evasion import MARGIN_DEG
+from drone_agents.outlook import DOWN, UP, Outlook
 from drone_agents.sectors import towards
 from drone_core.decision import Action, Event, EventKind, Route
 from drone_core.geometry import bearing_degrees, wrap_degrees
 
 VERTICAL_S = 1.6
-STEP_M = 2.5  # the room that a vertical escape needs, besides the standoff
-OVER_WAYPOINT_M = 10.0
-LOWEST_M = 4.5
 
 
 class Escape:
@@ -30,7 +28,7 @@ class Escape:
         if not self._detour.side(now):  # a new obstacle
             self._attempt = 0
         side = self._detour.choose_side(outlook)
-        action = prefer if prefer and self._has_room(prefer, outlook) else self._next(outlook)
+        action = prefer if prefer and _has_room(prefer, outlook) else self._next(outlook)
         self._cockpit.report(Event(EventKind.ESCAPE, action.value))
         heading, seconds = None, VERTICAL_S
         if action is Action.TURN:
@@ -53,25 +51,10 @@ class Escape:
         for _ in self._order:
             action = self._order[self._attempt % len(self._order)]
             self._attempt += 1
-            if self._has_room(action, outlook):
+            if _has_room(action, outlook):
                 return action
         return Action.TURN
 
-    def _has_room(self, action: Action, outlook: Outlook) -> bool:
-        settings, now = self._cockpit.settings, outlook.now
-        needed_m = settings.flight.standoff_m + STEP_M
-        if action is Action.CLIMB:
-            z = now.pose.position[2] - STEP_M
-            allowed = self._cockpit.tracker.flyable_z(z) == z and -z <= highest_detour(
-                self._cockpit
-            )
-            return allowed and outlook.room.above_m > needed_m
-        if action is Action.DESCEND:
-            return outlook.room.below_m > needed_m and now.pose.altitude - STEP_M > LOWEST_M
-        return True
 
-
-def highest_detour(cockpit: Cockpit) -> float:
-    """The altitude that no arm climbs past of its own accord."""
-    over_waypoint_m = OVER_WAYPOINT_M - float(cockpit.tracker.waypoint[2])
-    return max(cockpit.settings.arms.max_escape_altitude_m, over_waypoint_m)
+def _has_room(action: Action, outlook: Outlook) -> bool:
+    return action is Action.TURN or outlook.has_layer(UP if action is Action.CLIMB else DOWN)

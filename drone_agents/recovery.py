@@ -6,7 +6,7 @@ from drone_agents.cockpit import Cockpit
 from drone_agents.contract import Choice, Situation
 from drone_agents.detour import Detour
 from drone_agents.escape import Escape
-from drone_agents.evasion import LEFT, RIGHT, Outlook
+from drone_agents.outlook import LEFT, RIGHT, Outlook
 from drone_agents.scan import Scan, ScanMemory, Way, passable_headings
 from drone_agents.sectors import towards
 from drone_agents.tracker import Leg
@@ -14,6 +14,8 @@ from drone_core.decision import Action, Event, EventKind
 from drone_core.geometry import Array, Pose, bearing_degrees, level_distance, wrap_degrees
 from drone_core.judgment import Judgment
 
+GRACE = 2.5  # times the stall time
+CLOSING = 0.5  # m/s
 NO_SCAN_M = 8.0  # this near the waypoint, a sub-goal would lead away from it
 
 
@@ -25,6 +27,7 @@ class Recovery:
         self._scan: Scan | None = None
         self._way_out: Leg | None = None
         self._refused_at = -1
+        self._was_open = False
         self._failed_deg = 0.0
         self.busy = False  # scanning or escaping
 
@@ -36,10 +39,8 @@ class Recovery:
     def step(self, outlook: Outlook) -> Choice | None:
         """Its choice while it deals with a deadlock, else None."""
         now = outlook.now
-        # A way out is expected to lead away from the waypoint.
-        excused = self.leading_out and now.stall.deadlock == "waypoint_stalled"
-        if now.stall.deadlock and not (self.busy or excused):
-            self._declare(outlook)
+        if not self.busy:
+            self._watch(outlook)
         if not self.busy:
             return None
         choice = self._scan.step(now) if self._scan else None
@@ -49,6 +50,7 @@ class Recovery:
         self._cockpit.stall_detector.clear()
         if not choice:
             self.busy = False
+            self._was_open = self._detour.way_is_open(outlook)
             self._way_out = self._cockpit.tracker.leg if self._cockpit.tracker.has_subgoal else None
             return Choice(Action.BRAKE, state="RECOVERED")  # guidance still aims at the old target
         return choice
@@ -57,6 +59,27 @@ class Recovery:
         """Starts an escape without waiting for a deadlock."""
         self.busy = True
         self._escape.start(outlook)
+
+    def _watch(self, outlook: Outlook) -> None:
+        stall, tracker = outlook.now.stall, self._cockpit.tracker
+        is_open = self._detour.way_is_open(outlook)
+        if self.leading_out and is_open and not self._was_open:
+            tracker.drop_subgoal()  # it would lead past the gap that has just appeared
+            self._cockpit.stall_detector.clear()
+        elif stall.deadlock and not self._excused(outlook.now, is_open):
+            self._declare(outlook)
+        self._was_open = is_open and self._was_open
+
+    def _excused(self, now: Situation, way_is_open: bool) -> bool:
+        stall = now.stall
+        if stall.deadlock == "stopped":
+            return False
+        if self.leading_out:  # which is expected to lead away from the waypoint
+            return stall.deadlock == "waypoint_stalled"
+        # At the mouth of a gap, or making up the ground that a detour lost, it gets longer.
+        to_waypoint = towards(bearing_degrees(now.pose.position, now.guidance.waypoint))
+        hopeful = way_is_open or now.telemetry.velocity @ to_waypoint > CLOSING
+        return hopeful and stall.waypoint_stalled_s < GRACE * self._cockpit.settings.arms.stall_s
 
     def _declare(self, outlook: Outlook) -> None:
         now, tracker = outlook.now, self._cockpit.tracker
@@ -95,14 +118,14 @@ class Recovery:
             return
         point = self._point(way.heading_deg, now)
         self._cockpit.tracker.set_subgoal(point)
-        self._detour.keep(_side(_from_goal(way.heading_deg, now)), now)
+        self._detour.keep(_side(_from_goal(way.heading_deg, now)), outlook)
         self._cockpit.report(Event(EventKind.SCAN, way.label, scan.query_id, point))
 
     def _choose_way(self, poses: list[Pose], answer: Judgment, outlook: Outlook) -> Way:
         now = outlook.now
         passable = [
             heading
-            for heading in passable_headings(poses, answer, now)
+            for heading in passable_headings(poses, answer, now, self._cockpit.settings)
             if outlook.room.free_towards(heading - now.pose.yaw_deg) >= outlook.near_m
         ]
 

@@ -5,18 +5,24 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from drone_agents.cockpit import Cockpit
 from drone_agents.contract import Choice, Situation
 from drone_agents.sectors import angles, cell_ray
+from drone_core.camera import Camera
 from drone_core.decision import Action, Route
 from drone_core.geometry import Array, Pose, level_distance, wrap_degrees
 from drone_core.judgment import Judgment, JudgmentStatus, QueryKind
+from drone_core.settings import Settings
+from drone_core.surroundings import HEADINGS
+from drone_core.tubes import measure_room
 
 VIEWS = 4
 ALIGNED_DEG = 5.0
 SETTLE_S = 0.4
 TURN_S = 4.0  # allowed for a quarter turn, besides a few cycles
-FAILED_DEG, TRIED_DEG = 20.0, 45.0  # headings this near to one are ruled out
+TRIED_DEG = 45.0  # headings this near to one that failed or was tried are ruled out
 REMEMBERED_SCANS = 12
 
 
@@ -74,14 +80,38 @@ class Scan:
             self.answer = answer
 
 
-def passable_headings(poses: list[Pose], answer: Judgment, now: Situation) -> list[float]:
-    """The yaw of each free cell in the middle row of each view."""
-    return [
+def passable_headings(
+    poses: list[Pose], answer: Judgment, now: Situation, settings: Settings
+) -> list[float]:
+    """Each free cell in the middle row of each view, and each free tube if the source gave depth.
+
+    The cells leave a quarter of the circle unjudged, and are too wide for a gap seen askew.
+    """
+    views = list(zip(poses, answer.views, strict=False))
+    headings = [
         angles(pose.rotation @ cell_ray(now.camera, 1, column))[0]
-        for pose, view in zip(poses, answer.views, strict=False)
+        for pose, view in views
         for column in range(3)
         if view.free[1, column] and view.scene != "inside"
     ]
+    depths = [(pose, view.depth.metres) for pose, view in views]
+    # Depth with holes, or with gaps between the views, would pass the unseen as free.
+    if now.camera.fov_deg >= 360 / VIEWS and all(_dense(depth) for _, depth in depths):
+        points = np.vstack([_points(pose, depth, now.camera) for pose, depth in depths])
+        room = measure_room(points, Pose.at(*now.pose.position), settings.memory)
+        free = np.flatnonzero(room.free_m >= settings.judge.free_m)
+        headings += (free * 360 / HEADINGS).tolist()
+    return headings
+
+
+def _dense(depth: Array) -> bool:
+    return bool(depth.size) and not np.isnan(depth).any()
+
+
+def _points(pose: Pose, depth: Array, camera: Camera) -> Array:
+    finite = np.isfinite(depth)
+    in_body = camera.rays(*depth.shape)[finite] * depth[finite, None]
+    return pose.position + in_body @ pose.rotation.T
 
 
 class Way(NamedTuple):
@@ -119,11 +149,7 @@ class ScanMemory:
             and level_distance(visit.position, position) < self._same_place_m
             for heading in visit.headings_deg
         ]
-        fresh = [
-            heading
-            for heading in passable
-            if _apart(heading, [failed_deg]) > FAILED_DEG and _apart(heading, tried) > TRIED_DEG
-        ]
+        fresh = [heading for heading in passable if _apart(heading, tried) > TRIED_DEG]
         if not fresh:
             return Way("sin_rumbo_nuevo" if passable else "sin_rumbo_libre")
         chosen = min(fresh, key=(lambda heading: -_apart(heading, tried)) if tried else cost)

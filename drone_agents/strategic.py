@@ -8,15 +8,15 @@ from dataclasses import dataclass
 
 from drone_agents.cockpit import Cockpit
 from drone_agents.contract import Situation
-from drone_agents.escape import highest_detour
 from drone_agents.guidance import clip
 from drone_agents.sectors import CELLS, angles, body_offset, cell_of, cell_ray, towards
+from drone_agents.tracker import Leg
 from drone_core.camera import Camera
 from drone_core.decision import Event, EventKind, nowhere
 from drone_core.geometry import Array, Pose, level_distance, wrap_degrees
 from drone_core.judgment import Judgment, JudgmentStatus, ViewJudgment
 
-LEAST_ALTITUDE_M = 4.5  # lower, the ground fills the middle row
+LEAST_ALTITUDE_M = 3.5  # lower, the ground fills the middle row
 LEAST_DISTANCE_M = 8.0
 STUCK_S = 3.0
 TIE_DEG = 10.0
@@ -47,6 +47,7 @@ class StrategicLayer:
         self._interval_s = period_s - settings.run.period_s / 2  # cycles jitter
         self._asked_s = -math.inf
         self._pending: Anchor | None = None
+        self._skirting: Leg | None = None
 
     def hurry(self) -> None:
         """Waives the period for the next question."""
@@ -55,6 +56,11 @@ class StrategicLayer:
     def cancel(self) -> None:
         if self._pending:
             self._close(self._pending, "cancelado_por_deadlock")
+
+    def stop_skirting(self) -> None:
+        """Gives up a sub-goal that was set with the goal out of view."""
+        if self._cockpit.tracker.leg is self._skirting:
+            self._cockpit.tracker.drop_subgoal()
 
     def read(self, now: Situation) -> None:
         """Acts on the answer, if it has come."""
@@ -75,7 +81,7 @@ class StrategicLayer:
         else:
             self._follow(answer.views[0], anchor, now)
 
-    def ask(self, now: Situation, detouring: bool) -> None:
+    def ask(self, now: Situation, walled_off: bool) -> None:
         """Sends this cycle's frame, if a question is due and worth asking."""
         if self._pending or not self._enabled or now.time_s - self._asked_s < self._interval_s:
             return
@@ -86,7 +92,7 @@ class StrategicLayer:
             return
         in_view = cell_of(now.camera, body_offset(pose, goal)) is not None
         # A turn or a steep leg also gains little, and needs no sub-goal.
-        if in_view or (detouring and now.stall.waypoint_stalled_s >= STUCK_S):
+        if in_view or (walled_off and now.stall.waypoint_stalled_s >= STUCK_S):
             query_id = self._cockpit.ask(now.telemetry)
             self._pending = Anchor(
                 query_id, now.time_s, pose, now.camera, now.guidance.waypoint_index
@@ -109,6 +115,7 @@ class StrategicLayer:
         if _passed(anchor.pose.position, point, now.pose.position):
             return self._close(anchor, "superada")
         tracker.set_subgoal(point)
+        self._skirting = None if goal_cell else tracker.leg
         return self._close(anchor, "subgoal", point)
 
     def _point(self, cell: tuple[int, int], anchor: Anchor) -> Array:
@@ -122,7 +129,7 @@ class StrategicLayer:
     def _allowed(self, point: Array, anchor: Anchor) -> bool:
         """Moving a point up or down would take it out of what was judged, so it is left out."""
         altitude, now_m = -point[2], anchor.pose.altitude
-        highest_m = min(highest_detour(self._cockpit), -self._cockpit.tracker.flyable_z(-math.inf))
+        highest_m = self._cockpit.tracker.highest_detour_m
         return min(LOWEST_SUBGOAL_M, now_m - 1) <= altitude <= max(highest_m, now_m + 1)
 
     def _close(self, anchor: Anchor, outcome: str, point: Array | None = None) -> None:

@@ -16,7 +16,9 @@ CEILING_LAPSES_M = 15.0
 TAKEOFF_ENDS_M = 1.0
 SUBGOAL_SHARE = 2 / 3  # of the distance judged free, which leaves a sub-goal room beyond it
 SUBGOAL_REACHED_SHARE = 0.35  # of that range
-RETURN_SLOPE = 0.15  # back to a waypoint's altitude, after leaving it
+OVER_WAYPOINT_M = 10.0
+KEEP_HEIGHT_M = 12.0  # flown level after a climb or descent, to get past what caused it
+RETURN_SLOPE = 0.15  # then back to the waypoint's altitude
 
 
 @dataclass(eq=False)
@@ -27,6 +29,7 @@ class Leg:
     end: Array
     direct: bool  # aim at the end, and no longer follow the line
     least_slope: float = 0.0
+    level_m: float = 0.0  # flown at the start's height before the slope begins
 
 
 class Tracker:
@@ -34,6 +37,7 @@ class Tracker:
         self._mission = mission
         self._points = mission.points
         self._acceptance_m = settings.flight.acceptance_m
+        self._highest_escape_m = settings.arms.max_escape_altitude_m
         self._ceiling: Array | None = None
         self._position = np.zeros(3)
         self.subgoal_range_m = SUBGOAL_SHARE * settings.judge.free_m
@@ -61,6 +65,12 @@ class Tracker:
     def ceiling_z(self) -> float:
         """Of a ceiling found in flight; NaN if there is none."""
         return math.nan if self._ceiling is None else float(self._ceiling[2])
+
+    @property
+    def highest_detour_m(self) -> float:
+        """The altitude that no arm climbs past of its own accord."""
+        altitude = max(self._highest_escape_m, OVER_WAYPOINT_M - float(self.waypoint[2]))
+        return -self.flyable_z(-altitude)
 
     def flyable_z(self, z: float) -> float:
         """The nearest height that is over the floor and under any ceiling."""
@@ -99,6 +109,7 @@ class Tracker:
     def keep_height(self) -> None:
         """A climb would gain nothing if guidance undid it on the spot."""
         self.leg.start, self.leg.direct, self.leg.least_slope = self._position, True, RETURN_SLOPE
+        self.leg.level_m = KEEP_HEIGHT_M
 
     def found_ceiling(self, z: float) -> None:
         self._ceiling = np.array([self._position[0], self._position[1], z])

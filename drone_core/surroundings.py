@@ -8,29 +8,29 @@ import numpy as np
 from drone_core.geometry import Array
 
 HEADINGS = 72
+LAYER_M = 3.0  # between the level tubes and the higher or lower ones
+
+
+def _open() -> Array:
+    return np.full(HEADINGS, math.inf, np.float32)
 
 
 @dataclass(frozen=True, eq=False)
 class Surroundings:
-    free_m: Array = field(default_factory=lambda: np.full(HEADINGS, math.inf, np.float32))
+    free_m: Array = field(default_factory=_open)
     above_m: float = math.inf
     below_m: float = math.inf
     nearest: Array = field(default_factory=lambda: np.full(3, math.nan))
+    higher_m: Array = field(default_factory=_open)
+    lower_m: Array = field(default_factory=_open)
 
-    def free_towards(self, azimuth_deg: float) -> float:
-        """Free metres along the level tube nearest to a direction right of the nose."""
-        count = len(self.free_m)
-        return float(self.free_m[round(azimuth_deg / 360 * count) % count])
+    def free_towards(self, azimuth_deg: float, layer: int = 0) -> float:
+        """Free metres along the tube nearest to a direction right of the nose.
 
-    def joined(self, other: "Surroundings") -> "Surroundings":
-        """The room that the obstacles of both leave."""
-        nearer = min(self, other, key=lambda room: room.nearest_m)
-        return Surroundings(
-            np.minimum(self.free_m, other.free_m),
-            min(self.above_m, other.above_m),
-            min(self.below_m, other.below_m),
-            nearer.nearest,
-        )
+        Layer 1 is the higher tubes, and -1 the lower.
+        """
+        tubes = (self.free_m, self.higher_m, self.lower_m)[layer]
+        return float(tubes[round(azimuth_deg / 360 * len(tubes)) % len(tubes)])
 
     @property
     def nearest_m(self) -> float:

@@ -7,19 +7,19 @@ from numba import njit
 
 from drone_core.geometry import Array, Pose
 from drone_core.settings.memory import MemorySettings
-from drone_core.surroundings import HEADINGS, Surroundings
+from drone_core.surroundings import HEADINGS, LAYER_M, Surroundings
 
 
 def measure_room(points: Array, pose: Pose, settings: MemorySettings) -> Surroundings:
     """`points` is a contiguous (n, 3) array of float64, in NED."""
-    free_m, above_m, below_m, nearest = _measure(
+    (level, higher, lower), above_m, below_m, nearest = _measure(
         points,
         np.array(pose.position, float),
         float(pose.attitude[2]),
         settings.tube_width_m / 2,
         settings.tube_height_m / 2,
     )
-    return Surroundings(free_m, above_m, below_m, nearest)
+    return Surroundings(level, above_m, below_m, nearest, higher, lower)
 
 
 @njit(cache=True)
@@ -27,7 +27,7 @@ def _measure(
     points: Array, position: Array, yaw: float, half_width: float, half_height: float
 ) -> tuple[Array, float, float, Array]:
     step = 2 * math.pi / HEADINGS
-    free_m = np.full(HEADINGS, np.inf, np.float32)
+    free_m = np.full((3, HEADINGS), np.inf, np.float32)
     above_m = below_m = nearest_m = math.inf
     nearest = np.full(3, np.nan)
     for index in range(len(points)):
@@ -35,19 +35,21 @@ def _measure(
         down = points[index, 2] - position[2]
         distance = math.sqrt(north * north + east * east)
         # What is more beside the vehicle than over or under it must not forbid a climb.
-        if distance < min(half_width, abs(down)):
-            if down > 0:
-                below_m = min(below_m, down)
-            else:
-                above_m = min(above_m, -down)
-        elif abs(down) < half_height:
-            if distance < nearest_m:
-                nearest_m = distance
-                nearest[0], nearest[1], nearest[2] = north, east, down
+        in_column = distance < min(half_width, abs(down))
+        if in_column and down > 0:
+            below_m = min(below_m, down)
+        elif in_column:
+            above_m = min(above_m, -down)
+        elif abs(down) < half_height and distance < nearest_m:
+            nearest_m = distance
+            nearest[0], nearest[1], nearest[2] = north, east, down
+        for layer in (-1, 0, 1):
+            if abs(down + layer * LAYER_M) >= half_height or (in_column and not layer):
+                continue
             azimuth = math.atan2(east, north) - yaw
             spread = math.asin(half_width / max(distance, half_width))
             first, last = (azimuth - spread) / step, (azimuth + spread) / step
             for tube in range(math.ceil(first), math.floor(last) + 1):
                 along = distance * math.cos(tube * step - azimuth)
-                free_m[tube % HEADINGS] = min(free_m[tube % HEADINGS], along)
+                free_m[layer, tube % HEADINGS] = min(free_m[layer, tube % HEADINGS], along)
     return free_m, above_m, below_m, nearest

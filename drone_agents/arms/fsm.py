@@ -5,12 +5,18 @@ from dataclasses import replace
 from drone_agents.cockpit import Cockpit
 from drone_agents.contract import Arm, Choice, Situation
 from drone_agents.detour import Detour
-from drone_agents.evasion import LEFT, Outlook, Sidestep
+from drone_agents.evasion import Evasion
+from drone_agents.outlook import Outlook
 from drone_agents.recovery import Recovery
 from drone_core.decision import Action, Route
 from drone_core.design import STRATEGIES
 
 BOXED_IN_DEG = 120.0
+STATES = {
+    Action.FOLLOW: "CRUISE",
+    Action.EVADE_LEFT: "AVOID_LEFT",
+    Action.EVADE_RIGHT: "AVOID_RIGHT",
+}
 
 
 class FsmArm(Arm):
@@ -18,27 +24,28 @@ class FsmArm(Arm):
 
     def __init__(self, cockpit: Cockpit) -> None:
         super().__init__(cockpit)
-        self._sidestep = Sidestep(cockpit.settings)
+        self._evasion = Evasion(cockpit.settings)
         self._detour = Detour()
         self._recovery = Recovery(
             cockpit, (Action.CLIMB, Action.DESCEND, Action.TURN), self._detour
         )
 
     def decide(self, now: Situation) -> Choice:
-        choice = self._transition(Outlook(now, now.field.surroundings, self.cockpit.settings))
-        return choice if choice.route is Route.SCAN else replace(choice, route=Route.FSM)
+        choice = self._transition(Outlook(now, self.cockpit))
+        if choice.route is Route.SCAN:
+            return choice
+        return replace(choice, route=Route.FSM, state=STATES.get(choice.action, choice.action.name))
 
     def _transition(self, outlook: Outlook) -> Choice:
-        sidestep = self._sidestep
+        evasion = self._evasion
         if recovering := self._recovery.step(outlook):
-            sidestep.stop()
+            evasion.stop()
             return recovering
-        if outlook.blocked and not sidestep.side:
+        if outlook.blocked and not evasion.under_way:
             if outlook.ttc_s <= self.cockpit.settings.arms.brake_ttc_s:
-                return Choice(Action.BRAKE, state="BRAKE")
+                return Choice(Action.BRAKE)
             if outlook.closed(BOXED_IN_DEG):
                 self._recovery.escape(outlook)
-                return Choice(Action.BRAKE, state="BRAKE")
-            sidestep.start(outlook, self._detour.choose_side(outlook))
-        state = "AVOID_LEFT" if sidestep.side == LEFT else "AVOID_RIGHT"
-        return sidestep.step(outlook, Route.FSM, state) or Choice(state="CRUISE")
+                return Choice(Action.BRAKE)
+            evasion.start(outlook, self._detour.choose_side(outlook))
+        return evasion.step(outlook) or Choice()

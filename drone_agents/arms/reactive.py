@@ -2,17 +2,17 @@
 
 from drone_agents.cockpit import Cockpit
 from drone_agents.contract import Arm, Choice, Situation
-from drone_agents.evasion import Outlook, Sidestep
-from drone_core.decision import Route
+from drone_agents.evasion import Evasion
+from drone_agents.outlook import Outlook
 
 
 class ReactiveArm(Arm):
     def __init__(self, cockpit: Cockpit) -> None:
         super().__init__(cockpit)
-        self._sidestep = Sidestep(cockpit.settings)
+        self._evasion = Evasion(cockpit.settings)
 
     def decide(self, now: Situation) -> Choice:
-        outlook = Outlook(now, now.field.surroundings, self.cockpit.settings)
-        if outlook.blocked and not self._sidestep.side:
-            self._sidestep.start(outlook, outlook.better_side())
-        return self._sidestep.step(outlook, Route.EVASIVE) or Choice()
+        outlook = Outlook(now, self.cockpit)
+        if outlook.blocked and not self._evasion.under_way:
+            self._evasion.start(outlook, outlook.better_side())
+        return self._evasion.step(outlook) or Choice()

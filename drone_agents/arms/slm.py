@@ -5,7 +5,8 @@ from dataclasses import replace
 from drone_agents.cockpit import Cockpit
 from drone_agents.contract import Arm, Choice, Situation
 from drone_agents.detour import Detour
-from drone_agents.evasion import Outlook, Sidestep
+from drone_agents.evasion import Evasion
+from drone_agents.outlook import Outlook
 from drone_agents.recovery import Recovery
 from drone_agents.strategic import StrategicLayer
 from drone_core.decision import Action, Route
@@ -21,36 +22,40 @@ class SlmArm(Arm):
 
     def __init__(self, cockpit: Cockpit) -> None:
         super().__init__(cockpit)
-        self._sidestep = Sidestep(cockpit.settings)
+        self._evasion = Evasion(cockpit.settings)
         self._detour = Detour()
         self._recovery = Recovery(cockpit, (Action.CLIMB,), self._detour)
         self._strategic = StrategicLayer(cockpit)
 
     def decide(self, now: Situation) -> Choice:
         self._strategic.read(now)  # first, so that no rule can keep an answer waiting
-        outlook = Outlook(now, now.field.surroundings, self.cockpit.settings)
+        outlook = Outlook(now, self.cockpit)
         if recovering := self._recovery.step(outlook):
             self._strategic.cancel()
-            self._sidestep.stop()
+            self._evasion.stop()
             return recovering
         choice = self._react(outlook)
+        # A gap to the side never shows in the frame, so only the fast loop can notice it.
+        walled_off = not self._detour.way_is_open(outlook)
+        if not walled_off:
+            self._strategic.stop_skirting()
         if not self._recovery.leading_out:
-            self._strategic.ask(now, detouring=bool(self._detour.side(now)))
+            self._strategic.ask(now, walled_off)
         return choice
 
     def _react(self, outlook: Outlook) -> Choice:
-        now, sidestep = outlook.now, self._sidestep
+        now, evasion = outlook.now, self._evasion
         felt = now.stall.imu_contact or now.stall.blind_wall
-        if (felt or outlook.blocked) and not sidestep.side:
+        if (felt or outlook.blocked) and not evasion.under_way:
             side = self._detour.choose_side(outlook)
-            sidestep.start(outlook, side, unseen=felt)
+            evasion.start(outlook, side, unseen=felt)
             if outlook.closed(WALL_DEG):
                 self._strategic.hurry()
-        if evasion := sidestep.step(outlook, Route.EVASIVE):
-            turn = wrap_degrees((evasion.heading_deg or 0.0) - now.pose.yaw_deg)
-            if abs(turn) > WALL_DEG:
-                return replace(evasion, action=Action.TURN, route=Route.TURN)
-            return evasion
+        if choice := evasion.step(outlook):
+            heading = choice.heading_deg
+            if heading is not None and abs(wrap_degrees(heading - now.pose.yaw_deg)) > WALL_DEG:
+                return replace(choice, action=Action.TURN, route=Route.TURN)
+            return choice
         if now.guidance.z_path_blocked and now.guidance.dz_m > DUCK_M:
             return Choice(Action.DESCEND)
         return Choice()

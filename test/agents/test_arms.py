@@ -93,8 +93,13 @@ def test_climbing_gets_over_a_low_wall_and_is_bounded_at_a_high_one():
     def blind_slm(height):
         shaft = [
             Box((*low, -height), (*high, 0))
-            for low, high in [((6, -7), (7, 7)), ((-7, -7), (-6, 7)), ((-7, 6), (7, 7)), ((-7, -7), (7, -6))]
-        ]  # fmt: skip
+            for low, high in [
+                ((6, -7), (7, 7)),
+                ((-7, -7), (-6, 7)),
+                ((-7, 6), (7, 7)),
+                ((-7, -7), (7, -6)),
+            ]
+        ]
         return Rig(AHEAD, "slm:blind", shaft, NO_LAYER).fly(220)
 
     assert blind_slm(height=16).arrived

@@ -72,11 +72,8 @@ def test_a_tube_is_as_wide_and_tall_as_set(offset, free_m):
     assert room.free_towards(180) == math.inf
 
 
-def test_joined_rooms_keep_the_nearer_of_everything():
-    ahead, over = (
-        measure_room(HERE.position + np.array(offsets, float), HERE, MemorySettings())
-        for offsets in ([(6, 0, 0)], [(0, 0, -3), (0, 4, 0)])
-    )
-    both = ahead.joined(over)
-    assert (both.free_towards(0), both.free_towards(90), both.above_m) == pytest.approx((6, 4, 3))
-    assert both.nearest_m == 4
+def test_each_layer_has_its_own_tubes():
+    points = HERE.position + np.array([(6, 0, -3), (9, 0, 3), (0, 0.5, -5), (0, 4, 0)])
+    room = measure_room(points, HERE, MemorySettings())
+    assert [room.free_towards(0, layer) for layer in (1, 0, -1)] == [6, math.inf, 9]
+    assert (room.above_m, room.below_m, room.nearest_m) == (5, math.inf, 4)
