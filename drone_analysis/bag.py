@@ -10,6 +10,7 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any, Self
 
+from rosbags.interfaces import Connection
 from rosbags.rosbag2 import Reader
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
@@ -92,6 +93,10 @@ class Bag:
                 if at is None or stamp in at:
                     topic = connection.topic
                     yield topic, stamp, stores[topic].deserialize_cdr(data, connection.msgtype)
+
+    def raw(self, connections: list[Connection]) -> Iterator[tuple[Connection, int, bytes]]:
+        with self._naming_damage():
+            yield from self.reader.messages(connections)
 
     def collect(self, *wanted: Topic) -> dict[str, list[Any]]:
         """The messages of each topic, by its name, in one pass."""

@@ -41,7 +41,7 @@ class Deadlock:
     row: int
     signal: str
     scan: str = ""  # how its scan ended, if one did
-    scan_cycles: int = 0
+    scan_cycles: int = 0  # none if the scan was refused
     resolved_by_scan: bool = False
     escape: str = ""
 

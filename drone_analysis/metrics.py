@@ -103,11 +103,8 @@ class Measurements:
         return {
             "collisions": collisions,
             "collisions_per_km": _ratio(1000 * collisions, self._steps.sum()),
-            # A close pass that ends in a contact is that contact, and no miss.
-            "near_misses": max(0, route.count_events(t, self._close | contact) - collisions),
-            "lane_invasions": route.count_events(
-                t, (self.along.deviation > route.CORRIDOR_M) & flight.measured
-            ),
+            "near_misses": route.count_misses(t, self._close, contact),
+            "lane_invasions": route.count_events(t, self.along.deviation > route.CORRIDOR_M),
             "seconds_within_1m": self._periods[self._close].sum(),
             "min_clearance_m": clearance.min() if len(clearance) else None,
             "min_obstacle_dist_m": samples.min() if len(samples) else None,
@@ -147,7 +144,7 @@ class Measurements:
         }
 
     def _deadlocks(self) -> dict[str, Any]:
-        scans = [deadlock for deadlock in self.deadlocks if deadlock.scan]
+        scans = [deadlock for deadlock in self.deadlocks if deadlock.scan_cycles]
         return {
             "deadlock_events": len(self.deadlocks),
             "deadlock_signals": _histogram([deadlock.signal for deadlock in self.deadlocks]),
@@ -158,7 +155,7 @@ class Measurements:
                 [scan.scan_cycles for scan in scans if scan.resolved_by_scan]
             ),
             "deep_scan_fallback_rate": _mean([not scan.resolved_by_scan for scan in scans]),
-            "scan_outcomes": _histogram([scan.scan for scan in scans]),
+            "scan_outcomes": _histogram([d.scan for d in self.deadlocks if d.scan]),
             "scan_progress_m": self._progress_after(EventKind.SCAN),
             "blind_escapes": sum(bool(deadlock.escape) for deadlock in self.deadlocks),
         }
@@ -187,7 +184,7 @@ class Measurements:
             slm_invocations=sum(bool(rows[query.asked]) for query in self.queries),
             subgoals=sum(bool(rows[goal.row]) for goal in self.subgoals),
             deadlock_events=len(deadlocks),
-            deep_scan_events=sum(bool(deadlock.scan) for deadlock in deadlocks),
+            deep_scan_events=sum(bool(deadlock.scan_cycles) for deadlock in deadlocks),
             seconds_within_1m=round(self._periods[rows & self._close].sum(), 4),
         )
 

@@ -128,18 +128,27 @@ class _Cursor:
         return against & (gaps.min(axis=1) + self.span / 2 < distance)
 
 
-def count_events(t: Array, flagged: Array, gap_s: float = EVENT_GAP_S) -> int:
-    """Flagged rows are one event when they are neighbours, or at most `gap_s` apart."""
+def group_events(t: Array, flagged: Array, gap_s: float) -> list[Array]:
+    """The rows of each event. Flagged rows are one when neighbours, or at most `gap_s` apart."""
     rows = np.flatnonzero(flagged)
     apart = (np.diff(rows) > 1) & (np.diff(t[rows]) > gap_s + 1e-9)
-    return int(apart.sum()) + 1 if len(rows) else 0
+    return np.split(rows, np.flatnonzero(apart) + 1) if len(rows) else []
+
+
+def count_events(t: Array, flagged: Array, gap_s: float = EVENT_GAP_S) -> int:
+    return len(group_events(t, flagged, gap_s))
+
+
+def count_misses(t: Array, close: Array, contact: Array, gap_s: float = EVENT_GAP_S) -> int:
+    """A close pass that includes a contact is that contact, and no miss."""
+    return sum(not contact[rows].any() for rows in group_events(t, close | contact, gap_s))
 
 
 def route_metrics(t: Array, along: Projection, route_length: float) -> dict[str, Any]:
     effective, duration = float(along.progress[-1]), float(t[-1] - t[0])
     return {
         "percentage_completed": 100 * (effective / route_length) if route_length else 100.0,
-        "avg_speed": effective / duration if duration else 0.0,
+        "avg_speed": effective / duration if duration > 1e-9 else 0.0,
         "effective_completed_distance": effective,
         "route_length_m": route_length,
         "deviation_mean_m": float(along.deviation.mean()),

@@ -2,7 +2,7 @@
 
 import math
 from statistics import NormalDist
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,9 +11,9 @@ from drone_core.geometry import Array
 
 Z = NormalDist().inv_cdf(0.975)
 RESAMPLES = 5000
-PERMUTATIONS = 100_000
+PERMUTATIONS = 50_000
 SEED = 0
-EXACT_RUNS = 120  # in both cells together
+EXACT_WORK = 60 * 120  # runs in the smaller cell, times those in both
 SIZES = ((0.147, "negligible"), (0.330, "small"), (0.474, "medium"))  # Romano et al., 2006
 _BATCH_VALUES = 2_000_000
 
@@ -40,12 +40,12 @@ def rank_test(a: ArrayLike, b: ArrayLike) -> RankTest:
     doubled = 2 * np.cumsum(ties) - ties + 1  # twice a midrank is a whole number
     mean = size * (total + 1)
     observed = abs(doubled[group[:size]].sum() - mean)
-    if total <= EXACT_RUNS:
+    if size * total <= EXACT_WORK:
         ways = _ways_by_sum(doubled[group], size)
         extreme = np.abs(np.arange(len(ways)) - mean) >= observed
         return RankTest(min(1.0, float(ways[extreme].sum() / ways.sum())), "exact")
     random = np.random.default_rng(SEED)
-    method = "marginals" if len(ties) < size / 4 else "count"
+    method: Literal["marginals", "count"] = "marginals" if len(ties) < size / 4 else "count"
     hits = 0
     for batch in _batches(PERMUTATIONS, len(ties)):
         sums = random.multivariate_hypergeometric(ties, size, batch, method=method) @ doubled
@@ -83,7 +83,7 @@ def cliff_delta(a: ArrayLike, b: ArrayLike) -> Estimate:
         for batch in _batches(RESAMPLES, len(a) + len(b))
     ]
     value = delta(np.ones((1, len(a)), int), np.ones((1, len(b)), int))[0]
-    return with_interval(value, np.concatenate(resampled))
+    return with_interval(value, np.concatenate(resampled), min(len(a), len(b)))
 
 
 def size_label(delta: float) -> str:
@@ -98,11 +98,12 @@ def resampled_means(values: ArrayLike, random: np.random.Generator) -> Array:
 
 def mean(values: ArrayLike) -> Estimate:
     resampled = resampled_means(values, np.random.default_rng(SEED))
-    return with_interval(np.asarray(values, float).mean(), resampled)
+    return with_interval(np.asarray(values, float).mean(), resampled, np.size(values))
 
 
-def with_interval(value: float, resampled: Array) -> Estimate:
-    low, high = np.percentile(resampled, [2.5, 97.5])
+def with_interval(value: float, resampled: Array, fewest_runs: int) -> Estimate:
+    """Resampling a single run shows no spread, so that gives no interval."""
+    low, high = np.percentile(resampled, [2.5, 97.5]) if fewest_runs > 1 else (math.nan, math.nan)
     return Estimate(float(value), float(low), float(high))
 
 

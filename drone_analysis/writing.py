@@ -9,6 +9,8 @@ from typing import Any
 
 from pydantic_core import to_json
 
+from drone_core.atomic import write_whole
+
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 Columns = Mapping[str, Sequence[Any]]
 
@@ -25,8 +27,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str) -> None:
-    with replacing(path) as draft:
-        draft.write_text(text, encoding="utf-8")
+    write_whole(path, text.encode())
 
 
 def write_csv(path: Path, columns: Columns) -> None:

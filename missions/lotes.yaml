@@ -3,6 +3,31 @@ title: Does a deliberative layer fly better?
 alpha: 0.05
 family: 18
 
+# docs/analysis.md gives the rule behind each verdict.
+hypotheses:
+  h1:
+    claim: Where the way is blocked, the deliberative arm reaches a higher SPL than a state machine
+    cell: slm:depth
+    against: [fsm:depth, fsm:blind]
+    lotes: [3, 4, 6]
+    wins_needed: 1
+    negligible_delta: 0.147
+  h2:
+    claim: Its cost in time is added by its queries, and does not multiply the length of the route
+    cell: slm:depth
+    reference: reactive
+    short_lote: 1
+    long_lote: 2
+    constant_within: 0.01
+  h3:
+    claim: It only costs in clear scenarios, and pays only in obstructed ones
+    cell: slm:depth
+    against: fsm:depth
+    control_lotes: [1, 2, 5]
+    obstructed_lotes: [3, 4, 6]
+  must_succeed: [1]
+  must_deadlock: [4]
+
 lotes:
   - name: 1
     scenarios: [minisim_clear]

@@ -1,0 +1,94 @@
+"""From a campaign's folder, its archive or a runs.csv, to the tables and the report."""
+
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from drone_analysis import palette
+from drone_analysis.archive import unpack
+from drone_analysis.from_folders import read_folders
+from drone_analysis.from_table import read_table
+from drone_analysis.report import findings, output
+from drone_analysis.report.blocks import Report, Table
+from drone_analysis.report.compose import compose
+from drone_analysis.report.lote_tables import LoteTables
+from drone_analysis.results import Results
+from drone_analysis.study import Study
+from drone_core.design import Design
+from drone_core.errors import InputError
+from drone_core.run_spec import RunFolder
+
+MOST_NAMED = 10
+
+
+@dataclass(frozen=True)
+class Analysis:
+    results: Results
+    document: Report
+    report: Path
+
+    @property
+    def worst_runs(self) -> list[RunFolder]:
+        """One for each cell of each lote."""
+        lotes = self.results.study.lotes
+        return [run.folder for lote in lotes for run in lote.worst_runs if run.folder]
+
+    @property
+    def table(self) -> str:
+        """The cells, for the terminal, and whatever limits them."""
+        study = self.results.study
+        colours = palette.cell_colours(study.distinct("cell"))
+        parts = [
+            f"{lote.title}. {findings.source_of(lote)}\n"
+            + _aligned(LoteTables(lote, colours).outcomes())
+            for lote in study.lotes
+        ]
+        lines = [f"Left out: {name}: {reason}" for name, reason in study.left_out[:MOST_NAMED]]
+        if len(study.left_out) > MOST_NAMED:
+            lines.append(f"Left out: {len(study.left_out) - MOST_NAMED} more; see the report")
+        lines += findings.invalidations(self.results)
+        lines += [f"{v.name} {v.outcome}. {v.reason}" for v in self.results.verdicts]
+        return "\n\n".join(filter(None, [*parts, "\n".join(lines)]))
+
+    def link_viewers(self, linked: bool = True) -> None:
+        """Writes the page again, with links to the viewers that exist now."""
+        output.write_html(self.document, self.report, linked)
+
+
+def analyze(
+    root: Path, out: Path | None = None, family: int | None = None, design: Design | None = None
+) -> Analysis:
+    """Writes into `out`: by default the folder itself, or NAME_analysis beside a file."""
+    if not root.exists():
+        raise InputError(f"{root}: there is no such folder or file")
+    if root.is_dir():
+        return _write(read_folders(root, family, design), out or root)
+    out = out or root.with_name(f"{root.stem}_analysis")
+    if root.suffix.lower() != ".zip":
+        return _write(read_table(root, family, design), out)
+    out.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".unpacked", dir=out) as scratch:
+        return _write(read_folders(unpack(root, Path(scratch)), family, design), out)
+
+
+def _write(study: Study, out: Path) -> Analysis:
+    results = Results.of(study)
+    out.mkdir(parents=True, exist_ok=True)
+    results.write_tables(out)
+    document = compose(results, out / "figures")
+    output.write_markdown(document, out / "analisis_lotes.md")
+    output.write_latex(document, out / "tables")
+    analysis = Analysis(results, document, out / "report.html")
+    analysis.link_viewers()
+    return analysis
+
+
+def _aligned(table: Table) -> str:
+    rows = [table.header, *([entry.text for entry in row] for row in table.entries())]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    forms = [
+        f"{'>' if right else '<'}{w}" for right, w in zip(table.numeric(), widths, strict=True)
+    ]
+    return "\n".join(
+        [*("  ".join(map(format, row, forms)).rstrip() for row in rows), table.caption]
+    )

@@ -1,0 +1,27 @@
+"""The colours that figures, videos and pages share. They stay apart for colour-blind readers."""
+
+from drone_core.decision import Route
+
+INK, MUTED, RULE, FAILURE = "#1d2530", "#667080", "#d9dde3", "#c62828"
+ROUTES = {
+    Route.REACTIVE.value: "#4c9f70",
+    Route.FSM.value: "#5b8fc7",
+    Route.EVASIVE.value: "#e69f00",
+    Route.TURN.value: "#d55e00",
+    Route.SCAN.value: "#8e6bbf",
+    Route.ESCAPE.value: "#cc79a7",
+    Route.DEGRADED.value: "#555555",
+}
+_CELLS = {
+    "slm:depth": "#0072b2",
+    "fsm:depth": "#d98a00",
+    "fsm:blind": "#b05a98",
+    "reactive": "#009e73",
+}
+SPARE = ("#5d4a9c", "#8c564b", "#3aa0d8", "#7a7a1e", "#444444", "#e0708a", "#1b6f6f")
+
+
+def cell_colours(cells: list[str]) -> dict[str, str]:
+    """The protocol's cells always keep theirs."""
+    others = [cell for cell in cells if cell not in _CELLS]
+    return _CELLS | {cell: SPARE[index % len(SPARE)] for index, cell in enumerate(others)}

@@ -1,0 +1,89 @@
+"""The pieces of a report, free of any format. All their text is plain, and escaped on output."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from drone_analysis.study import Run
+from drone_analysis.verdicts import Verdict
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A table's cell that has more than text. Other formats than HTML show the text alone."""
+
+    text: str
+    tone: str = ""  # good, bad, warn or quiet
+    colour: str = ""  # of a dot before the text
+    heat: float = 0.0  # from 0 to 1, how strongly to tint it
+    shares: Counter[str] | None = None  # drawn as a bar
+    run: Run | None = None  # links to its viewer
+
+
+Row = Sequence[str | Entry]
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str  # of its LaTeX file
+    title: str
+    header: Sequence[str]
+    rows: list[Row]
+    caption: str = ""
+    folded: bool = False
+
+    def entries(self) -> list[list[Entry]]:
+        return [[e if isinstance(e, Entry) else Entry(e) for e in row] for row in self.rows]
+
+    def numeric(self) -> list[bool]:
+        """Which columns hold figures, and so align to the right."""
+        columns = zip(*self.entries(), strict=True)
+        return [all(_FIGURE.fullmatch(entry.text) for entry in column) for column in columns]
+
+
+_FIGURE = re.compile(r"[-–−+\d\s.,/%\[\]()e*]*")
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str  # of its files in figures/
+    title: str
+    caption: str
+    svg: bytes
+
+
+@dataclass(frozen=True)
+class Notice:
+    text: str
+    tone: str = ""
+
+
+Block = str | Notice | Verdict | Table | Picture
+
+
+@dataclass(frozen=True)
+class Section:
+    name: str
+    title: str
+    blocks: list[Block]
+    source: str = ""  # simulator, world and depth model, for each table and figure to state
+
+
+@dataclass(frozen=True)
+class Report:
+    title: str
+    facts: dict[str, str]
+    notices: list[Notice]
+    sections: list[Section] = field(default_factory=list)
+
+    def tables(self) -> Iterator[tuple[Section, Table]]:
+        return ((s, b) for s in self.sections for b in s.blocks if isinstance(b, Table))
+
+
+def file_name(*parts: str) -> str:
+    """Safe on any file system and in LaTeX. Names that had to change stay distinct."""
+    name = "-".join(filter(None, parts))
+    safe = re.sub(r"[^A-Za-z0-9_-]+", "_", name)[:80]
+    return name if safe == name else f"{safe}-{hashlib.sha256(name.encode()).hexdigest()[:6]}"

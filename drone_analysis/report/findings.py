@@ -1,0 +1,132 @@
+"""What the report says first: where the data come from, what limits them, and what they show."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from drone_analysis import statistics
+from drone_analysis.catalogue import METRICS
+from drone_analysis.comparisons import Comparison, Kind
+from drone_analysis.report.blocks import Notice
+from drone_analysis.results import Results, provenance
+from drone_analysis.study import LoteRuns, Sample, Study, grouped
+from drone_analysis.validity import Status
+from drone_analysis.wording import interval, listed, p_value, reading
+
+MOST_NAMED = 4
+
+
+def source_of(sample: Sample) -> str:
+    return "Simulator: {simulator}. World: {world}. Depth model: {depth_model}.".format_map(
+        provenance(sample)
+    )
+
+
+def facts(study: Study) -> dict[str, str]:
+    found = provenance(study)
+    designs = dict.fromkeys(lote.design.digest for lote in study.lotes if lote.design)
+    stated = {
+        "Runs": f"{len(study)}" + f", and {len(study.left_out)} left out" * bool(study.left_out),
+        "Simulator": found["simulator"],
+        "World": found["world"],
+        "Depth model": found["depth_model"],
+        "Slow loop": ", ".join(study.distinct("strategic_source")),
+        "Code version": ", ".join(study.distinct("code_version")),
+        "Commit": ", ".join(commit[:10] for commit in study.distinct("git_commit")),
+        "Declaration": ", ".join(designs),
+    }
+    return {name: fact for name, fact in stated.items() if fact}
+
+
+def notices(results: Results) -> Iterator[Notice]:
+    study = results.study
+    if "embedded" in study.distinct("simulator"):
+        yield Notice(
+            "These flights were made in the embedded simulator. The report describes stand-in "
+            "worlds and modelled delays, not the Unreal levels."
+        )
+    yield from (Notice(text, "bad") for text in invalidations(results))
+    if study.left_out:
+        yield Notice(f"Runs left out: {len(study.left_out)}. Validity names each one.", "warn")
+
+
+def invalidations(results: Results) -> Iterator[str]:
+    invalid = [check for check in results.checks if check.status is Status.INVALID]
+    for detail, checks in grouped(invalid, lambda check: check.detail).items():
+        names = listed(check.lote for check in checks)
+        yield f"{f'Lotes {names} are' if checks[1:] else f'Lote {names} is'} invalid: {detail}."
+
+
+def lote_notes(lote: LoteRuns) -> Iterator[Notice]:
+    """What the runner and the planner had to say."""
+    notes = [note for notes in lote.known("notes") for note in notes]
+    plans = [plan.get("note") for plan in lote.known("route_plan")]
+    return (Notice(str(note)) for note in dict.fromkeys(plans + notes) if note)
+
+
+def lote_finding(lote: LoteRuns, comparisons: list[Comparison]) -> str:
+    by_cell = grouped(lote.runs, lambda run: run["cell"])
+    finished = listed(f"{c} {Sample(by_cell[c]).successes}/{len(by_cell[c])}" for c in lote.cells)
+    opening = f"{lote.title}. Finished: {finished}."
+    ours = [c for c in comparisons if c.condition.lote == lote.name]
+    primary = [c for c in ours if c.kind is Kind.PRIMARY]
+    if not primary:
+        return f"{opening} No declared comparison can be made, so all of it is exploratory."
+    significant = [c for c in primary if c.significant]
+    sentences = [
+        opening,
+        f"Primary metric: {METRICS[lote.metric].label}; {len(significant)} of {len(primary)} "
+        "declared comparisons significant.",
+        *map(_sentence, significant[:MOST_NAMED]),
+    ]
+    rest = Counter(reading(c).partition(":")[0] for c in primary if not c.significant)
+    del rest["not detected"]
+    sentences += [f"{text.capitalize()}: {count}." for text, count in rest.items()]
+    tested = [c for c in primary if not c.why_not]
+    if (
+        tested
+        and all(statistics.least_p(*c.sizes) >= c.threshold for c in tested)
+        and not significant
+    ):
+        sentences.append("With so few runs, even a perfect separation would not be significant.")
+    checked = [c for c in ours if c.kind is Kind.SENSITIVITY]
+    if checked and [c.significant for c in checked] != [c.significant for c in primary]:
+        sentences.append("SPL from the spawn gives a different answer: see the sensitivity check.")
+    return " ".join(sentences)
+
+
+def _sentence(c: Comparison) -> str:
+    winner, loser = (c.a, c.b) if c.benefit(c.a).value > 0 else (c.b, c.a)
+    verb = "beats" if METRICS[c.metric].better else "exceeds"
+    where = f" at {c.condition.detail}" if c.condition.detail else ""
+    effect = interval(c.benefit(winner), signed=True)
+    return f"{winner} {verb} {loser}{where} ({c.size} δ {effect}, p {p_value(c.test.p)})."
+
+
+def thresholds(study: Study) -> str:
+    declared = [lote for lote in study.lotes if lote.declared]
+    rules = grouped(declared, lambda lote: (lote.alpha, lote.family))
+    sentences = [
+        f"In lote{'s' * bool(lotes[1:])} {listed(lote.name for lote in lotes)}, a primary result "
+        f"is significant when p < {alpha:g}/{family} = {alpha / family:.2g}."
+        for (alpha, family), lotes in rules.items()
+    ]
+    if any(lote.family_override for lote in declared):
+        sentences.append("The size of the family was given with --family.")
+    return " ".join([*sentences, "“Not detected” never means that an effect is absent."])
+
+
+METHOD = (
+    "Each comparison uses a two-sided permutation test on midranks, which is valid with ties. It "
+    "is exact up to 60 runs a cell, and beyond that is estimated from "
+    f"{statistics.PERMUTATIONS:,} seeded permutations and marked. Bonferroni's correction covers "
+    "the whole declared family, whether or not every lote has been flown.",
+    f"The effect size is Cliff's δ, with a percentile interval from {statistics.RESAMPLES} seeded "
+    "resamples of the runs within each cell. Its size is negligible below 0.147, small below "
+    "0.330, medium below 0.474, and large from there. When two cells do not overlap, every "
+    "resample agrees and the interval shrinks to a point; it then understates the uncertainty.",
+    "SPL is success times the reference length over the greater of that and the path flown. The "
+    "reference is the manifest's waypoints for declared SPL, the same from the spawn for SPL, and "
+    "the shortest flyable path for geodesic SPL. A failed run scores zero. Times are compared "
+    "among successful runs only. All metrics use the true pose, and safety metrics leave out the "
+    "take-off.",
+)

@@ -1,0 +1,117 @@
+"""Writes a report as one offline page, as Markdown, and its tables as LaTeX."""
+
+import os
+import re
+from collections import Counter
+from pathlib import Path
+from urllib.parse import quote
+
+from drone_analysis import palette
+from drone_analysis.pages import data_url, render
+from drone_analysis.report.blocks import Block, Notice, Picture, Report, Table
+from drone_analysis.study import Run
+from drone_analysis.verdicts import Verdict
+from drone_analysis.writing import write_text
+
+_LATEX = {
+    **{special: f"\\{special}" for special in "#$%&_{}"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "]": "{]}",
+    "*": "{*}",
+    "\n": " ",
+    "−": "$-$",
+    "–": "--",
+    "δ": r"$\delta$",
+    "·": r"$\cdot$",
+}
+
+
+def write_html(report: Report, path: Path, linked: bool) -> None:
+    def viewer(run: Run) -> str:
+        page = run.folder.file("viewer.html") if linked and run.folder else None
+        return quote(os.path.relpath(page, path.parent)) if page and page.exists() else ""
+
+    helpers = {"viewer": viewer, "data_url": data_url, "segments": _segments}
+    write_text(path, render("report.html", report=report, kind=_kind, **helpers))
+
+
+def _kind(block: Block) -> str:
+    return type(block).__name__
+
+
+def _segments(shares: Counter[str]) -> list[tuple[str, float, str]]:
+    """The label, percentage and colour of each part of a bar."""
+    return [
+        (label, 100 * count / shares.total(), palette.ROUTES.get(label, palette.MUTED))
+        for label, count in shares.most_common()
+    ]
+
+
+def write_markdown(report: Report, path: Path) -> None:
+    facts = "\n".join(f"- {name}: {_markdown(fact)}" for name, fact in report.facts.items())
+    parts = [f"# {_markdown(report.title)}", facts, *(_paragraph(n, "") for n in report.notices)]
+    for section in report.sections:
+        parts.append(f"## {_markdown(section.title)}")
+        parts += [_paragraph(block, section.source) for block in section.blocks]
+    write_text(path, "\n\n".join(parts) + "\n")
+
+
+def _paragraph(block: Block, source: str) -> str:
+    if isinstance(block, str):
+        return _markdown(block)
+    if isinstance(block, Notice):
+        return f"> {_markdown(block.text)}"
+    if isinstance(block, Verdict):
+        head = f"**{block.name}: {block.outcome}.** {_markdown(f'{block.claim}. {block.reason}')}"
+        return "\n".join([head, "", *(f"- {_markdown(line)}" for line in block.evidence)]).strip()
+    if isinstance(block, Picture):
+        body = f"![{_markdown(block.title)}](figures/{block.name}.svg)"
+    else:
+        rule = ["--:" if right else "---" for right in block.numeric()]
+        rows = [[_markdown(entry.text) for entry in row] for row in block.entries()]
+        lines = [[*map(_markdown, block.header)], rule, *rows]
+        body = "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    return f"### {_markdown(block.title)}\n\n{body}\n\n{_markdown(f'{block.caption} {source}')}"
+
+
+def _markdown(text: str) -> str:
+    """Escapes what could open a tag, link or style. An underscore within a word opens none."""
+    opening = r"[\\`*|#$~]|(?<=\])[(\[:]|(?<![^\W_])_|_(?![^\W_])"
+    escaped = re.sub(opening, r"\\\g<0>", " ".join(text.split()))
+    return escaped.replace("&", "&amp;").replace("<", "&lt;")
+
+
+def write_latex(report: Report, folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    for section, table in report.tables():
+        write_text(folder / f"{table.name}.tex", _tabular(table, section.source))
+
+
+def _tabular(table: Table, source: str) -> str:
+    rows = [table.header, *([entry.text for entry in row] for row in table.entries())]
+    header, *body = (" & ".join(map(_latex, row)) + r" \\" for row in rows)
+    columns = "".join("r" if right else "l" for right in table.numeric())
+    lines = [
+        r"% Needs \usepackage{booktabs,adjustbox}",
+        r"\begin{table}",
+        r"\centering",
+        rf"\caption{{{_latex(f'{table.title}. {table.caption} {source}')}}}",
+        rf"\label{{tab:{table.name}}}",
+        r"\begin{adjustbox}{max width=\linewidth}",
+        rf"\begin{{tabular}}{{{columns}}}",
+        *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
+        r"\end{tabular}",
+        r"\end{adjustbox}",
+        r"\end{table}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _latex(text: str) -> str:
+    return text.translate(str.maketrans(_LATEX))

@@ -1,0 +1,152 @@
+"""The tables that span the lotes."""
+
+import numpy as np
+
+from drone_analysis.catalogue import METRICS
+from drone_analysis.comparisons import Comparison, Kind, TimeCost, reference_cell
+from drone_analysis.report.blocks import Entry, Row, Table
+from drone_analysis.report.traces import Traces
+from drone_analysis.study import Condition, Study
+from drone_analysis.validity import Check, Status
+from drone_analysis.wording import NONE, interval, number, p_value, reading
+
+Colours = dict[str, str]
+_KINDS = {
+    Kind.PRIMARY: ("Primary comparisons", "Declared beforehand; corrected by Bonferroni."),
+    Kind.SENSITIVITY: (
+        "Sensitivity: SPL from the spawn",
+        "The primary tests again, with the leg from the spawn in the reference length.",
+    ),
+    Kind.SECONDARY: ("Secondary: distance to obstacles", "Not corrected."),
+    Kind.EXPLORATORY: (
+        "Exploratory comparisons",
+        "Pairs that were not declared, with no claim of significance.",
+    ),
+}
+_TONES = {
+    Status.PASSED: "good",
+    Status.NOTE: "warn",
+    Status.UNCHECKED: "quiet",
+    Status.INCOMPLETE: "warn",
+    Status.INVALID: "bad",
+}
+
+
+def comparisons_table(kind: Kind, comparisons: list[Comparison]) -> Table:
+    title, caption = _KINDS[kind]
+    caption += " δ is a minus b on the metric itself, with its 95 % bootstrap interval."
+    if any(c.test.method == "monte_carlo" for c in comparisons):
+        caption += " * Monte Carlo p; the others are exact."
+    rows: list[Row] = [
+        [
+            *(c.condition.title, c.a, c.b, METRICS[c.metric].label, f"{c.sizes[0]}, {c.sizes[1]}"),
+            interval(c.delta, signed=True),
+            NONE if c.why_not else c.size,
+            p_value(c.test.p) + " *" * (c.test.method == "monte_carlo"),
+            Entry(reading(c), "good" if c.significant else "quiet"),
+        ]
+        for c in comparisons
+    ]
+    header = ["Lote", "a", "b", "Metric", "n", "Cliff's δ", "Size", "p", "Reading"]
+    return Table(f"comparisons-{kind}", title, header, rows, caption, kind is not Kind.PRIMARY)
+
+
+def success_table(comparisons: list[Comparison]) -> Table:
+    rows: list[Row] = []
+    for c in comparisons:
+        counts = (c.condition.cells[cell] for cell in (c.a, c.b))
+        rates = [f"{sample.successes}/{len(sample)}" for sample in counts]
+        difference = interval(c.success_difference, signed=True)
+        rows.append([c.condition.title, c.a, c.b, *rates, difference, p_value(c.p_fisher)])
+    header = ["Lote", "a", "b", "Success a", "Success b", "Difference", "Fisher p"]
+    caption = "Not corrected. The difference is a minus b, with Newcombe's 95 % interval."
+    return Table("comparisons-success", "Secondary: success", header, rows, caption, folded=True)
+
+
+def joint_table(study: Study, colours: Colours) -> Table:
+    rows: list[Row] = []
+    for lote in study.lotes:
+        for condition, cell, sample in lote.samples():
+            reference = condition.cells.get(reference_cell(lote))
+            base = reference.mean("duration_s") if reference else 0
+            rows.append(
+                [
+                    " · ".join(filter(None, [lote.name, condition.scenario, condition.factors])),
+                    Entry(cell, colour=colours[cell]),
+                    Entry(f"{sample.successes}/{len(sample)}", heat=1 - sample.mean("success")),
+                    number(sample.median("spl_declared"), 3),
+                    number(sample.median("spl"), 3),
+                    number(sample.mean("duration_s") / base if base else None, 3),
+                    number(sample.median("min_obstacle_dist_m"), 1),
+                    number(sample.rate("deliberation_rate", "cycles"), 3),
+                    number(sample.mean("deadlock_events"), 1),
+                ]
+            )
+    header = ["Lote", "Cell", "Success", "Declared SPL", "SPL", "Time ratio", "DistMin (m)"]
+    caption = (
+        "SPL and DistMin are medians. The time ratio is the mean time of successful runs over that "
+        f"of {reference_cell(study.lotes[0])} in the same scenario. Only ratios and rates can be "
+        "compared between lotes."
+    )
+    header += ["Query rate", "Deadlocks a run"]
+    return Table("joint", "Every cell in every scenario", header, rows, caption)
+
+
+def cost_table(found: list[tuple[Condition, str, TimeCost]], reference: str) -> Table:
+    rows: list[Row] = [
+        [
+            condition.title,
+            cell,
+            number(condition.mean("route_length_m"), 0),
+            interval(cost.ratio, 3),
+            interval(cost.excess_s, 1, signed=True),
+            number(cost.queries, 1),
+            number(cost.excess_s.value / cost.queries if cost.queries >= 1 else None, 3, True),
+        ]
+        for condition, cell, cost in found
+    ]
+    header = ["Lote", "Cell", "Route (m)", "Time ratio", "Excess (s)", "Queries", "s a query"]
+    caption = f"Means of successful runs, against {reference}, with 95 % bootstrap intervals."
+    return Table("time-cost", "Time against the reference", header, rows, caption)
+
+
+def latency_table(traces: Traces, cells: list[str], colours: Colours) -> Table:
+    rows: list[Row] = []
+    for cell in cells:
+        by_route = {r: np.concatenate(v) for (c, r), v in traces.latency_ms.items() if c == cell}
+        ordered = sorted(by_route.items(), key=lambda item: (-len(item[1]), item[0]))
+        if len(ordered) > 1:
+            ordered.insert(0, ("all", np.concatenate([*by_route.values()])))
+        for route, latency in ordered:
+            figures = map(number, np.percentile(latency, [50, 95, 100]))
+            rows.append([Entry(cell, colour=colours[cell]), route, str(len(latency)), *figures])
+    header = ["Cell", "Route", "Cycles", "p50 (ms)", "p95 (ms)", "Longest (ms)"]
+    caption = (
+        "Wall time from frame to command, over every cycle of every lote. It depends on the "
+        "machine and its load."
+    )
+    return Table("latency", "Latency by cell and route", header, rows, caption)
+
+
+def checks_table(checks: list[Check]) -> Table:
+    rows: list[Row] = [
+        [c.lote, c.name, Entry(c.status, _TONES[c.status]), c.detail] for c in checks
+    ]
+    caption = "A lote that is invalid or incomplete supports no verdict."
+    return Table("validity", "Checks", ["Lote", "Check", "Result", "Detail"], rows, caption)
+
+
+def left_out_table(study: Study) -> Table:
+    rows: list[Row] = [*study.left_out]
+    caption = (
+        "None of these is scored. The lote's command flies a damaged run again; deleting a damaged "
+        "summary has it derived again from the bag."
+    )
+    return Table("left-out", "Runs left out", ["Run", "Reason"], rows, caption)
+
+
+def attempts_table(study: Study) -> Table:
+    keys = ("lote", "scenario", "cell", "seed", "time", "error")
+    rows: list[Row] = [[str(found.get(key, NONE)) for key in keys] for found in study.attempts]
+    caption = "Lost to the infrastructure, and never counted against an arm."
+    return Table("attempts", "Attempts", [key.capitalize() for key in keys], rows, caption)

@@ -1,0 +1,101 @@
+"""Each cell's flights from above, with where they failed, and all of them from the side."""
+
+import math
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+
+from drone_analysis import palette
+from drone_analysis.backdrop import Bounds, backdrop, bounds_of
+from drone_analysis.from_folders import read_spec
+from drone_analysis.report.easel import FOOT, WIDTH, place, shortened
+from drone_analysis.route import Polyline
+from drone_analysis.study import Run, Sample, grouped
+from drone_core.geometry import Array
+from drone_core.mission import Mission
+
+PROFILE_HEIGHT = 1.25  # inches
+MOST_LABELS = 12
+
+
+def trajectories(tracks: dict[Run, Array], colours: dict[str, str]) -> tuple[Figure, str]:
+    """The runs share a world. Also says what they are drawn over."""
+    folder = next(iter(tracks)).folder
+    assert folder
+    spec = read_spec(folder)
+    everything = np.vstack([spec.mission.route, *(track[:, :3] for track in tracks.values())])
+    by_cell = grouped(tracks, lambda run: run["cell"])
+    bounds, columns, width, height = _layout(everything, len(by_cell))
+    rows, base = math.ceil(len(by_cell) / columns), FOOT + PROFILE_HEIGHT + 0.7
+    figure = Figure(figsize=(WIDTH, base + rows * (height + 0.35)))
+    image, description = backdrop(spec, folder, bounds, round(width * 130))
+    profile = place(figure, 0.6, FOOT + 0.45, WIDTH - 0.7, PROFILE_HEIGHT)
+    for index, (cell, runs) in enumerate(by_cell.items()):
+        row, column = divmod(index, columns)
+        bottom = base + (rows - 1 - row) * (height + 0.35)
+        axes = place(figure, 0.05 + column * (width + 0.1), bottom, width, height)
+        if image is not None:
+            axes.imshow(image, extent=bounds, interpolation="none", aspect="auto")
+        _frame(axes, bounds, f"{shortened(cell, 24)} · {Sample(runs).successes} of {len(runs)}")
+        _draw_mission(axes, spec.mission, spec.planned_mission)
+        _draw_runs(axes, {run: tracks[run][:, [1, 0]] for run in runs}, colours[cell])
+        _draw_runs(profile, {run: tracks[run][:, [3, 2]] * [1, -1] for run in runs}, colours[cell])
+    _draw_profile(profile, spec.mission)
+    return figure, description
+
+
+def _layout(points: Array, count: int) -> tuple[Bounds, int, float, float]:
+    """Wide maps go two to a row, and tall ones up to four."""
+    height_m, width_m = np.ptp(points[:, :2], axis=0) + 1
+    columns = min(count, 2 if width_m > 1.1 * height_m and count != 3 else 3 if count > 4 else 4)
+    width = (WIDTH - 0.1 * columns) / columns
+    west, east, south, north = bounds = bounds_of(points, width / 4.2, max(2.0, width / 3))
+    return bounds, columns, width, width * (north - south) / (east - west)
+
+
+def _frame(axes: Axes, bounds: Bounds, title: str) -> None:
+    west, east, south, north = bounds
+    axes.set(xlim=(west, east), ylim=(south, north), title=title)
+    axes.set_axis_off()
+    decade = 10 ** math.floor(math.log10((east - west) / 5))
+    length = max(step * decade for step in (1, 2, 5) if step * decade <= (east - west) / 5)
+    x, y = west + 0.03 * (east - west), south + 0.04 * (north - south)
+    axes.plot([x, x + length], [y, y], color=palette.INK, linewidth=2, solid_capstyle="butt")
+    axes.annotate(f"{length:g} m", (x, y), (0, 4), textcoords="offset points", size=8)
+
+
+def _draw_mission(axes: Axes, mission: Mission, planned: Mission | None) -> None:
+    x, y, _ = mission.route.T
+    axes.plot(y, x, "--", color=palette.INK, linewidth=0.7, zorder=1)
+    if planned:
+        axes.plot(*planned.route[:, [1, 0]].T, ":", color=palette.INK, linewidth=1.1, zorder=1)
+    axes.plot(y[1:], x[1:], "o", color="white", mec=palette.INK, ms=4.5, mew=0.9, zorder=4)
+    axes.plot(0, 0, "^", color=palette.INK, markersize=6, zorder=4)
+
+
+def _draw_runs(axes: Axes, lines: dict[Run, Array], colour: str) -> None:
+    axes.add_collection(LineCollection([*lines.values()], colors=colour, lw=1.0, alpha=0.7))
+    failed = [run for run in lines if not run["success"]]
+    for crashed, runs in grouped(failed, lambda r: r["termination_reason"] == "collision").items():
+        ends = np.array([lines[run][-1] for run in runs])
+        marker = "X" if crashed else "s"
+        axes.plot(*ends.T, marker, color=palette.FAILURE, mec="white", mew=0.7, ms=7, zorder=5)
+
+
+def _draw_profile(axes: Axes, mission: Mission) -> None:
+    route = Polyline(mission.route)
+    altitude = -route.points[:, 2]
+    axes.plot(route.s, altitude, "--", color=palette.INK, linewidth=0.7)
+    axes.plot(route.s[1:], altitude[1:], "o", color="white", mec=palette.INK, ms=4.5, mew=0.9)
+    for index in range(len(mission.waypoints)) if len(mission.waypoints) <= MOST_LABELS else ():
+        where = route.s[index + 1], altitude[index + 1]
+        axes.annotate(
+            str(index + 1), where, (0, 5), textcoords="offset points", size=8, ha="center"
+        )
+    axes.set(xlabel="Progress along the route (m)", ylabel="Altitude (m)")
+    axes.margins(x=0.01, y=0.2)
+    axes.set_ylim(bottom=0)
+    axes.locator_params(axis="x", nbins=8)
+    axes.locator_params(axis="y", nbins=3)

@@ -1,0 +1,101 @@
+"""All that is concluded from a study, and the three CSVs that hold it."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from drone_analysis import statistics
+from drone_analysis.catalogue import IDENTITY, LABELS, METRICS
+from drone_analysis.comparisons import UNKNOWN, Comparison, compare_lote, reference_cell, time_cost
+from drone_analysis.study import Condition, LoteRuns, Sample, Study
+from drone_analysis.validity import Check, check_lote
+from drone_analysis.verdicts import Verdict, give_verdicts
+from drone_analysis.writing import write_csv
+
+_MEDIANS = ("spl", "spl_declared", "spl_geodesic", "duration_s", "min_obstacle_dist_m")
+_MEANS = ("spl", "spl_declared", "spl_geodesic", "duration_s", "percentage_completed", "avg_speed")
+_COMPARISON_COLUMNS = [
+    *("lote", "scenario", "factors", "a", "b", "metric", "kind", "n_a", "n_b"),
+    *("cliff_delta", "cliff_low", "cliff_high", "size", "p", "p_method", "threshold"),
+    *("significant", "p_fisher", "success_diff", "success_diff_low", "success_diff_high"),
+    *("simulator", "world", "depth_model"),
+]
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    study: Study
+    comparisons: list[Comparison]
+    checks: list[Check]
+    verdicts: list[Verdict]
+
+    @classmethod
+    def of(cls, study: Study) -> Self:
+        comparisons = [found for lote in study.lotes for found in compare_lote(lote)]
+        checks = [check for lote in study.lotes for check in check_lote(lote)]
+        return cls(study, comparisons, checks, give_verdicts(study.lotes, comparisons, checks))
+
+    def write_tables(self, out: Path) -> None:
+        study = self.study
+        if (out / "runs.csv").resolve() != study.root.resolve():  # never over the user's own
+            runs = [run.row | run.levels | {"run": run.name} for run in study.runs]
+            factors = dict.fromkeys(name for run in study.runs for name in run.levels)
+            _write(out / "runs.csv", runs, [*IDENTITY, *METRICS, *LABELS, *factors, "run"])
+        cells = [_cell_row(lote, *found) for lote in study.lotes for found in lote.samples()]
+        _write(out / "cells.csv", cells, list(cells[0]))
+        _write(
+            out / "comparisons.csv", [*map(_comparison_row, self.comparisons)], _COMPARISON_COLUMNS
+        )
+
+
+def provenance(sample: Sample) -> dict[str, str]:
+    """Where the runs flew, which every table and figure states."""
+    found = {key: sample.distinct(key) for key in ("simulator", "world", "depth_model")}
+    return {
+        key: f"{len(names)} different" if len(names) > 3 else ", ".join(names) or "not stated"
+        for key, names in found.items()
+    }
+
+
+def _cell_row(lote: LoteRuns, condition: Condition, cell: str, sample: Sample) -> dict[str, Any]:
+    rate = statistics.wilson(sample.successes, len(sample))
+    reference = reference_cell(lote)
+    cost = time_cost(condition, cell, reference) if cell != reference else None
+    ratio = cost.ratio if cost else UNKNOWN
+    return {
+        "lote": lote.name,
+        "scenario": condition.scenario,
+        "factors": condition.factors,
+        "cell": cell,
+        "n": len(sample),
+        "successes": sample.successes,
+        "success_rate": rate.value,
+        "wilson_low": rate.low,
+        "wilson_high": rate.high,
+        **{f"{metric}_median": sample.median(metric) for metric in _MEDIANS},
+        **{f"{metric}_mean": sample.mean(metric) for metric in _MEANS},
+        **dict(zip(("time_ratio", "time_ratio_low", "time_ratio_high"), ratio, strict=True)),
+        **{key: sample.total(key) for key in ("collisions", "near_misses", "deadlock_events")},
+        **{key: sample.rate(key, "cycles") for key in ("deliberation_rate", "degraded_share")},
+        "loop_rate_hz": sample.rate("loop_rate_hz", "duration_s"),
+        **provenance(sample),
+    }
+
+
+def _comparison_row(c: Comparison) -> dict[str, Any]:
+    place = c.condition.lote, c.condition.scenario, c.condition.factors
+    values = (
+        *(*place, c.a, c.b, c.metric, c.kind.value, *c.sizes, *c.delta, c.size, *c.test),
+        *(c.threshold, c.significant, c.p_fisher, *c.success_difference),
+        *provenance(c.condition).values(),
+    )
+    return dict(zip(_COMPARISON_COLUMNS, values, strict=True))
+
+
+def _write(path: Path, rows: list[dict[str, Any]], names: list[str]) -> None:
+    write_csv(path, {name: [_plain(row.get(name)) for row in rows] for name in names})
+
+
+def _plain(value: Any) -> Any:
+    return None if isinstance(value, float) and math.isnan(value) else value

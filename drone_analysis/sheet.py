@@ -1,0 +1,143 @@
+"""Reads a CSV as people save it: any usual separator, decimal commas, a title, blank rows."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NoReturn
+
+import numpy as np
+
+from drone_analysis.writing import FORMULA_STARTS
+from drone_core.documents import read_text
+from drone_core.errors import InputError
+from drone_core.geometry import Array
+
+MAX_BYTES = 64 << 20
+MAX_ROWS = 1_000_000
+MAX_COLUMNS = 1000
+HEADER_WITHIN_ROWS = 50
+SEPARATORS = ",;\t|"
+_BLANK = {"", "na", "n/a", "nan", "null", "none", "-"}
+_YES = {"1", "1.0", "1,0", "true", "yes", "y", "t", "verdadero", "sí", "si"}
+_NO = {"0", "0.0", "0,0", "false", "no", "n", "f", "falso"}
+_OUR_UNITS = re.compile(r"\s*[(\[](m|s)[)\]]$")
+
+
+@dataclass
+class Sheet:
+    path: Path
+    columns: dict[str, list[str]]
+    lines: list[int]  # of the file, for each row
+    decimal_mark: str = ""  # the one that the file has been seen to use
+
+    def refuse(self, row: int, column: str, cause: str) -> NoReturn:
+        raise InputError(f"{self.path}: line {self.lines[row]}: {column}: {cause}")
+
+    def texts(self, column: str, required: bool = True) -> list[str]:
+        """Without the apostrophe that keeps a spreadsheet from running a formula."""
+        cells = self.columns[column]
+        if required and "" in cells:
+            self.refuse(cells.index(""), column, "the value is missing")
+        guarded = tuple(f"'{start}" for start in FORMULA_STARTS)
+        return [cell[1:] if cell.startswith(guarded) else cell for cell in cells]
+
+    def numbers(self, column: str, required: bool = True) -> Array:
+        """NaN where a value that is not required is blank."""
+        values = [self._number(row, column) for row in range(len(self.lines))]
+        if required and math.nan in values:
+            self.refuse(values.index(math.nan), column, "the value is missing")
+        return np.array(values)
+
+    def flags(self, column: str, required: bool = True) -> Array:
+        words = [cell.lower() for cell in self.texts(column, required)]
+        for row, word in enumerate(words):
+            if word and word not in _YES and word not in _NO:
+                self.refuse(row, column, f"expected true or false, or 1 or 0, not {word!r:.40}")
+        return np.array([word in _YES for word in words])
+
+    def _number(self, row: int, column: str) -> float:
+        cell = self.columns[column][row]
+        if cell.lower() in _BLANK:
+            return math.nan
+        for mark in ",.":
+            if mark in cell:
+                self.decimal_mark = self.decimal_mark or mark
+                if mark != self.decimal_mark:
+                    cause = "both ',' and '.' are in use; save without thousands separators"
+                    self.refuse(row, column, f"{cell!r:.40} is ambiguous, since {cause}")
+        try:
+            value = float(cell.replace(",", ".").replace("−", "-"))
+        except ValueError:
+            self.refuse(row, column, f"expected a number, not {cell!r:.40}")
+        if not abs(value) < 1e19:
+            self.refuse(row, column, f"{cell!r:.40} is out of range")
+        return value
+
+
+def read_sheet(
+    path: Path,
+    required: Sequence[str],
+    optional: Sequence[str] = (),
+    aliases: Mapping[str, str] | None = None,
+) -> Sheet:
+    """The named columns. Header case and spacing do not matter; other columns are ignored."""
+    text = read_text(path, MAX_BYTES)
+    separator, skipped, header = _find_header(path, text, required, aliases or {})
+    wanted = {name: header.index(name) for name in (*required, *optional) if name in header}
+    for name in wanted:
+        if header.count(name) > 1:
+            raise InputError(f"{path}: there are two columns for '{name}'")
+    width = max(index for index, name in enumerate(header) if name) + 1
+    sheet = Sheet(path, {name: [] for name in wanted}, [])
+    for line, cells in _rows(path, text, separator):
+        if line <= skipped:
+            continue
+        if any(cells[width:]):
+            cause = "more values than the header has names; quote any that hold"
+            raise InputError(f"{path}: line {line}: {cause} {separator!r}")
+        if len(sheet.lines) == MAX_ROWS:
+            raise InputError(f"{path}: more than the limit of {MAX_ROWS} rows")
+        sheet.lines.append(line)
+        for name, index in wanted.items():
+            sheet.columns[name].append(cells[index] if index < len(cells) else "")
+    if not sheet.lines:
+        raise InputError(f"{path}: there are no rows under the header")
+    return sheet
+
+
+def _rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+    """The rows that are not blank, each with its line."""
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    try:
+        for cells in reader:
+            if len(cells) > MAX_COLUMNS:
+                raise InputError(f"{path}: more than the limit of {MAX_COLUMNS} columns")
+            if any(cells := [cell.strip() for cell in cells]):
+                yield reader.line_num, cells
+    except csv.Error as error:
+        raise InputError(f"{path}: line {reader.line_num}: {error}") from error
+
+
+def _find_header(
+    path: Path, text: str, required: Sequence[str], aliases: Mapping[str, str]
+) -> tuple[str, int, list[str]]:
+    """The separator, the header's line and its tidied names."""
+    missing = list(required)
+    for separator in SEPARATORS:
+        for line, cells in _rows(path, text[: 1 << 16], separator):
+            if line > HEADER_WITHIN_ROWS:
+                break
+            names = [_tidy(cell) for cell in cells]
+            names = [n if aliases.get(n, n) in names else aliases[n] for n in names]
+            missing = min(missing, [name for name in required if name not in names], key=len)
+            if not missing:
+                return separator, line, names
+    raise InputError(f"{path}: no column '{missing[0]}'; the header needs {', '.join(required)}")
+
+
+def _tidy(name: str) -> str:
+    return "_".join(_OUR_UNITS.sub("", name.lower().lstrip("# ")).replace("-", " ").split())

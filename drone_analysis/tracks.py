@@ -1,0 +1,125 @@
+"""Ideal routes and tracks as files, and the route metrics of anyone's track."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from drone_analysis import route
+from drone_analysis.flight import load_flight
+from drone_analysis.route import Polyline
+from drone_analysis.sheet import Sheet, read_sheet
+from drone_analysis.writing import write_csv
+from drone_core.errors import InputError
+from drone_core.geometry import Array
+from drone_core.mission import load_mission
+from drone_core.run_spec import RunFolder
+
+MAX_COORDINATE_M = 1e8
+ROUTE_SPACING_M = 2.0
+_ALIASES = {
+    **dict.fromkeys(["time", "t_s", "time_s", "timestamp"], "t"),
+    **{name: axis for axis in "xyzs" for name in (f"pos_{axis}", f"{axis}_m")},
+    **dict.fromkeys(["has_collided", "collisions"], "collision"),
+    "lane_invasions": "lane_invasion",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class IdealRoute:
+    line: Polyline
+    s: Array  # the file's own measure of each point, from zero; else the distance along the line
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    t: Array
+    points: Array
+    collision: Array | None = None
+    lane_invasion: Array | None = None
+    clearance: Array | None = None
+
+
+def load_route(source: Path) -> IdealRoute:
+    """From a CSV, a flown run's folder, a manifest or the name of a shipped scenario."""
+    s = None
+    if (source / "bag").is_dir():
+        flown = Polyline(load_flight(RunFolder(source)).position)
+        line = Polyline(flown.at(np.append(np.arange(0, flown.length, 0.5), flown.length)))
+    elif source.suffix.lower() in ("", ".json", ".yaml", ".yml"):
+        line = Polyline(load_mission(source).route)
+    else:
+        sheet = read_sheet(source, "xyz", "s", _ALIASES)
+        line = Polyline(_points(sheet))
+        s = _rising(sheet, "s") if any(sheet.columns.get("s", ())) else None
+    s = line.s if s is None else s - s[0]
+    if min(line.length, s[-1]) < 1e-3:
+        raise InputError(f"{source}: the route has no length; it needs two different points")
+    return IdealRoute(line, s)
+
+
+def save_route(ideal: IdealRoute, path: Path) -> None:
+    """Every corner, and a point at least every 2 m, or 10,000 in all on a longer route."""
+    line = ideal.line
+    spacing = max(ROUTE_SPACING_M, line.length / 10_000)
+    along = np.union1d(line.s, np.arange(0, line.length, spacing))
+    columns = np.column_stack([line.at(along), np.interp(along, line.s, ideal.s)]).round(4) + 0.0
+    write_csv(path, dict(zip("xyzs", columns.T.tolist(), strict=True)))
+
+
+def load_track(source: Path) -> Track:
+    """From a CSV, such as a run's own, or from a run's folder."""
+    if (source / "bag").is_dir():
+        flight = load_flight(RunFolder(source))
+        clearance = np.where(flight.measured, flight.truth["clearance_m"], np.nan)
+        return Track(flight.t, flight.position, flight.truth["contact"], None, clearance)
+    optional = ("collision", "lane_invasion", "clearance_m", "ctrl_takeoff")
+    sheet = read_sheet(source, "txyz", optional, _ALIASES)
+    flags = {n: sheet.flags(n, False) for n in sheet.columns.keys() & {*optional} - {"clearance_m"}}
+    clearance = sheet.numbers("clearance_m", False) if "clearance_m" in sheet.columns else None
+    if clearance is not None and "ctrl_takeoff" in flags:
+        clearance[flags["ctrl_takeoff"]] = np.nan
+    t, points = _rising(sheet, "t"), _points(sheet)
+    return Track(t, points, flags.get("collision"), flags.get("lane_invasion"), clearance)
+
+
+def measure_track(
+    track: Track,
+    ideal: IdealRoute,
+    corridor_m: float = route.CORRIDOR_M,
+    gap_s: float = route.EVENT_GAP_S,
+    window_m: float = route.WINDOW_M,
+) -> dict[str, Any]:
+    """A count is None when the track does not bring the column that it needs."""
+    along = route.project(ideal.line, track.points, window_m)
+    along = along._replace(progress=np.interp(along.progress, ideal.line.s, ideal.s))
+    t, outside = track.t, along.deviation > corridor_m
+    contact = np.zeros(len(t), bool) if track.collision is None else track.collision
+    invading = outside if track.lane_invasion is None else track.lane_invasion
+    near_misses = None
+    if track.clearance is not None and not np.isnan(track.clearance).all():
+        near_misses = route.count_misses(t, track.clearance < route.NEAR_MISS_M, contact, gap_s)
+    return {
+        **route.route_metrics(t, along, float(ideal.s[-1])),
+        "duration_s": float(t[-1] - t[0]),
+        "path_length_m": Polyline(track.points).length,
+        "collisions": None if track.collision is None else route.count_events(t, contact, gap_s),
+        "near_misses": near_misses,
+        "lane_invasions": route.count_events(t, invading, gap_s),
+        "corridor_excursions": route.count_events(t, outside, gap_s),
+    }
+
+
+def _points(sheet: Sheet) -> Array:
+    points = np.column_stack([sheet.numbers(axis) for axis in "xyz"])
+    for row, axis in np.argwhere(np.abs(points) > MAX_COORDINATE_M)[:1]:
+        sheet.refuse(row, "xyz"[axis], f"beyond the limit of {MAX_COORDINATE_M:g} m")
+    return points
+
+
+def _rising(sheet: Sheet, column: str) -> Array:
+    values = sheet.numbers(column)
+    for row in np.flatnonzero(np.diff(values) < 0)[:1] + 1:
+        sheet.refuse(row, column, f"{values[row]:g} follows {values[row - 1]:g}; it must not fall")
+    return values

@@ -1,0 +1,57 @@
+"""How numbers and comparisons are put into words, alike in every table and sentence."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+
+from drone_analysis.catalogue import METRICS
+from drone_analysis.comparisons import NOT_COMPARABLE, Comparison, Kind
+from drone_analysis.statistics import Estimate
+
+NONE = "–"
+
+
+def number(value: float | None, decimals: int = 2, signed: bool = False) -> str:
+    if value is None or math.isnan(value):
+        return NONE
+    return f"{value:{'+' if signed else ''}z.{decimals}f}".replace("-", "−")
+
+
+def percent(share: float, decimals: int = 0) -> str:
+    return NONE if math.isnan(share) else f"{100 * share:.{decimals}f} %"
+
+
+def interval(estimate: Estimate, decimals: int = 2, signed: bool = False) -> str:
+    value, low, high = (number(part, decimals, signed) for part in estimate)
+    return value if low == NONE else f"{value} [{low}, {high}]"
+
+
+def p_value(p: float) -> str:
+    return number(p, 4) if not p < 1e-4 else f"{p:.1e}".replace("e-0", "e-")
+
+
+def listed(names: Iterable[str]) -> str:
+    *first, last = [*names] or [""]
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def counted(counts: Counter[str]) -> str:
+    return ", ".join(f"{count} {name}" for name, count in counts.most_common()) or NONE
+
+
+def reading(comparison: Comparison) -> str:
+    """What may be said, which is never that an effect is absent."""
+    c = comparison
+    if c.why_not:
+        return f"{NOT_COMPARABLE}: {c.why_not}"
+    if not any(c.condition.cells[cell].successes for cell in (c.a, c.b)) and not c.delta.value:
+        return "neither cell ever finished"
+    if METRICS[c.metric].better:
+        ahead = f"{c.a if c.benefit(c.a).value > 0 else c.b} better"
+    else:
+        ahead = f"{c.a if c.delta.value > 0 else c.b} higher"
+    if c.significant:
+        return ahead if c.size != "negligible" else f"{ahead}, by a negligible amount"
+    if c.kind is Kind.EXPLORATORY:
+        return f"{ahead} here; no claim" if c.size != "negligible" else "no claim"
+    return "large, but not detected at this power" if c.size == "large" else "not detected"
