@@ -18,6 +18,7 @@ from drone_core.surroundings import Surroundings
 from drone_core.vehicle_records import Command
 
 SPEED_SHARES = (1.0, 0.88, 0.76, 0.64, 0.52, 0.4, 0.28)
+SWERVES_DEG, SWERVING_SPEED = (-40, 40, -20, 20), 2.0
 COMMITTED_S = 0.5  # besides one cycle
 GAZE_M, GAZE_S = 3.0, 0.8  # it looks this far along its path
 STEEP_M = 1.0  # with less level distance than this to there, the bearing is noise
@@ -80,12 +81,32 @@ class MapperArm(Arm):
         speeds = [top * share for share in SPEED_SHARES if top * share > creep]
         tried = []
         for speed in (*speeds, creep, 0.0):
-            rehearsal = rehearse(self.map.voxels, path, position, velocity, speed, self._limits)
+            rehearsal = rehearse(
+                self.map.voxels, path, position, velocity, speed, 0.0, self._limits
+            )
             if rehearsal.seen or speed <= creep:
                 if rehearsal.spare_m >= 0:
                     return speed, rehearsal
                 tried.append((speed, rehearsal))
-        return max(reversed(tried), key=lambda each: each[1].spare_m)
+        speed = math.hypot(*velocity[:2])
+        if speed > SWERVING_SPEED:
+            tried[:0] = [
+                (
+                    share * speed,
+                    rehearse(
+                        self.map.voxels,
+                        path,
+                        position,
+                        velocity,
+                        share * speed,
+                        math.radians(swerve),
+                        self._limits,
+                    ),
+                )
+                for swerve in SWERVES_DEG
+                for share in (1.0, 0.6)
+            ]
+        return max(reversed(tried), key=lambda each: min(each[1].spare_m, 0))
 
     def _stuck(self, now: Situation) -> bool:
         """True once for each stretch of time spent in one place."""

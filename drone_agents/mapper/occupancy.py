@@ -34,9 +34,11 @@ THICKNESS_M, THICKNESS_SHARE = 0.5, 0.03  # taken for solid behind a surface
 class Trust(NamedTuple):
     """What a kind of depth is worth."""
 
-    weight: float  # evidence from one near sighting of a surface; seeing through counts half
+    hit: float  # evidence from one near sighting of a surface
+    miss: float  # against it, from seeing through
     error: float  # as a share of the depth
-    most: int  # evidence that it can build up; it wears down any more than that only slowly
+    most: int  # evidence that it can build up, from near
+    overrules: bool  # whether one sighting cancels all earlier looks through a voxel
 
 
 class Voxels(NamedTuple):
@@ -161,11 +163,11 @@ def _where_positive(span: tuple[float, float], value: float, slope: float) -> tu
 @njit(cache=True, inline="always")
 def _revised(old: int, distance: float, measured: float, nearness: float, trust: Trust) -> int:
     """A voxel's evidence after one look. A measurement of NaN meets neither condition."""
-    gain = trust.weight * nearness
     if distance < measured * (1 - trust.error) - VOXEL_M / 2:
-        return old - 1 if old > trust.most else max(old - int(gain / 2 + 0.5), FREE)
+        return max(old - int(trust.miss * nearness + 1), FREE)
     if -VOXEL_M / 2 <= distance - measured <= THICKNESS_M + THICKNESS_SHARE * distance:
-        return max(old, min(old + int(gain + 0.5), int(trust.most * nearness) + SOLID // 2))
+        raised = (max(old, 0) if trust.overrules else old) + int(trust.hit * nearness + 0.5)
+        return max(old, min(raised, int(trust.most * nearness) + SOLID // 2))
     return old
 
 

@@ -9,12 +9,14 @@ import numpy as np
 from drone_agents.cockpit import Cockpit
 from drone_agents.contract import Situation
 from drone_agents.mapper.occupancy import OccupancyMap, Trust
+from drone_core.camera import Camera
 from drone_core.geometry import Array, Pose
 from drone_core.judgment import Judgment, JudgmentStatus
 
-MOTION = Trust(weight=20.0, error=0.04, most=90)
-NETWORK = Trust(weight=8.0, error=0.12, most=30)
+MOTION = Trust(hit=24.0, miss=9.0, error=0.04, most=90, overrules=True)
+NETWORK = Trust(hit=8.0, miss=1.5, error=0.12, most=20, overrules=False)
 
+GROUND_M, UPRIGHT_M, UPRIGHT_RANGE_M = 0.7, 2.5, 18.0
 COMPARABLE_M = 30.0  # beyond it, neither depth is good enough to correct the other
 LEAST_PAIRS = 40
 SCALE_MEMORY = 0.7  # the share of the old scale that outlives a frame
@@ -47,6 +49,25 @@ def _blurred(grid: Array) -> Array:
     return cv2.GaussianBlur(grid, (0, 0), NEIGHBOURHOOD * grid.shape[1])
 
 
+def upright(depth: Array, pose: Pose, camera: Camera) -> Array:
+    """Carries what stands clear of the ground a little way up and down, into cells with no depth.
+
+    Motion finds a trunk or a pole only in pieces, and the gaps between them are no way through.
+    """
+    if not depth.size:
+        return depth
+    rays = camera.rays(*depth.shape)
+    with np.errstate(invalid="ignore"):
+        altitude = pose.altitude - depth * (rays @ pose.rotation[2])
+    standing = np.where((altitude > GROUND_M) & (depth < UPRIGHT_RANGE_M), depth, np.inf)
+    rows = np.arange(len(depth))
+    apart = np.abs(rows[:, None] - rows) * camera.height / camera.focal / len(depth)
+    reaching = np.where(
+        apart[..., None] * np.minimum(standing, 1e6) <= UPRIGHT_M, standing, np.inf
+    ).min(axis=1)
+    return np.where(np.isnan(depth) & np.isfinite(reaching), reaching, depth)
+
+
 class _Asked(NamedTuple):
     query_id: int
     time_s: float
@@ -72,7 +93,9 @@ class Sight:
             if answer or now.time_s - asked.time_s > self._cockpit.settings.arms.answer_wait_s:
                 self._asked = None
         motion = now.field.depth.metres
-        self._map.add(motion, now.pose, now.camera, MOTION, self._range_m)
+        self._map.add(
+            upright(motion, now.pose, now.camera), now.pose, now.camera, MOTION, self._range_m
+        )
         if self._source_gives_depth and not self._asked:
             self._asked = _Asked(self._cockpit.ask(now.telemetry), now.time_s, now.pose, motion)
 

@@ -61,7 +61,13 @@ def keep_clear(
 
 @njit(cache=True)
 def rehearse(
-    voxels: Voxels, path: Array, position: Vector, velocity: Vector, speed: float, limits: Limits
+    voxels: Voxels,
+    path: Array,
+    position: Vector,
+    velocity: Vector,
+    speed: float,
+    swerve: float,
+    limits: Limits,
 ) -> Rehearsal:
     """Follows the path at a speed for the committed time, then brakes to a stop."""
     (x, y, z), level, acceleration = position, complex(velocity[0], velocity[1]), 0j
@@ -75,6 +81,7 @@ def rehearse(
         lookahead_m = LOOKAHEAD_M + LOOKAHEAD_S * abs(level)
         passed, carrot = _carrot(path, passed, (x, y, z), lookahead_m)
         wanted, sink = _pursuit((x, y, z), carrot, 0.0 if braking else speed, limits)
+        wanted *= complex(math.cos(swerve), math.sin(swerve))
         shyness = SHY_GAIN * max(0.0, SHY_M - distance)
         wanted, sink = wanted + shyness * complex(away[0], away[1]), sink + shyness * away[2]
         command = _command(wanted, level, limits.speed)
