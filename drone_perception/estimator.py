@@ -15,6 +15,7 @@ from drone_perception.flow.holdover import Holdover
 from drone_perception.flow.stereo import Measurement, MotionStereo
 from drone_perception.flow.view import View
 from drone_perception.memory import ObstacleMemory
+from drone_perception.sources.depth import load_depth_model
 
 MIN_DT_NS = 1_000_000
 
@@ -85,8 +86,9 @@ def _focus_of_expansion(camera: Camera, shift: Array) -> Array:
 
 
 def warm_up() -> None:
-    """Compiles or loads every kernel, the memory's included, by flying at a picture of noise."""
+    """Loads the compact network and every kernel, by flying past a picture of noise."""
     cv2.setNumThreads(0)  # frames this small gain nothing from a pool, and runs are forked
+    load_depth_model("compact")
     camera = Camera(96, 64)
     picture = np.random.default_rng(0).integers(0, 256, (camera.height, camera.width, 3), np.uint8)
     estimator = FieldEstimator(Settings())

@@ -1,4 +1,4 @@
-"""How well a depth model judges the 3x3 grid along missions: python -m drone_lab.training.accuracy"""
+"""How well a depth model judges the 3x3 grid, near the routes of some missions."""
 
 import argparse
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from drone_core.camera import Camera, Frame, encode_jpeg
+from drone_core.errors import InputError
 from drone_core.noise import noise_stream
 from drone_core.settings import Settings
 from drone_lab.training.viewpoints import Site, random_pose, site_of
@@ -48,14 +49,19 @@ def grid_accuracy(model: DepthModel, sites: Sequence[Site], frames_each: int) ->
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser("python -m drone_lab.training.accuracy", description=__doc__)
     parser.add_argument("missions", nargs="+", metavar="MISSION")
     parser.add_argument("--depth-model", default="compact", metavar="MODEL")
     parser.add_argument("--frames", type=int, default=500, help="for each mission")
     args = parser.parse_args()
-    model = load_depth_model(args.depth_model)
-    for name in args.missions:
-        accuracy = grid_accuracy(model, [site_of(name)], args.frames)
+    if args.frames < 1:
+        parser.error("--frames must be at least 1")
+    try:
+        model, sites = load_depth_model(args.depth_model), list(map(site_of, args.missions))
+    except InputError as error:
+        parser.error(str(error))
+    for name, site in zip(args.missions, sites, strict=True):
+        accuracy = grid_accuracy(model, [site], args.frames)
         print(name, *(f"{key}={value:.3f}" for key, value in accuracy._asdict().items()))
 
 

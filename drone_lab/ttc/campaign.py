@@ -8,7 +8,7 @@ import pandas as pd
 from drone_core.progress import Progress
 from drone_core.settings import Settings
 from drone_lab.training.viewpoints import site_of
-from drone_lab.ttc.recorded import whole_runs, recorded_flight
+from drone_lab.ttc.recorded import recorded_flight, whole_runs
 from drone_lab.ttc.scripted import SCRIPTS, scripted_flight
 from drone_sim.generate import generate
 

@@ -1,4 +1,4 @@
-"""Flights with no arm: straight at an obstacle, weaving at one, past one, and turning on the spot."""
+"""Flights with no arm: at an obstacle, weaving at one, past one, and turning on the spot."""
 
 import math
 from collections.abc import Iterator

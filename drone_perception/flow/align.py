@@ -27,6 +27,8 @@ MOTION_STEPS = 2
 MOTION_PATCHES = 3  # one patch in each square of this many on a side corrects the motion
 MOTION_PRIOR = np.diag(np.repeat([math.radians(0.3), 0.05], 3) ** -2)  # radians, then metres
 
+_LINE = np.dtype((np.void, 4 * PATCH))  # a patch's row as one item, which copies far faster
+
 
 class Patches(NamedTuple):
     """Each patch of the current view less its mean, with what every fit needs of it."""
@@ -46,8 +48,13 @@ class Fit(NamedTuple):
 
 
 def cut_patches(view: View) -> Patches:
+    rows, columns = (side // PATCH for side in view.image.shape)
+    pixels = np.empty((rows, columns, 3, PIXELS), np.float32)
+    lines = pixels.view(_LINE).reshape(rows, columns, 3, PATCH)
     slopes = (cv2.Sobel(view.image, -1, *axis, ksize=1, scale=0.5) for axis in ((1, 0), (0, 1)))
-    return Patches(*_cut(view.image, *slopes))
+    for layer, image in enumerate((view.image, *slopes)):
+        lines[:, :, layer] = image.view(_LINE).reshape(rows, PATCH, columns).swapaxes(1, 2)
+    return Patches(pixels, _centre(pixels))
 
 
 def correct_motion(patches: Patches, guess: Array, earlier: View, motion: Motion) -> Motion:
@@ -68,18 +75,10 @@ def fit_depths(patches: Patches, guess: Array, earlier: View, motion: Motion) ->
 
 
 @njit(cache=True, fastmath=True)
-def _cut(image: Array, slope_x: Array, slope_y: Array) -> tuple[Array, Array]:
-    height, width = image.shape
-    pixels = np.empty((height // PATCH, width // PATCH, 3, PIXELS), np.float32)
-    moments = np.empty((height // PATCH, width // PATCH, 4), np.float32)
+def _centre(pixels: Array) -> Array:
+    """Removes each layer's mean in place, and returns the moments."""
+    moments = np.empty((*pixels.shape[:2], 4), np.float32)
     for row, column in np.ndindex(moments.shape[:2]):
-        for j in range(PATCH):
-            y = np.uint32(row * PATCH + j)
-            for i in range(PATCH):
-                x = np.uint32(column * PATCH + i)
-                pixels[row, column, 0, j * PATCH + i] = image[y, x]
-                pixels[row, column, 1, j * PATCH + i] = slope_x[y, x]
-                pixels[row, column, 2, j * PATCH + i] = slope_y[y, x]
         for layer in range(3):
             total = f32(0)
             for k in range(PIXELS):
@@ -89,10 +88,10 @@ def _cut(image: Array, slope_x: Array, slope_y: Array) -> tuple[Array, Array]:
         variance = xx = xy = yy = f32(0)
         for k in range(PIXELS):
             gx, gy = pixels[row, column, 1, k], pixels[row, column, 2, k]
-            variance += pixels[row, column, 0, k] ** 2
+            variance += pixels[row, column, 0, k] * pixels[row, column, 0, k]
             xx, xy, yy = xx + gx * gx, xy + gx * gy, yy + gy * gy
         moments[row, column] = variance, xx, xy, yy
-    return pixels, moments
+    return moments
 
 
 @njit(cache=True)

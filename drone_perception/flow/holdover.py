@@ -1,4 +1,4 @@
-"""Bridges short gaps in the evidence, such as a pane of glass that fills a cell just before impact."""
+"""Bridges short gaps in the evidence, as when a pane of glass fills a cell before impact."""
 
 import math
 from collections import deque

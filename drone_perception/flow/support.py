@@ -38,16 +38,16 @@ def supported_depth(
 
 @njit(cache=True, error_model="numpy", inline="always")
 def _pool(inverse_depth: Array, error: Array, row: int, column: int) -> tuple[float, float, int]:
-    """The weighted mean of a patch and the neighbours that agree with it; its error; their count."""
+    """The weighted mean of a patch and the neighbours that agree, its error, and their count."""
     own, own_variance = inverse_depth[row, column], error[row, column] ** 2
     slope_variance = (SURFACE_SLOPE * own) ** 2
     weight, total, neighbours = 1 / own_variance, own / own_variance, 0
     for j in range(max(row - 1, 0), min(row + 2, inverse_depth.shape[0])):
         for i in range(max(column - 1, 0), min(column + 2, inverse_depth.shape[1])):
             variance = error[j, i] ** 2 + slope_variance
-            tolerance = AGREEMENT_SIGMAS**2 * (
-                min(variance, 4 * own_variance + slope_variance) + own_variance
-            )
+            # A vague neighbour would agree with anything, so its doubt counts only so far.
+            doubt = own_variance + min(variance, 4 * own_variance + slope_variance)
+            tolerance = AGREEMENT_SIGMAS**2 * doubt
             if (j != row or i != column) and (inverse_depth[j, i] - own) ** 2 < tolerance:
                 weight += 1 / variance
                 total += inverse_depth[j, i] / variance

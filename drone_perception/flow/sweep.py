@@ -63,8 +63,7 @@ def _block_costs(image: Array, earlier: Array, lens: Lens, shift: Array, ladder:
     """Squared differences less their mean, so that a change of exposure costs nothing."""
     height, width = image.shape
     costs = np.empty((height // BLOCK, width // BLOCK, len(ladder)), np.float32)
-    line = np.empty(width, np.float32)
-    moved = np.empty((BLOCK, width), np.float32)
+    lines, moved = np.empty((BLOCK, width), np.float32), np.empty((BLOCK, width), np.float32)
     sums, squares = np.empty(width, np.float32), np.empty(width, np.float32)
     for rung, inverse_depth in enumerate(ladder):
         scale = 1 / (1 + inverse_depth * shift[2])
@@ -76,10 +75,11 @@ def _block_costs(image: Array, earlier: Array, lens: Lens, shift: Array, ladder:
             for k in range(BLOCK):
                 y, weight = top[row * BLOCK + k], down[row * BLOCK + k]
                 for x in range(width):
-                    line[x] = earlier[y, x] + weight * (earlier[y + 1, x] - earlier[y, x])
-                for x in range(width):
-                    before = line[left[x]]
-                    moved[k, x] = before + across[x] * (line[left[x] + np.uint32(1)] - before)
+                    lines[k, x] = earlier[y, x] + weight * (earlier[y + 1, x] - earlier[y, x])
+            for x in range(width):
+                before, after, weight = left[x], left[x] + np.uint32(1), across[x]
+                for k in range(BLOCK):
+                    moved[k, x] = lines[k, before] + weight * (lines[k, after] - lines[k, before])
             for x in range(width):
                 total = square = np.float32(0)
                 for k in range(BLOCK):

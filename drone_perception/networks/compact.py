@@ -1,6 +1,7 @@
 """Our compact depth network, run without torch. drone_lab.training makes its weights."""
 
 import math
+import os
 from pathlib import Path
 from typing import Any
 
@@ -40,7 +41,9 @@ def pose_input(pose: Pose) -> Array:
 
 class CompactDepth:
     def __init__(self, weights: Path | str = WEIGHTS) -> None:
-        import onnxruntime  # a fifth of a second, which flights without a judge need not pay
+        # Unless told before it is imported, onnxruntime starts a thread that reports to its maker.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1  # no pool: runs are forked

@@ -1,0 +1,67 @@
+"""What a frame costs: the obstacle field, the original's flow call, and the depth network."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+
+from benchmarks.figures import Figure, cpu_ms
+from drone_core.camera import Frame
+from drone_core.geometry import Pose, bearing_degrees
+from drone_core.settings import Settings
+from drone_core.vehicle_records import Command
+from drone_perception.estimator import FieldEstimator, warm_up
+from drone_perception.grid import judge_depth
+from drone_perception.sources.depth import load_depth_model
+from drone_sim.embedded import EmbeddedVehicle
+from drone_sim.generate import generate
+
+FRAMES = 40
+ORIGINAL_SIZE = 640, 426
+
+
+def measure(scratch: Path) -> Iterator[Figure]:
+    warm_up()
+    small, large = _flight(320, 213), _flight(1080, 720)
+    field_ms, original_ms = _field_ms(small), _original_flow_ms(large)
+    yield Figure("Frame to ObstacleField, 320x213, with decoding and memory", field_ms, "ms")
+    yield Figure("The same, 1080x720", _field_ms(large), "ms")
+    yield Figure("The original's flow call alone (DIS medium, 640x426)", original_ms, "ms")
+    yield Figure("ObstacleField against that call", original_ms / field_ms, "×", "at least 10")
+    yield Figure("Frame to 3x3 judgment, compact network", _judgment_ms(small[-1]), "ms")
+
+
+def _flight(width: int, height: int) -> list[Frame]:
+    """Towards the buildings of a generated town, weaving."""
+    world, mission = generate({"kind": "town"}, seed=77)
+    settings = Settings().changed({"embedded": {"camera_width": width, "camera_height": height}})
+    start = Pose.at(0, 0, -10, bearing_degrees(*mission.points[[0, -1]]))
+    vehicle, frames = EmbeddedVehicle(world, settings, "benchmark", start), []
+    for cycle in range(FRAMES):
+        reading = vehicle.sense()
+        telemetry = reading.telemetry
+        frames.append(Frame(telemetry.stamp_ns, reading.jpeg, telemetry.pose, vehicle.camera))
+        vehicle.apply(Command(vx=2.5, yaw_rate=15 if (cycle + 5) // 10 % 2 else -15))
+    return frames
+
+
+def _field_ms(frames: list[Frame]) -> float:
+    def fly() -> None:
+        estimator = FieldEstimator(Settings())
+        for frame in frames:
+            estimator.update(frame)
+
+    return cpu_ms(fly, repeats=3) / len(frames)
+
+
+def _original_flow_ms(frames: list[Frame]) -> float:
+    pair = [cv2.resize(f.grey, ORIGINAL_SIZE, interpolation=cv2.INTER_AREA) for f in frames[-2:]]
+    flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+    return cpu_ms(lambda: flow.calc(*pair, None), repeats=10)
+
+
+def _judgment_ms(frame: Frame) -> float:
+    model = load_depth_model("compact")
+    # A copy of the frame has not been decoded yet.
+    return cpu_ms(lambda: judge_depth(model.depth(replace(frame)), frame.camera, free_m=15))
