@@ -30,7 +30,8 @@ def action_to_command(choice: Choice, now: Situation, settings: Settings) -> Com
         case Action.CLIMB:
             return Command(vz=-CLIMB_SPEED, yaw_rate=guided.yaw_rate)
         case Action.DESCEND:
-            return Command(CREEP_SPEED, 0.0, DESCENT_SPEED, guided.yaw_rate)
+            clear = now.field.surroundings.free_towards(0.0, layer=-1) > 3 * flight.standoff_m
+            return Command(CREEP_SPEED if clear else 0.0, 0.0, DESCENT_SPEED, guided.yaw_rate)
         case Action.REVERSE:
             return replace(guided, vx=-CREEP_SPEED, yaw_rate=0.0)
         case Action.TURN | Action.SCAN:

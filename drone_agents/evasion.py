@@ -3,7 +3,7 @@
 import math
 
 from drone_agents.contract import Choice, Situation
-from drone_agents.outlook import LEFT, STEP_DEG, UP, Outlook
+from drone_agents.outlook import LAYER_WITHIN_DEG, LEFT, STEP_DEG, UP, Outlook
 from drone_core.decision import Action, Route
 from drone_core.geometry import wrap_degrees
 from drone_core.settings import Settings
@@ -56,7 +56,9 @@ class Evasion:
 
     def _served(self, outlook: Outlook) -> bool:
         if self._layer:
-            return self._layer * (outlook.now.pose.altitude - self._altitude_m) >= 0
+            # No farther than needed: the camera does not see where it is going.
+            left_m = self._layer * (self._altitude_m - outlook.now.pose.altitude)
+            return left_m <= 0 or (left_m < LAYER_M / 2 and not outlook.closed(LAYER_WITHIN_DEG))
         return not (outlook.way_blocked or self._unseen)
 
     def _change_layer(self, layer: int, now: Situation) -> None:
@@ -66,10 +68,12 @@ class Evasion:
     def _aim(self, outlook: Outlook) -> None:
         now = outlook.now
         turn = wrap_degrees(self._heading_deg - now.pose.yaw_deg)
-        if outlook.room.free_towards(turn) < outlook.near_m:
-            # A little past the opening's edge, if there is room.
-            edge = min(outlook.opening(self._side), 180 - 2 * MARGIN_DEG)
-            turns = (self._side * (edge + more) for more in range(MARGIN_DEG, -1, -STEP_DEG))
+        # A little past the opening's edge, if there is room.
+        edge = min(outlook.opening(self._side), 180 - 2 * MARGIN_DEG)
+        turns = (self._side * (edge + more) for more in range(MARGIN_DEG, -1, -STEP_DEG))
+        closed = outlook.room.free_towards(turn) < outlook.near_m
+        sooner = not self._unseen and edge + MARGIN_DEG < self._side * turn
+        if closed or sooner:
             turn = max(turns, key=outlook.room.free_towards)
             self._heading_deg = now.pose.yaw_deg + turn
         if abs(turn) > MARGIN_DEG:

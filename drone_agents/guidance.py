@@ -55,8 +55,9 @@ class Guide:
         self._sharp_turn = abs(error) > threshold
 
         z, slope = self._profile(tracker.leg, distance)
-        dz = tracker.flyable_z(z) - pose.position[2]
-        if tracker.flyable_z(z) != z:
+        wanted_z = tracker.wanted_z(z)
+        dz = wanted_z - pose.position[2]
+        if wanted_z != z:
             slope = 0.0
         vx = 0.0
         if not (tracker.takeoff or overhead or self._sharp_turn):
@@ -91,13 +92,8 @@ class Guide:
 
     def _profile(self, leg: Leg, distance: float) -> tuple[float, float]:
         """The leg's z at this distance from its end, and metres down per metre ahead."""
-        length = level_distance(leg.start, leg.end) - leg.level_m
-        drop = float(leg.end[2] - leg.start[2])
-        if self._tracker.takeoff or distance < self._flight.acceptance_m:
-            return float(leg.end[2]), 0.0
-        if leg.level_m and distance > length:
-            return float(leg.start[2]), 0.0
-        if length < self._flight.acceptance_m:
+        length, drop = level_distance(leg.start, leg.end), float(leg.end[2] - leg.start[2])
+        if self._tracker.takeoff or min(length, distance) < self._flight.acceptance_m:
             return float(leg.end[2]), 0.0
         slope = max(abs(drop) / length, leg.least_slope)
         fallen = slope * max(0.0, length - distance)

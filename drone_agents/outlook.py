@@ -6,29 +6,33 @@ from drone_agents.cockpit import Cockpit
 from drone_agents.contract import Situation
 from drone_agents.motor import in_level_frame
 from drone_core.geometry import bearing_degrees, level_distance, wrap_degrees
-from drone_core.surroundings import HEADINGS, LAYER_M
+from drone_core.surroundings import HEADINGS, LAYER_M, Surroundings
 
 LEFT, RIGHT = -1, 1
 DOWN, UP = -1, 1
 STEP_DEG = 360 // HEADINGS
 OPEN_FACTOR = 1.3  # a way out is longer than what blocks, so that evasions do not chatter
 FAR_FACTOR = 2.5  # and one this long probably passes the obstacle's edge
+ONWARD_DEG, TIGHT_FACTOR = 100, 1.5
 THROUGH_M = 8.0  # how far past the obstacle a way over or under it must lead
 LAYER_WITHIN_DEG, LAYER_PRICE_DEG = 30, 20
+LAYER_CONFIDENCE = 0.2  # a blank wall gives a few points, and seems open above and below them
 LOWEST_M = 4.5  # that an arm descends to of its own accord
 
 
 class Outlook:
     """What the level tubes say in one cycle."""
 
-    def __init__(self, now: Situation, cockpit: Cockpit) -> None:
-        self.now, self.room = now, now.field.surroundings
+    def __init__(self, now: Situation, cockpit: Cockpit, room: Surroundings | None = None) -> None:
+        self.now, self.room = now, room or now.field.surroundings
         arms, flight = cockpit.settings.arms, cockpit.settings.flight
         self._tracker, self._standoff_m = cockpit.tracker, flight.standoff_m
         speed = max(0.0, in_level_frame(now.telemetry.velocity, now.pose).real)
         self.ttc_s = self.room.free_towards(0.0) / speed if speed else math.inf
-        least_m = max(arms.evade_distance_m, flight.standoff_m + 1)
-        self.near_m = max(least_m, arms.evade_ttc_s * speed)
+        self.near_m = max(arms.evade_distance_m, arms.evade_ttc_s * speed)
+        # In a tight place a short way on is better than a long way back.
+        onward_m = self.room.longest_within(now.guidance.bearing_error_deg, ONWARD_DEG)
+        self.near_m = max(flight.standoff_m + 1, min(self.near_m, onward_m / TIGHT_FACTOR))
         # What lies beyond the place where the target counts as reached is not in the way.
         self._needed_m = now.guidance.distance_m - flight.acceptance_m / 2 + flight.standoff_m
         self._advancing = now.guidance.distance_m > flight.acceptance_m
@@ -80,6 +84,8 @@ class Outlook:
 
     def better_layer(self) -> int:
         """UP or DOWN if that is much straighter than any way round; else zero."""
+        if self.now.field.confidence[1, 1] < LAYER_CONFIDENCE:
+            return 0
         turns = {layer: self._turn_through(layer) for layer in (UP, DOWN) if self.has_layer(layer)}
         layer = min(turns, key=turns.__getitem__, default=0)
         straight = layer and turns[layer] <= LAYER_WITHIN_DEG

@@ -100,7 +100,7 @@ class Pilot:
     def _drive(self, choice: Choice, now: Situation) -> float:
         """Works out the command, and returns the speed cap that held it back, or NaN."""
         if choice.action in (Action.CLIMB, Action.DESCEND):
-            self._tracker.keep_height()
+            self._tracker.keep_height(descending=choice.action is Action.DESCEND)
         elif choice.command or choice.action not in (Action.FOLLOW, Action.BRAKE):
             self._tracker.leave_line()
         cap = self._governor.cap(now.field.source, choice.action, self._executed.vx)

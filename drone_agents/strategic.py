@@ -6,14 +6,17 @@ It never reads the obstacle field, and the vehicle never waits for it.
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from drone_agents.cockpit import Cockpit
 from drone_agents.contract import Situation
 from drone_agents.guidance import clip
+from drone_agents.lookout import GRID, Lookout, Sighting, blank_ahead, blank_cells
 from drone_agents.sectors import CELLS, angles, body_offset, cell_of, cell_ray, towards
 from drone_agents.tracker import Leg
 from drone_core.camera import Camera
 from drone_core.decision import Event, EventKind, nowhere
-from drone_core.geometry import Array, Pose, level_distance, wrap_degrees
+from drone_core.geometry import Array, level_distance, wrap_degrees
 from drone_core.judgment import Judgment, JudgmentStatus, ViewJudgment
 
 LEAST_ALTITUDE_M = 3.5  # lower, the ground fills the middle row
@@ -27,24 +30,23 @@ PASSED_M = 4.0
 
 
 @dataclass(frozen=True, eq=False)
-class Anchor:
+class Anchor(Sighting):
     """Where a question's frame was taken. Its answer is read from there."""
 
     query_id: int
-    time_s: float
-    pose: Pose
-    camera: Camera
     waypoint_index: int
+    steers: bool  # else it was asked only for the lookout
 
 
 class StrategicLayer:
-    def __init__(self, cockpit: Cockpit) -> None:
-        self._cockpit = cockpit
+    def __init__(self, cockpit: Cockpit, lookout: Lookout) -> None:
+        self._cockpit, self._lookout = cockpit, lookout
         settings = cockpit.settings
         self._enabled = settings.judge.source != "off"
         slow = settings.judge.source == "vlm"
         period_s = settings.arms.vlm_period_s if slow else settings.arms.depth_period_s
         self._interval_s = period_s - settings.run.period_s / 2  # cycles jitter
+        self._gives_depth = not slow  # until an answer shows otherwise
         self._asked_s = -math.inf
         self._pending: Anchor | None = None
         self._skirting: Leg | None = None
@@ -76,28 +78,30 @@ class StrategicLayer:
             self._close(anchor, fault)
         elif late:
             self._close(anchor, "vencida")
-        elif anchor.waypoint_index != now.guidance.waypoint_index:
-            self._close(anchor, "wp_cambio")
         else:
-            self._follow(answer.views[0], anchor, now)
+            self._use(answer.views[0], anchor, now)
 
-    def ask(self, now: Situation, walled_off: bool) -> None:
+    def ask(self, now: Situation, walled_off: bool, may_steer: bool) -> None:
         """Sends this cycle's frame, if a question is due and worth asking."""
         if self._pending or not self._enabled or now.time_s - self._asked_s < self._interval_s:
             return
-        pose, goal = now.pose, now.guidance.waypoint
-        if pose.altitude < LEAST_ALTITUDE_M:
-            return
-        if level_distance(pose.position, goal) < LEAST_DISTANCE_M:
-            return
-        in_view = cell_of(now.camera, body_offset(pose, goal)) is not None
-        # A turn or a steep leg also gains little, and needs no sub-goal.
-        if in_view or (walled_off and now.stall.waypoint_stalled_s >= STUCK_S):
-            query_id = self._cockpit.ask(now.telemetry)
-            self._pending = Anchor(
-                query_id, now.time_s, pose, now.camera, now.guidance.waypoint_index
-            )
-            self._asked_s = now.time_s
+        self._asked_s = now.time_s
+        steers = may_steer and _needs_steering(now, walled_off)
+        blank = blank_cells(now.frame) if now.frame and self._gives_depth else np.zeros(GRID, bool)
+        if steers or blank_ahead(blank):
+            query_id, index = self._cockpit.ask(now.telemetry), now.guidance.waypoint_index
+            self._pending = Anchor(now.time_s, now.pose, now.camera, blank, query_id, index, steers)
+
+    def _use(self, view: ViewJudgment, anchor: Anchor, now: Situation) -> None:
+        self._gives_depth = bool(view.depth.width)
+        if self._gives_depth:
+            self._lookout.add(anchor, view.depth.metres)
+        if not anchor.steers:
+            self._close(anchor, "vigia")
+        elif anchor.waypoint_index != now.guidance.waypoint_index:
+            self._close(anchor, "wp_cambio")
+        else:
+            self._follow(view, anchor, now)
 
     def _follow(self, view: ViewJudgment, anchor: Anchor, now: Situation) -> None:
         tracker = self._cockpit.tracker
@@ -136,6 +140,15 @@ class StrategicLayer:
         self._pending = None
         place = nowhere() if point is None else point
         self._cockpit.report(Event(EventKind.STRATEGIC, outcome, anchor.query_id, place))
+
+
+def _needs_steering(now: Situation, walled_off: bool) -> bool:
+    pose, goal = now.pose, now.guidance.waypoint
+    if pose.altitude < LEAST_ALTITUDE_M or level_distance(pose.position, goal) < LEAST_DISTANCE_M:
+        return False
+    # A turn or a steep leg also gains little, and needs no sub-goal.
+    stuck = walled_off and now.stall.waypoint_stalled_s >= STUCK_S
+    return stuck or cell_of(now.camera, body_offset(pose, goal)) is not None
 
 
 def best_cell(cells: list[tuple[int, int]], camera: Camera, goal_offset: Array) -> tuple[int, int]:

@@ -1,6 +1,7 @@
 """Keeps the place in the mission: the waypoint, any sub-goal before it, and the leg to either."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,7 +30,6 @@ class Leg:
     end: Array
     direct: bool  # aim at the end, and no longer follow the line
     least_slope: float = 0.0
-    level_m: float = 0.0  # flown at the start's height before the slope begins
 
 
 class Tracker:
@@ -39,6 +39,7 @@ class Tracker:
         self._acceptance_m = settings.flight.acceptance_m
         self._highest_escape_m = settings.arms.max_escape_altitude_m
         self._ceiling: Array | None = None
+        self._kept: tuple[Array, Callable[[float, float], float]] | None = None
         self._position = np.zeros(3)
         self.subgoal_range_m = SUBGOAL_SHARE * settings.judge.free_m
         self.highest_m = max(FLOOR_M, (mission.ceiling_m or math.inf) - UNDER_MISSION_CEILING_M)
@@ -78,6 +79,17 @@ class Tracker:
             z = max(z, self.ceiling_z + UNDER_FOUND_CEILING_M)
         return min(max(z, -self.highest_m), -FLOOR_M)
 
+    def wanted_z(self, z: float) -> float:
+        """Likewise, and without undoing a climb or descent that was just made."""
+        if self._kept:
+            place, further = self._kept
+            arriving = level_distance(self._position, self.waypoint) < self._acceptance_m
+            if arriving or level_distance(self._position, place) > KEEP_HEIGHT_M:
+                self._kept = None
+            else:
+                z = further(z, float(place[2]))
+        return self.flyable_z(z)
+
     def advance(self, position: Array) -> str | None:
         """Moves on from what has been reached. Returns the label of a waypoint just reached."""
         self._position = position
@@ -106,10 +118,10 @@ class Tracker:
         """After a detour the way back to the line is wasted, and often blocked."""
         self.leg.direct = True
 
-    def keep_height(self) -> None:
+    def keep_height(self, descending: bool) -> None:
         """A climb would gain nothing if guidance undid it on the spot."""
         self.leg.start, self.leg.direct, self.leg.least_slope = self._position, True, RETURN_SLOPE
-        self.leg.level_m = KEEP_HEIGHT_M
+        self._kept = self._position, max if descending else min
 
     def found_ceiling(self, z: float) -> None:
         self._ceiling = np.array([self._position[0], self._position[1], z])

@@ -32,6 +32,23 @@ class Surroundings:
         tubes = (self.free_m, self.higher_m, self.lower_m)[layer]
         return float(tubes[round(azimuth_deg / 360 * len(tubes)) % len(tubes)])
 
+    def longest_within(self, azimuth_deg: float, spread_deg: float) -> float:
+        """The longest level tube at most that far to either side of a direction."""
+        step = 360 / len(self.free_m)
+        first, last = (round((azimuth_deg + side * spread_deg) / step) for side in (-1, 1))
+        return float(self.free_m.take(np.arange(first, last + 1), mode="wrap").max())
+
+    def joined(self, other: "Surroundings") -> "Surroundings":
+        """The room that the obstacles of both leave."""
+        return Surroundings(
+            np.minimum(self.free_m, other.free_m),
+            min(self.above_m, other.above_m),
+            min(self.below_m, other.below_m),
+            min(self, other, key=lambda room: room.nearest_m).nearest,
+            np.minimum(self.higher_m, other.higher_m),
+            np.minimum(self.lower_m, other.lower_m),
+        )
+
     @property
     def nearest_m(self) -> float:
         """The level distance to the nearest point at the vehicle's height."""

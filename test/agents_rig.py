@@ -122,7 +122,9 @@ class Rig:
         )
         self.poses[telemetry.stamp_ns] = self.pose
         room = measure_room(self.points, self.pose, self.config.memory)
-        seen = ObstacleField(telemetry.stamp_ns, self.source, surroundings=room)
+        seen = ObstacleField(
+            telemetry.stamp_ns, self.source, confidence=np.ones((3, 3)), surroundings=room
+        )
         answers = self.due.pop(cycle, ())
         output = self.pilot.step(Observation(cycle, telemetry, seen, CAMERA, answers))
         if output.query:

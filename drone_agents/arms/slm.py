@@ -6,6 +6,7 @@ from drone_agents.cockpit import Cockpit
 from drone_agents.contract import Arm, Choice, Situation
 from drone_agents.detour import Detour
 from drone_agents.evasion import Evasion
+from drone_agents.lookout import Lookout
 from drone_agents.outlook import Outlook
 from drone_agents.recovery import Recovery
 from drone_agents.strategic import StrategicLayer
@@ -18,6 +19,7 @@ DUCK_M = 1.0
 
 
 class SlmArm(Arm):
+    needs_frames = True
     strategies = STRATEGIES
 
     def __init__(self, cockpit: Cockpit) -> None:
@@ -25,11 +27,15 @@ class SlmArm(Arm):
         self._evasion = Evasion(cockpit.settings)
         self._detour = Detour()
         self._recovery = Recovery(cockpit, (Action.CLIMB,), self._detour)
-        self._strategic = StrategicLayer(cockpit)
+        self._lookout = Lookout(cockpit.settings.memory)
+        self._strategic = StrategicLayer(cockpit, self._lookout)
 
     def decide(self, now: Situation) -> Choice:
         self._strategic.read(now)  # first, so that no rule can keep an answer waiting
-        outlook = Outlook(now, self.cockpit)
+        outlook = Outlook(now, self.cockpit, self._lookout.room(now))
+        return replace(self._first_rule(outlook), room=outlook.room)
+
+    def _first_rule(self, outlook: Outlook) -> Choice:
         if recovering := self._recovery.step(outlook):
             self._strategic.cancel()
             self._evasion.stop()
@@ -39,8 +45,7 @@ class SlmArm(Arm):
         walled_off = not self._detour.way_is_open(outlook)
         if not walled_off:
             self._strategic.stop_skirting()
-        if not self._recovery.leading_out:
-            self._strategic.ask(now, walled_off)
+        self._strategic.ask(outlook.now, walled_off, may_steer=not self._recovery.leading_out)
         return choice
 
     def _react(self, outlook: Outlook) -> Choice:
