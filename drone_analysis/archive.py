@@ -16,7 +16,7 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, W
 
 from drone_analysis.backdrop import map_of
 from drone_analysis.bag import Bag, DamagedRunError
-from drone_analysis.from_folders import find_runs, read_spec
+from drone_analysis.from_folders import find_runs
 from drone_analysis.study import Study
 from drone_analysis.writing import replacing
 from drone_core.errors import InputError
@@ -41,7 +41,7 @@ def pack(study: Study, analysis: Path, target: Path, frames: bool) -> None:
         packer = _Packer(file)
         packer.add_text(MANIFEST, json.dumps(_manifest(study, frames), indent=1))
         packer.add_folder(analysis, Path())
-        with Progress("Packing", len(runs)) as progress:
+        with Progress("export", len(runs)) as progress:
             for run in runs:
                 packer.add_run(
                     run, run.path.relative_to(root.parent if run.path == root else root), frames
@@ -121,7 +121,7 @@ def _maps(study: Study) -> Iterator[Path]:
     for condition in (c for lote in study.lotes for c in lote.conditions):
         run = condition.runs[0]
         if run.folder and run["simulator"] == "airsim":
-            found = map_of(read_spec(run.folder), run.folder)
+            found = map_of(run.spec(), run.folder)
             yield from (found.path, found.path.with_name(REGISTRY)) if found else ()
 
 

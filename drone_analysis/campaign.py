@@ -16,6 +16,7 @@ from drone_analysis.results import Results
 from drone_analysis.study import Study
 from drone_core.design import Design
 from drone_core.errors import InputError
+from drone_core.progress import Progress
 from drone_core.run_spec import RunFolder
 
 MOST_NAMED = 10
@@ -61,21 +62,24 @@ def analyze(
     """Writes into `out`: by default the folder itself, or NAME_analysis beside a file."""
     if not root.exists():
         raise InputError(f"{root}: there is no such folder or file")
+    if design and (root.is_dir() or root.suffix.lower() == ".zip"):
+        raise InputError(f"{root}: runs carry the design that they flew; --design is for a table")
     if root.is_dir():
-        return _write(read_folders(root, family, design), out or root)
+        return _write(read_folders(root.resolve(), family), out or root)
     out = out or root.with_name(f"{root.stem}_analysis")
     if root.suffix.lower() != ".zip":
         return _write(read_table(root, family, design), out)
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".unpacked", dir=out) as scratch:
-        return _write(read_folders(unpack(root, Path(scratch)), family, design), out)
+        return _write(read_folders(unpack(root, Path(scratch)), family), out)
 
 
 def _write(study: Study, out: Path) -> Analysis:
-    results = Results.of(study)
     out.mkdir(parents=True, exist_ok=True)
-    results.write_tables(out)
-    document = compose(results, out / "figures")
+    with Progress("report", 2 * len(study), "step") as progress:
+        results = Results.of(study, progress.advance)
+        results.write_tables(out)
+        document = compose(results, out / "figures", progress)
     output.write_markdown(document, out / "analisis_lotes.md")
     output.write_latex(document, out / "tables")
     analysis = Analysis(results, document, out / "report.html")

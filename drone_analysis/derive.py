@@ -49,5 +49,5 @@ def _distmin(measured: Measurements) -> dict[str, list[Any]]:
     flight, rows = measured.flight, measured.distmin_rows
     x, y, z = flight.distmin["position"].reshape(-1, 3).T
     columns = {"t": flight.t[rows], "dist_m": flight.distmin["dist_m"], "x": x, "y": y, "z": z}
-    columns |= {"cycle": rows + 1, "takeoff": ~flight.measured[rows]}
+    columns |= {"cycle": rows + 1, "takeoff": ~flight.under_way[rows]}
     return {name: plain(values) for name, values in columns.items()}

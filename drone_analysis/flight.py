@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from drone_analysis.bag import Bag, DamagedRunError
-from drone_core.decision import Event
+from drone_core.decision import Action, Event
 from drone_core.geometry import Array
 from drone_core.mission import Mission
 from drone_core.ros import topics
@@ -75,9 +75,14 @@ class Flight:
         return [(row, from_message(Event, event)) for row, m in rows for event in m.events]
 
     @cached_property
-    def measured(self) -> Array:
-        """The rows that safety metrics count: in take-off, the nearest thing is the ground."""
-        return ~self.decision["takeoff"] | self.truth["contact"]
+    def under_way(self) -> Array:
+        """The rows after the take-off."""
+        return ~self.decision["takeoff"]
+
+    @cached_property
+    def manoeuvring(self) -> Array:
+        following = self.decision["action"] == Action.FOLLOW.value
+        return self.under_way & ~following & ~self.decision["completed"]
 
     def rows_at(self, stamps: Any) -> Array:
         return np.searchsorted(self.truth.stamps, stamps).clip(max=len(self.t) - 1)

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from drone_analysis.bag import Bag, DamagedRunError
+from drone_analysis.bag import DamagedRunError
 from drone_analysis.derive import derive_run, read_summary
 from drone_analysis.study import LeftOut, Run, Study, assemble, factors_text, grouped
 from drone_core.design import MAX_RUNS, Design
@@ -20,27 +20,25 @@ _DERIVED = ("summary.json", "csv", "jsonl", "summary_by_wp.csv", "distmin.ndjson
 
 def find_runs(root: Path) -> tuple[list[RunFolder], list[Path]]:
     """The run folders, whole or not, and the records of attempts lost to infrastructure."""
-    runs, failures = [], []
-    for place, folders, files in os.walk(root):
-        folder = RunFolder(Path(place))
-        if folder.path.name == ATTEMPTS:
+    runs, failures, seen = [], [], set()
+    for place, folders, files in os.walk(root, followlinks=True):
+        folder, real = RunFolder(Path(place)), os.path.realpath(place)
+        if real in seen:
+            folders.clear()
+        elif folder.path.name == ATTEMPTS:
             failures += sorted(folder.path.glob("*/failure.json"))
             folders.clear()
         elif "bag" in folders or {folder.spec.name, folder.summary.name} & set(files):
             runs.append(folder)
             folders.clear()
+        seen.add(real)
         if len(runs) > MAX_RUNS:
             raise InputError(f"{root}: more than the limit of {MAX_RUNS} runs")
         folders[:] = sorted(name for name in folders if not name.startswith("."))
     return runs, failures
 
 
-def read_spec(folder: RunFolder) -> RunSpec:
-    with Bag(folder) as bag:
-        return bag.spec
-
-
-def read_folders(root: Path, family: int | None = None, design: Design | None = None) -> Study:
+def read_folders(root: Path, family: int | None = None) -> Study:
     folders, failures = find_runs(root)
     runs, left_out = _summaries(root, folders)
     for kind, is_kind in (("a pilot", "pilot"), ("a single flight", "single")):
@@ -52,9 +50,11 @@ def read_folders(root: Path, family: int | None = None, design: Design | None = 
         cause = f"no whole run; {left_out[0].reason}" if left_out else "there are no runs here"
         raise InputError(f"{root}: {cause}")
 
+    if runs[0]["single"]:
+        _tell_apart(runs)
+
     def design_of(lote: list[Run]) -> Design | None:
-        declared = _common_spec(root, lote).design
-        return design or declared
+        return None if lote[0]["single"] else _declaration(root, lote)
 
     return assemble(root, runs, design_of, family, left_out, map(_read_failure, failures))
 
@@ -62,7 +62,7 @@ def read_folders(root: Path, family: int | None = None, design: Design | None = 
 def _summaries(root: Path, folders: list[RunFolder]) -> tuple[list[Run], list[LeftOut]]:
     damage = {}
     if stale := [folder for folder in folders if _needs_deriving(folder)]:
-        with Progress("Reading bags", len(stale)) as progress:
+        with Progress("bags", len(stale)) as progress:
             for folder in stale:
                 try:
                     derive_run(folder)
@@ -95,29 +95,42 @@ def _needs_deriving(folder: RunFolder) -> bool:
         return False
 
 
-def _common_spec(root: Path, lote: list[Run]) -> RunSpec:
-    """The runner keeps one folder to one set-up, but a root may hold several such folders."""
-    folders = [run.folder for run in lote if run.folder]
-    firsts = [group[0] for group in grouped(folders, _lote_folder).values()]
-    specs = [read_spec(folder) for folder in firsts]
-    for folder, spec in zip(firsts[1:], specs[1:], strict=True):
-        ours, theirs = _set_up(specs[0]), _set_up(spec)
-        for name in (name for name in ours if ours[name] != theirs.get(name)):
-            raise InputError(
-                f"{root}: {name} differs between {_lote_folder(firsts[0])} and "
-                f"{_lote_folder(folder)}; analyse each on its own"
-            )
-    return specs[0]
+def _declaration(root: Path, lote: list[Run]) -> Design | None:
+    """The runner keeps one folder to one set-up, but a root may hold several folders of a lote."""
+    firsts = {place: runs[0] for place, runs in grouped(lote, _lote_folder).items()}
+    specs = {place: run.spec() for place, run in firsts.items()}
+    set_ups = [{**_set_up(spec), **dict.fromkeys(spec.factors)} for spec in specs.values()]
+    for name in _differing(set_ups):
+        places = " and ".join(map(str, specs))
+        raise InputError(f"{root}: {name} differs between {places}; analyse each on its own")
+    return next(iter(specs.values())).design
 
 
-def _lote_folder(folder: RunFolder) -> Path:
-    named = (parent for parent in folder.path.parents[:5] if parent.name.startswith("lote"))
-    return next(named, folder.path.parent)
+def _tell_apart(flights: list[Run]) -> None:
+    """Single flights of one scenario may differ in any setting, which then acts as a factor."""
+    for runs in grouped(flights, lambda run: run["scenario"]).values():
+        set_ups = [_set_up(run.spec()) for run in runs]
+        names = _differing(set_ups)
+        for run, set_up in zip(runs, set_ups, strict=True):
+            run.row["factors"] = factors_text({name: set_up[name] for name in names})
+
+
+def _lote_folder(run: Run) -> Path:
+    assert run.folder
+    parents = run.folder.path.parents[: min(5, run.name.count("/") + 1)]
+    return next((parent for parent in parents if parent.name.startswith("lote")), parents[-1])
 
 
 def _set_up(spec: RunSpec) -> dict[str, Any]:
-    settings = {k: v for k, v in spec.settings.flat().items() if k not in spec.factors}
-    return settings | {"the world": spec.world_name if spec.lote and not spec.factors else ""}
+    lotes = spec.design.lotes if spec.design else ()
+    varied = any(n.name == spec.lote and len(n.scenarios) != 1 for n in lotes)
+    return spec.settings.flat() | ({} if varied else {"world": spec.world_name})
+
+
+def _differing(set_ups: list[dict[str, Any]]) -> list[str]:
+    return [
+        name for name, value in set_ups[0].items() if any(s.get(name) != value for s in set_ups)
+    ]
 
 
 def _read_failure(path: Path) -> dict[str, Any]:

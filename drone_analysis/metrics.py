@@ -12,7 +12,7 @@ import numpy as np
 from drone_analysis import episodes, route
 from drone_analysis.flight import Flight
 from drone_analysis.summary import Latency, Leg, Summary
-from drone_core.decision import Action, EventKind, Route
+from drone_core.decision import EventKind, Route
 from drone_core.geometry import Array, path_length
 from drone_core.judgment import QueryKind
 from drone_core.run_spec import FORMAT_VERSION, RunSpec
@@ -60,18 +60,19 @@ class Measurements:
         return np.linalg.norm(np.diff(position, axis=0, append=position[-1:]), axis=1)
 
     @cached_property
-    def _manoeuvring(self) -> Array:
-        return (self.flight.decision["action"] != Action.FOLLOW.value) & self.flight.measured
+    def _distmin(self) -> Array:
+        """Without the samples of the take-off, when the nearest thing in view is the ground."""
+        counted = self.flight.under_way[self.distmin_rows]
+        return np.where(counted, self.flight.distmin["dist_m"], np.nan)
 
     @cached_property
     def _close(self) -> Array:
         """Rows within 1 m of an obstacle: by true clearance, else by the last DistMin sample."""
         distance = self.flight.truth["clearance_m"]
         if np.isnan(distance).all():
-            counted = self.flight.measured[self.distmin_rows]
-            samples = np.append(np.nan, np.where(counted, self.flight.distmin["dist_m"], np.nan))
+            samples = np.append(np.nan, self._distmin)
             distance = samples[np.searchsorted(self.distmin_rows, range(len(distance)), "right")]
-        return (distance < route.NEAR_MISS_M) & self.flight.measured
+        return distance < route.NEAR_MISS_M
 
     def _outcome(self) -> dict[str, Any]:
         flight, spec = self.flight, self.flight.spec
@@ -96,9 +97,9 @@ class Measurements:
     def _safety(self) -> dict[str, Any]:
         flight, t = self.flight, self.flight.t
         contact, clearance = flight.truth["contact"], flight.truth["clearance_m"]
-        clearance = clearance[flight.measured & np.isfinite(clearance)]
-        counted = flight.measured[self.distmin_rows] & np.isfinite(flight.distmin["dist_m"])
-        samples, times = flight.distmin["dist_m"][counted], t[self.distmin_rows[counted]]
+        clearance = clearance[np.isfinite(clearance)]
+        counted = np.isfinite(self._distmin)
+        samples, times = self._distmin[counted], t[self.distmin_rows[counted]]
         collisions = route.count_events(t, contact)
         return {
             "collisions": collisions,
@@ -180,7 +181,7 @@ class Measurements:
             straight_length_m=round(math.dist(start, waypoints[index].position), 4),
             deliberative_cycles=scanning,
             deliberative_rate=scanning / len(routes),
-            manoeuvre_cycles=int(np.sum(self._manoeuvring[rows])),
+            manoeuvre_cycles=int(np.sum(self.flight.manoeuvring[rows])),
             slm_invocations=sum(bool(rows[query.asked]) for query in self.queries),
             subgoals=sum(bool(rows[goal.row]) for goal in self.subgoals),
             deadlock_events=len(deadlocks),

@@ -1,6 +1,7 @@
 """All that is concluded from a study, and the three CSVs that hold it."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -31,8 +32,11 @@ class Results:
     verdicts: list[Verdict]
 
     @classmethod
-    def of(cls, study: Study) -> Self:
-        comparisons = [found for lote in study.lotes for found in compare_lote(lote)]
+    def of(cls, study: Study, advance: Callable[[int], None] = lambda runs: None) -> Self:
+        comparisons = []
+        for lote in study.lotes:
+            comparisons += compare_lote(lote)
+            advance(len(lote))
         checks = [check for lote in study.lotes for check in check_lote(lote)]
         return cls(study, comparisons, checks, give_verdicts(study.lotes, comparisons, checks))
 

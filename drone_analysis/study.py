@@ -10,12 +10,13 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from drone_analysis.bag import Bag
 from drone_analysis.catalogue import METRICS, require_metric
 from drone_core.design import Design, Level, Lote
 from drone_core.errors import InputError
 from drone_core.geometry import Array
 from drone_core.hypotheses import Hypotheses
-from drone_core.run_spec import RunFolder
+from drone_core.run_spec import RunFolder, RunSpec
 
 DIRTY = "-dirty"
 Item = TypeVar("Item")
@@ -43,6 +44,11 @@ class Run:
 
     def __getitem__(self, key: str) -> Any:
         return self.row.get(key)
+
+    def spec(self) -> RunSpec:
+        assert self.folder
+        with Bag(self.folder) as bag:
+            return bag.spec
 
     @property
     def slot(self) -> tuple[Any, ...]:

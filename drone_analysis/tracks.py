@@ -72,16 +72,15 @@ def load_track(source: Path) -> Track:
     """From a CSV, such as a run's own, or from a run's folder."""
     if (source / "bag").is_dir():
         flight = load_flight(RunFolder(source))
-        clearance = np.where(flight.measured, flight.truth["clearance_m"], np.nan)
-        return Track(flight.t, flight.position, flight.truth["contact"], None, clearance)
-    optional = ("collision", "lane_invasion", "clearance_m", "ctrl_takeoff")
-    sheet = read_sheet(source, "txyz", optional, _ALIASES)
-    flags = {n: sheet.flags(n, False) for n in sheet.columns.keys() & {*optional} - {"clearance_m"}}
-    clearance = sheet.numbers("clearance_m", False) if "clearance_m" in sheet.columns else None
-    if clearance is not None and "ctrl_takeoff" in flags:
-        clearance[flags["ctrl_takeoff"]] = np.nan
-    t, points = _rising(sheet, "t"), _points(sheet)
-    return Track(t, points, flags.get("collision"), flags.get("lane_invasion"), clearance)
+        contact, clearance = flight.truth["contact"], flight.truth["clearance_m"]
+        return Track(flight.t, flight.position, contact, None, clearance)
+    sheet = read_sheet(source, "txyz", ("collision", "lane_invasion", "clearance_m"), _ALIASES)
+    collision, lane_invasion = (
+        sheet.flags(name, required=False) if name in sheet.columns else None
+        for name in ("collision", "lane_invasion")
+    )
+    gaps = sheet.numbers("clearance_m", required=False) if "clearance_m" in sheet.columns else None
+    return Track(_rising(sheet, "t"), _points(sheet), collision, lane_invasion, gaps)
 
 
 def measure_track(

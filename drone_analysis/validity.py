@@ -47,14 +47,14 @@ Found = Iterator[tuple[Status, str]]
 
 def _code(lote: LoteRuns) -> Found:
     version = "".join(lote.distinct("code_version"))
-    if not version:
-        yield Status.UNCHECKED, "the table has no code_version"
-    elif version.endswith(DIRTY):
+    if version.endswith(DIRTY):
         yield Status.INVALID, f"every run flew uncommitted changes ({version})"
     elif lote.unreplaced:
         yield Status.INVALID, f"runs of other code were not flown again: {lote.unreplaced}"
-    else:
+    elif version:
         yield Status.PASSED, version
+    else:
+        yield Status.UNCHECKED, "the table has no code_version"
 
 
 def _as_declared(lote: LoteRuns) -> Found:

@@ -8,7 +8,7 @@ from drone_analysis import statistics
 from drone_analysis.comparisons import Comparison, Kind, time_cost
 from drone_analysis.study import LoteRuns, grouped
 from drone_analysis.validity import Check
-from drone_analysis.wording import interval, listed, p_value, reading
+from drone_analysis.wording import interval, listed
 from drone_core.hypotheses import AdditiveCost, Benefit, Interaction
 
 
@@ -84,8 +84,9 @@ class _Evidence:
     def _benefit(self, rule: Benefit) -> Ruling:
         found = self._between(rule.lotes, rule.cell, rule.against)
         evidence = [
-            f"Lote {c.condition.title}, against {c.b if c.a == rule.cell else c.a}: "
-            f"δ {interval(c.benefit(rule.cell), signed=True)}, p {p_value(c.test.p)}, {reading(c)}"
+            f"Lote {c.condition.title}, over {c.b if c.a == rule.cell else c.a}: "
+            f"δ {interval(c.benefit(rule.cell), signed=True)}, "
+            + ("significant" if c.significant else "not significant")
             for c in found
         ]
         by_lote = grouped(found, lambda c: c.condition.lote)
@@ -143,7 +144,7 @@ class _Evidence:
             effects = [c.benefit(rule.cell) for c in found]
             signs.append({(effect.low > 0) - (effect.high < 0) for effect in effects})
             evidence += [
-                f"Lote {c.condition.title}, {role}: benefit δ {interval(effect, signed=True)}"
+                f"Lote {c.condition.title}, {role}: δ {interval(effect, signed=True)}"
                 for c, effect in zip(found, effects, strict=True)
             ]
         clear, obstructed = signs

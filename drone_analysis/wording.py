@@ -54,4 +54,6 @@ def reading(comparison: Comparison) -> str:
         return ahead if c.size != "negligible" else f"{ahead}, by a negligible amount"
     if c.kind is Kind.EXPLORATORY:
         return f"{ahead} here; no claim" if c.size != "negligible" else "no claim"
-    return "large, but not detected at this power" if c.size == "large" else "not detected"
+    if c.size == "large":
+        return f"{ahead} here, but not detected at this power"
+    return "no difference detected"

@@ -60,7 +60,14 @@ class Notice:
     tone: str = ""
 
 
-Block = str | Notice | Verdict | Table | Picture
+@dataclass(frozen=True)
+class Finding:
+    title: str
+    lead: str
+    points: list[str]
+
+
+Block = str | Notice | Finding | Verdict | Table | Picture
 
 
 @dataclass(frozen=True)

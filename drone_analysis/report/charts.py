@@ -28,7 +28,7 @@ def _label_rows(axes: Axes, labels: Sequence[str]) -> None:
 def _as_rows(axes: Axes, count: int) -> None:
     axes.set(ylim=(count - 0.4, -0.6), yticks=[])
     axes.spines["left"].set_visible(False)
-    axes.xaxis.set_major_locator(MaxNLocator(4))
+    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     axes.grid(axis="x")
 
 
@@ -79,14 +79,14 @@ def forest(comparisons: list[Comparison], colours: Colours) -> Figure:
             axes.plot([benefit.low, benefit.high], [row, row], color=colour, linewidth=1.8)
             face = colour if c.significant else "white"
             axes.plot(benefit.value, row, "o", color=colour, markerfacecolor=face, mew=1.4)
-            text = f"{interval(benefit, signed=True)}    p {p_value(c.test.p)}"
-            axes.text(1.04, row, text, transform=across, va="center")
+            axes.text(1.04, row, interval(benefit, signed=True), transform=across, va="center")
+            axes.text(1.38, row, f"p {p_value(c.test.p)}", transform=across, va="center")
     _as_rows(axes, len(rows))
     _label_rows(
         axes, ["" if isinstance(c, str) else shortened(f"{c.a} vs {c.b}", 30) for c in rows]
     )
     axes.set(xlim=(-1.06, 1.06), xticks=[-1, -0.5, 0, 0.5, 1])
-    axes.set_xlabel("← second cell better      Cliff's δ      first cell better →")
+    axes.set_xlabel("← second cell better  ·  Cliff's δ  ·  first cell better →")
     return figure_of(axes)
 
 

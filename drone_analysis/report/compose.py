@@ -23,11 +23,12 @@ MOST_CONDITIONS_DRAWN = 6
 MOST_CELLS_DRAWN = 12
 
 
-def compose(results: Results, figures: Path) -> Report:
+def compose(results: Results, figures: Path, progress: Progress) -> Report:
+    """Advances the progress once for each run."""
     study = results.study
     titles = dict.fromkeys(lote.design.title for lote in study.lotes if lote.design)
     title = " · ".join(filter(None, titles)) or "Flight results"
-    with house_style(), Progress("Report", len(study)) as progress:
+    with house_style():
         sections = _Composer(results, figures, progress).sections()
     return Report(title, findings.facts(study), [*findings.notices(results)], sections)
 

@@ -1,18 +1,17 @@
 """What the report says first: where the data come from, what limits them, and what they show."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 from drone_analysis import statistics
 from drone_analysis.catalogue import METRICS
 from drone_analysis.comparisons import Comparison, Kind
-from drone_analysis.report.blocks import Notice
+from drone_analysis.report.blocks import Finding, Notice
 from drone_analysis.results import Results, provenance
 from drone_analysis.study import LoteRuns, Sample, Study, grouped
 from drone_analysis.validity import Status
-from drone_analysis.wording import interval, listed, p_value, reading
+from drone_analysis.wording import interval, listed, number, p_value, reading
 
-MOST_NAMED = 4
+MOST_NAMED = 6
 
 
 def source_of(sample: Sample) -> str:
@@ -63,43 +62,43 @@ def lote_notes(lote: LoteRuns) -> Iterator[Notice]:
     return (Notice(str(note)) for note in dict.fromkeys(plans + notes) if note)
 
 
-def lote_finding(lote: LoteRuns, comparisons: list[Comparison]) -> str:
+def lote_finding(lote: LoteRuns, comparisons: list[Comparison]) -> Finding:
     by_cell = grouped(lote.runs, lambda run: run["cell"])
     finished = listed(f"{c} {Sample(by_cell[c]).successes}/{len(by_cell[c])}" for c in lote.cells)
-    opening = f"{lote.title}. Finished: {finished}."
     ours = [c for c in comparisons if c.condition.lote == lote.name]
     primary = [c for c in ours if c.kind is Kind.PRIMARY]
     if not primary:
-        return f"{opening} No declared comparison can be made, so all of it is exploratory."
+        lead = f"Finished: {finished}. No declared comparison can be made: all is exploratory."
+        return Finding(lote.title, lead, [])
     significant = [c for c in primary if c.significant]
-    sentences = [
-        opening,
-        f"Primary metric: {METRICS[lote.metric].label}; {len(significant)} of {len(primary)} "
-        "declared comparisons significant.",
-        *map(_sentence, significant[:MOST_NAMED]),
+    lead = (
+        f"Finished: {finished}. Primary metric: {METRICS[lote.metric].label}, "
+        f"significant in {len(significant)} of {len(primary)} comparisons."
+    )
+    points = [
+        *map(_sentence, (primary if len(primary) <= MOST_NAMED else significant)[:MOST_NAMED])
     ]
-    rest = Counter(reading(c).partition(":")[0] for c in primary if not c.significant)
-    del rest["not detected"]
-    sentences += [f"{text.capitalize()}: {count}." for text, count in rest.items()]
-    tested = [c for c in primary if not c.why_not]
-    if (
-        tested
-        and all(statistics.least_p(*c.sizes) >= c.threshold for c in tested)
-        and not significant
-    ):
-        sentences.append("With so few runs, even a perfect separation would not be significant.")
+    if len(significant) > MOST_NAMED:
+        points.append(f"The other {len(significant) - MOST_NAMED} are under Effects.")
+    powerless = [statistics.least_p(*c.sizes) >= c.threshold for c in primary if not c.why_not]
+    if powerless and all(powerless) and not significant:
+        points.append("With so few runs, even a perfect separation would not be significant.")
     checked = [c for c in ours if c.kind is Kind.SENSITIVITY]
     if checked and [c.significant for c in checked] != [c.significant for c in primary]:
-        sentences.append("SPL from the spawn gives a different answer: see the sensitivity check.")
-    return " ".join(sentences)
+        points.append("SPL from the spawn gives a different answer: see the sensitivity check.")
+    return Finding(lote.title, lead, points)
 
 
 def _sentence(c: Comparison) -> str:
-    winner, loser = (c.a, c.b) if c.benefit(c.a).value > 0 else (c.b, c.a)
-    verb = "beats" if METRICS[c.metric].better else "exceeds"
-    where = f" at {c.condition.detail}" if c.condition.detail else ""
-    effect = interval(c.benefit(winner), signed=True)
-    return f"{winner} {verb} {loser}{where} ({c.size} δ {effect}, p {p_value(c.test.p)})."
+    pair = f"{c.a} against {c.b}" + f" at {c.condition.detail}" * bool(c.condition.detail)
+    if c.why_not:
+        return f"{pair}: {reading(c)}."
+    a, b = (
+        number(c.condition.cells[n].median(c.metric), METRICS[c.metric].decimals)
+        for n in (c.a, c.b)
+    )
+    figures = f"medians {a} and {b}, δ {interval(c.delta, signed=True)}, p {p_value(c.test.p)}"
+    return f"{pair}: {reading(c)} ({figures})."
 
 
 def thresholds(study: Study) -> str:
@@ -127,6 +126,6 @@ METHOD = (
     "SPL is success times the reference length over the greater of that and the path flown. The "
     "reference is the manifest's waypoints for declared SPL, the same from the spawn for SPL, and "
     "the shortest flyable path for geodesic SPL. A failed run scores zero. Times are compared "
-    "among successful runs only. All metrics use the true pose, and safety metrics leave out the "
-    "take-off.",
+    "among successful runs only. All metrics use the true pose, and DistMin leaves out the "
+    "take-off, when it sees only the ground.",
 )

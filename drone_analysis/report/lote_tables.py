@@ -147,6 +147,7 @@ _BY_CELL: dict[str, tuple[str, str, dict[str, Column]]] = {
             "Blind escapes": _total_of("blind_escapes"),
             "Gain (m)": _progress_after("scan_progress_m"),
             "Signals": lambda s: counted(s.tally("deadlock_signals")),
+            "Scan outcomes": lambda s: counted(s.tally("scan_outcomes")),
         },
     ),
 }

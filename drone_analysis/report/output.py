@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from drone_analysis import palette
 from drone_analysis.pages import data_url, render
-from drone_analysis.report.blocks import Block, Notice, Picture, Report, Table
+from drone_analysis.report.blocks import Block, Finding, Notice, Picture, Report, Table
 from drone_analysis.study import Run
 from drone_analysis.verdicts import Verdict
 from drone_analysis.writing import write_text
@@ -68,8 +68,11 @@ def _paragraph(block: Block, source: str) -> str:
     if isinstance(block, Notice):
         return f"> {_markdown(block.text)}"
     if isinstance(block, Verdict):
-        head = f"**{block.name}: {block.outcome}.** {_markdown(f'{block.claim}. {block.reason}')}"
-        return "\n".join([head, "", *(f"- {_markdown(line)}" for line in block.evidence)]).strip()
+        lead = f"{block.claim}. {block.reason}"
+        block = Finding(f"{block.name}: {block.outcome}", lead, block.evidence)
+    if isinstance(block, Finding):
+        head = f"**{_markdown(block.title)}.** {_markdown(block.lead)}"
+        return "\n".join([head, "", *(f"- {_markdown(line)}" for line in block.points)]).strip()
     if isinstance(block, Picture):
         body = f"![{_markdown(block.title)}](figures/{block.name}.svg)"
     else:

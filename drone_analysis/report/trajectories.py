@@ -9,7 +9,6 @@ from matplotlib.figure import Figure
 
 from drone_analysis import palette
 from drone_analysis.backdrop import Bounds, backdrop, bounds_of
-from drone_analysis.from_folders import read_spec
 from drone_analysis.report.easel import FOOT, WIDTH, place, shortened
 from drone_analysis.route import Polyline
 from drone_analysis.study import Run, Sample, grouped
@@ -22,9 +21,9 @@ MOST_LABELS = 12
 
 def trajectories(tracks: dict[Run, Array], colours: dict[str, str]) -> tuple[Figure, str]:
     """The runs share a world. Also says what they are drawn over."""
-    folder = next(iter(tracks)).folder
+    first = next(iter(tracks))
+    spec, folder = first.spec(), first.folder
     assert folder
-    spec = read_spec(folder)
     everything = np.vstack([spec.mission.route, *(track[:, :3] for track in tracks.values())])
     by_cell = grouped(tracks, lambda run: run["cell"])
     bounds, columns, width, height = _layout(everything, len(by_cell))

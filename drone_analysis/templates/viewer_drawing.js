@@ -17,7 +17,7 @@ function penFor(canvas, width = canvas.clientWidth, height = canvas.clientHeight
   canvas.height = height * devicePixelRatio;
   const pen = canvas.getContext("2d");
   pen.scale(devicePixelRatio, devicePixelRatio);
-  pen.font = "11px system-ui, sans-serif";
+  pen.font = "11px Helvetica, Arial, sans-serif";
   pen.lineJoin = "round";
   return pen;
 }

@@ -13,7 +13,7 @@ from drone_sim.render import Renderer
 from drone_sim.scene import Scene
 from drone_sim.world import World
 
-CHASE = Camera(384, 256, 80.0)
+CHASE = Camera(320, 240, 75.0)
 BEHIND_M, ABOVE_M = 5.0, 1.9
 TURN_LAG_S = 1.2
 TRAIL_CYCLES = 40
@@ -83,7 +83,7 @@ def _draw_drone(picture: Array, eye: Pose, pose: Pose) -> None:
     pixels, _ = _project(eye, pose.position + _BODY @ pose.rotation.T)
     hubs, hull, rotors = pixels[:4], pixels[4:9], pixels[9:].reshape(4, -1, 2)
     smooth = cv2.LINE_AA, _SUBPIXEL_BITS
-    cv2.polylines(picture, [hubs[::2], hubs[1::2]], False, _DARK, 2, *smooth)
+    cv2.polylines(picture, [hubs[[0, 2]], hubs[[1, 3]]], False, _DARK, 2, *smooth)
     cv2.fillConvexPoly(picture, hull, _DARK, *smooth)
     for index, rotor in enumerate(rotors):
         cv2.fillConvexPoly(picture, rotor, _FRONT if index < 2 else _REAR, *smooth)

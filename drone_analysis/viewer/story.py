@@ -9,7 +9,7 @@ from drone_analysis.cycle_table import cycle_table, plain
 from drone_analysis.episodes import Consultation
 from drone_analysis.flight import Flight
 from drone_analysis.metrics import Measurements
-from drone_core.decision import Action, EventKind
+from drone_core.decision import EventKind
 
 QUIET_CYCLES = 10  # a manoeuvre is an event if it follows this many without one
 _TOLD_ELSEWHERE = ("slm_", "arm", "scenario", "seed")
@@ -55,7 +55,7 @@ def _events(measured: Measurements) -> list[dict[str, Any]]:
         elif event.kind is not EventKind.STRATEGIC:  # the rest of those are told with their query
             found.append((row, event.kind.value, event.label))
     actions = flight.decision["action"]
-    busy = np.flatnonzero((actions != Action.FOLLOW.value) & flight.measured)
+    busy = np.flatnonzero(flight.manoeuvring)
     for row in busy[np.diff(busy, prepend=-QUIET_CYCLES - 1) > QUIET_CYCLES].tolist():
         found.append((row, "manoeuvre", str(actions[row])))
     found.append((len(flight.t) - 1, "end" if measured.success else "failure", flight.end.reason))

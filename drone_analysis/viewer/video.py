@@ -13,10 +13,10 @@ from drone_core.geometry import Array
 KEYFRAME_CYCLES = 25  # a seek decodes at most this many frames
 _REALTIME = {
     "deadline": "realtime",
-    "cpu-used": "-12",
+    "cpu-used": "-16",
     "lag-in-frames": "0",
     "qmin": "8",
-    "qmax": "36",
+    "qmax": "40",
 }
 BITS_A_PIXEL = 0.3
 

@@ -1,0 +1,85 @@
+"""Deriving, the report at two sizes, route metrics, and the viewer of the longest run."""
+
+import json
+import os
+import random
+import shutil
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+
+from benchmarks.figures import Figure, cpu_ms, dronelab
+from drone_analysis.derive import derive_run, read_summary
+from drone_analysis.from_folders import find_runs, read_folders
+from drone_core.run_spec import RunFolder
+
+FLY = ("--allow-dirty", "--video", "none")
+VARIED = ("spl", "spl_declared", "duration_s")
+READY = "[...document.querySelectorAll('video')].every(v => v.readyState > 1 && !v.seeking)"
+
+
+def measure(scratch: Path) -> Iterator[Figure]:
+    flown = scratch / "flown"
+    dronelab("lote", "all", "--cells", "slm:depth", "--seeds", 1000, "--out", flown, *FLY)
+    for copies, target in ((1, 10), (10, 60)):
+        runs = _multiply(flown, scratch / f"times{copies}", copies)
+        cost = dronelab("analyze", scratch / f"times{copies}")
+        yield Figure(
+            f"Report of {runs} runs, from their tables", cost.cpu_s, "CPU s", f"< {target}"
+        )
+    run = _longest_run(scratch)
+    cycles = read_summary(run)["cycles"]
+    yield Figure("Tables and summary, a cycle", cpu_ms(lambda: derive_run(run), 2) / cycles, "ms")
+    size = sum(run.file(suffix).stat().st_size for suffix in ("csv", "jsonl"))
+    yield Figure("CSV and JSONL, a cycle", size / cycles / 1000, "kB")
+    cost = dronelab("route-metrics", run.file("csv"), "--route", run.path / "mission.json")
+    yield Figure(f"route-metrics on {cycles} rows", cost.cpu_s, "CPU s")
+    yield Figure(
+        "Building a viewer, a cycle", dronelab("view", run.path).cpu_s / cycles * 1000, "ms"
+    )
+    yield Figure(f"Opening a {cycles}-cycle viewer", _open(run.file("viewer.html")), "s", "< 2")
+
+
+def _multiply(flown: Path, root: Path, copies: int) -> int:
+    """Fills every cell and seed of each lote from its one real flight, with scattered results."""
+    noise, count = random.Random(0), 0
+    for lote in read_folders(flown).lotes:
+        source = lote.runs[0].folder
+        assert source and lote.declared
+        summary = read_summary(source)
+        for cell in lote.declared.cells:
+            for seed in range(copies * len(lote.declared.seeds)):
+                run = RunFolder(root / f"lote{lote.name}" / cell.replace(":", "/") / f"seed_{seed}")
+                shutil.copytree(source.bag, run.bag, copy_function=os.link)
+                for suffix in ("csv", "jsonl", "summary_by_wp.csv", "distmin.ndjson"):
+                    os.link(source.file(suffix), run.file(suffix))
+                scattered = {key: summary[key] * noise.uniform(0.9, 1) for key in VARIED}
+                run.summary.write_text(
+                    json.dumps(summary | scattered | {"cell": cell, "seed": seed})
+                )
+                count += 1
+    return count
+
+
+def _longest_run(scratch: Path) -> RunFolder:
+    """Laps that outlast the budget, flown by the arm that asks most, and so embeds most frames."""
+    corners = [(200, 0), (200, 200), (0, 200), (0, 0)] * 6
+    waypoints = [{"x": x, "y": y, "z": -10} for x, y in corners]
+    mission = scratch / "laps.json"
+    mission.write_text(
+        json.dumps({"mission_id": "LAPS", "world": "minisim", "waypoints": waypoints})
+    )
+    dronelab("fly", mission, "--arm", "slm", "--out", scratch / "laps", *FLY)
+    return find_runs(scratch / "laps")[0][0]
+
+
+def _open(page_file: Path) -> float:
+    """Wall seconds until the last cycle, its query and both videos are on show."""
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        start = time.perf_counter()
+        page.goto(f"{page_file.as_uri()}#cycle=6000")
+        page.wait_for_function(READY)
+        return time.perf_counter() - start

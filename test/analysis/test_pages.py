@@ -1,0 +1,125 @@
+"""The report and the viewer, from disk, in a real browser."""
+
+import shutil
+
+import av
+import numpy as np
+import pytest
+from analysis_runs import CORNER, grey_of, rows_of, spec_of, stamp, through, write_lote, write_run
+from playwright.sync_api import expect, sync_playwright
+
+from drone_analysis.campaign import analyze
+from drone_analysis.viewer import build_viewer
+from drone_core.decision import Event, EventKind
+from drone_core.judgment import Judgment, Query, QueryKind, ViewJudgment
+from drone_core.mission import Mission
+from drone_core.ros import topics
+
+MARKUP, FORMULA = "</script><b>$x^$", "=1+1"
+GREY_OF_VIDEO = """(video) => {
+    const pen = document.createElement("canvas").getContext("2d");
+    pen.drawImage(video, 230, 200, 8, 8, 0, 0, 8, 8);
+    return pen.getImageData(4, 4, 1, 1).data[1];
+}"""
+
+
+@pytest.fixture(scope="module")
+def campaign(tmp_path_factory):
+    root = tmp_path_factory.mktemp("with spaces #1")
+    labels = zip(CORNER.waypoints, (FORMULA, MARKUP), strict=True)
+    mission = Mission(mission_id="ODD", waypoints=[dict(w, label=text) for w, text in labels])
+    common = {"mission": mission, "scenario": MARKUP, "world_name": FORMULA, "notes": [MARKUP]}
+    write_lote(root, **common)
+    view = ViewJudgment(np.arange(9).reshape(3, 3) < 2, np.full((3, 3), 12.0))
+    extra = [
+        (topics.QUERY, Query(stamp(4), 1, QueryKind.STRATEGIC, (stamp(4),), MARKUP)),
+        (topics.JUDGMENT, Judgment((view,), raw=MARKUP, stamp_ns=stamp(4), query_id=1)),
+    ]
+    decisions = {
+        7: {"events": (Event(EventKind.STRATEGIC, "subgoal", 1, np.array([5.0, 5, -5])),)},
+        31: {"events": (Event(EventKind.DEADLOCK, "stopped"),)},
+    }
+    points = through((0, 0, 0), (12, 0, -5), (9, 4, -5), step=0.45)
+    spec = spec_of("slm:depth", 3, **common)
+    crashed = write_run(root, spec, points, "collision", decisions, extra=extra)
+    analysis = analyze(root)
+    assert analysis.worst_runs[0].path == crashed.path
+    build_viewer(crashed)
+    analysis.link_viewers()
+    return root, crashed
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("no chromium on PATH")
+    expect.set_options(timeout=60_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=chromium, args=["--allow-file-access-from-files"]
+        )
+
+
+@pytest.fixture
+def page(browser):
+    page, faults = browser.new_page(), []
+    page.set_default_timeout(120_000)
+    page.on("pageerror", lambda error: faults.append(error))
+    page.on("request", lambda r: r.url.startswith(("file:", "data:")) or faults.append(r.url))
+    yield page
+    page.close()
+    assert not faults
+
+
+def test_the_report_opens_with_its_findings_and_leads_to_a_failure(campaign, page):
+    root, _ = campaign
+    page.goto((root / "report.html").as_uri())
+    expect(page.locator(".notice").first).to_contain_text("stand-in worlds and modelled delays")
+    expect(page.locator("h2").first).to_have_text("Findings")
+    expect(page.locator("#findings")).to_contain_text("slm:depth 2/3 and reactive 2/2")
+    expect(page.locator("#table-lote-t-waypoints")).to_contain_text(MARKUP)
+    assert page.locator("b, script").count() == 0
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4
+    for link in page.locator("a:text-matches('^(PDF|LaTeX)$')").all():
+        assert (root / link.get_attribute("href")).stat().st_size > 100
+    page.locator("#table-lote-t-worst").get_by_text("Open viewer").click()
+    expect(page.locator("header")).to_contain_text("collision")
+
+
+def test_the_viewer_keeps_everything_in_step_by_cycle(campaign, page):
+    _, run = campaign
+    page.goto(run.file("viewer.html").as_uri())
+    steps = [("ArrowRight", 2), ("n", 8), ("Shift+ArrowRight", 18), ("n", 32), ("ArrowLeft", 31)]
+    for key, cycle in [*steps, ("End", 42), ("p", 32), ("[", 5)]:
+        page.keyboard.press(key)
+        expect(page.locator("#cycle")).to_have_text(str(cycle))
+        sought = f"v => !v.seeking && Math.floor(v.currentTime * 5) == {cycle - 1}"
+        page.wait_for_function(f"['front', 'follow'].map(byId).every({sought})")
+        shown = f"Math.abs(({GREY_OF_VIDEO})(byId('front')) - {grey_of(cycle - 1)}) < 4"
+        page.wait_for_function(shown)
+    expect(page.locator("#query")).to_contain_text("strategic #1: subgoal")
+    expect(page.locator("#query pre")).to_have_text(MARKUP)
+    expect(page.locator("#query .free")).to_have_count(2)
+    page.wait_for_function("document.querySelector('#query img').naturalWidth > 0")
+    page.locator("#events").get_by_text("stopped").click()
+    expect(page.locator("#state")).to_contain_text(MARKUP)
+    assert page.locator("b").count() == 0
+    page.keyboard.press("Space")
+    expect(page.locator("#cycle")).to_have_text("42")
+
+
+def test_the_videos_are_vp8_with_a_frame_a_cycle(campaign):
+    for suffix in ("webm", "follow.webm"):
+        with av.open(campaign[1].file(suffix)) as video:
+            assert video.streams.video[0].codec_context.name == "vp8"
+            assert [frame.time for frame in video.decode()] == pytest.approx(np.arange(42) / 5)
+
+
+def test_labels_stay_text_in_every_other_format(campaign):
+    root, run = campaign
+    assert rows_of(run.file("csv"))[0]["wp_label"] == f"'{FORMULA}"
+    assert rows_of(run.file("summary_by_wp.csv"))[0]["wp_label"] == f"'{FORMULA}"
+    for name in ("runs.csv", "cells.csv", "comparisons.csv"):
+        assert rows_of(root / name)[0]["world"] == f"'{FORMULA}"
+    assert "<b>" not in (root / "analisis_lotes.md").read_text()
+    assert r"\$x\textasciicircum{}\$" in (root / "tables/lote-t-waypoints.tex").read_text()

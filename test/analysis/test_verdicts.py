@@ -1,0 +1,150 @@
+"""Comparisons, validity and verdicts, on tables whose answer is known."""
+
+import csv
+
+import numpy as np
+import pytest
+from analysis_runs import rows_of
+
+from drone_analysis.from_table import read_table
+from drone_analysis.results import Results
+from drone_core.design import Design
+from drone_core.documents import read_document
+from drone_core.errors import InputError
+from drone_core.paths import missions_folder
+from drone_runner.cli import main
+
+PROTOCOL = read_document(missions_folder() / "lotes.yaml", Design)
+CRUISE_S = {"1": 70, "2": 230, "5": 160}
+
+
+def campaign(lotes="123456", slm_time=lambda seconds: seconds + 15, slm_spl=0.2):
+    """By default what the protocol predicts: slm adds a fixed time, and gains SPL when blocked."""
+    random, rows = np.random.default_rng(0), []
+    for lote in (lote for lote in PROTOCOL.lotes if lote.name in lotes):
+        for cell in lote.cells:
+            for seed in lote.seeds:
+                seconds = CRUISE_S.get(lote.name, 200) + random.normal(0, 0.3)
+                spl = 0.6 + random.normal(0, 0.02)
+                if cell == "slm:depth":
+                    seconds, spl = slm_time(seconds), spl + slm_spl
+                rows.append(
+                    {"lote": lote.name, "scenario": lote.scenarios[0], "cell": cell, "seed": seed}
+                    | {"success": True, "spl": spl, "spl_declared": spl, "duration_s": seconds}
+                    | {"min_obstacle_dist_m": random.uniform(1, 9)}
+                )
+    return rows
+
+
+def save(folder, rows):
+    with (folder / "runs.csv").open("w", newline="") as file:
+        writer = csv.DictWriter(file, dict.fromkeys(key for row in rows for key in row))
+        writer.writeheader()
+        writer.writerows(rows)
+    return folder / "runs.csv"
+
+
+def results_of(folder, rows, **options):
+    return Results.of(read_table(save(folder, rows), **options))
+
+
+def outcomes(results):
+    return [verdict.outcome for verdict in results.verdicts]
+
+
+def changed(rows, values, **where):
+    return [row | values if where.items() <= row.items() else row for row in rows]
+
+
+def test_the_predicted_pattern_supports_all_three(tmp_path):
+    results = results_of(tmp_path, campaign())
+    assert outcomes(results) == ["supported"] * 3
+    assert sum(c.kind == "primary" for c in results.comparisons) == 18
+
+
+def test_a_multiplied_cost_and_no_benefit_refute_all_three(tmp_path):
+    rows = campaign(slm_time=lambda seconds: seconds * 1.3, slm_spl=-0.2)
+    assert outcomes(results_of(tmp_path, rows)) == ["refuted"] * 3
+
+
+def test_no_effect_is_inconclusive_and_never_an_absence(tmp_path):
+    rows = campaign(slm_time=lambda seconds: seconds - 0.1, slm_spl=0.003)
+    assert outcomes(results_of(tmp_path, rows)) == ["inconclusive"] * 3
+
+
+@pytest.mark.parametrize(
+    ("values", "where", "lote", "left"),
+    [
+        ({"success": False}, {"seed": 2, "cell": "reactive"}, "1", "H1"),
+        ({"deadlock_events": 0}, {}, "4", "H2"),
+        ({"trajectory_digest": "same"}, {"lote": "6", "cell": "reactive"}, "6", "H2"),
+        ({"code_version": "abc-dirty"}, {"seed": 31, "cell": "reactive"}, "2", "H1"),
+    ],
+)
+def test_an_invalid_lote_supports_no_verdict(tmp_path, values, where, lote, left):
+    results = results_of(tmp_path, changed(campaign(), values, **where))
+    assert {check.lote for check in results.checks if check.status == "invalid"} == {lote}
+    assert [v.name for v in results.verdicts if v.outcome != "inconclusive"] == [left]
+
+
+def test_runs_of_other_code_are_discarded_and_may_be_replaced(tmp_path):
+    rows = changed(campaign("4"), {"code_version": "abc"})
+    strays = [rows[0] | {"code_version": "old"}, rows[1] | {"code_version": "abc-dirty"}]
+    results = results_of(tmp_path, strays + rows)
+    assert [left.name for left in results.study.left_out] == ["line 2", "line 3"]
+    assert len(results.study) == 40
+    assert not any(check.blocking for check in results.checks)
+
+
+def test_one_lote_is_still_corrected_for_the_whole_family(tmp_path):
+    rows = campaign("4")
+    for index, row in enumerate(rows[:30]):  # slm:depth, fsm:depth and fsm:blind, ten of each
+        row["spl_declared"] = (index % 10 + (4.5 if index < 10 else 0)) / 20
+    first = results_of(tmp_path, rows).comparisons[0]
+    assert 0.05 / 18 < first.test.p < 0.05 / 3
+    assert not first.significant
+    assert results_of(tmp_path, rows, family=3).comparisons[0].significant
+
+
+def test_a_table_from_elsewhere_gets_its_tables_and_report(tmp_path, capsys):
+    rows = changed(campaign("14"), {"success": False, "spl": 0}, lote="1", cell="fsm:depth")
+    path = save(tmp_path, rows)
+    saved = path.read_text().replace(",", ";").replace(".", ",").replace("slm:depth", "SLM: depth")
+    path.write_text(f"Resultados\n{saved}", encoding="utf-16")
+    before = path.read_bytes()
+    assert main(["analyze", str(path), "--out", str(tmp_path)]) == 0
+    assert path.read_bytes() == before
+    assert "10/10" in capsys.readouterr().out
+    found = {
+        (r["lote"], r["a"], r["b"], r["metric"]): r for r in rows_of(tmp_path / "comparisons.csv")
+    }
+    slower = found["1", "slm:depth", "reactive", "duration_s"]
+    assert (slower["cliff_delta"], slower["significant"], slower["kind"]) == (
+        "1.0",
+        "True",
+        "primary",
+    )
+    assert float(slower["p"]) == pytest.approx(2 / 184756)
+    absent = found["1", "slm:depth", "fsm:depth", "duration_s"]
+    assert (absent["cliff_delta"], absent["p"], absent["size"]) == ("", "", "not comparable")
+    assert float(absent["p_fisher"]) == pytest.approx(2 / 184756)
+    assert found["4", "slm:depth", "fsm:blind", "spl"]["kind"] == "sensitivity"
+    explored = found["4", "slm:depth", "reactive", "spl_declared"]
+    assert (explored["kind"], explored["significant"]) == ("exploratory", "False")
+    assert (
+        "not comparable: no successful run in fsm:depth" in (tmp_path / "report.html").read_text()
+    )
+
+
+@pytest.mark.parametrize(
+    ("edit", "cause"),
+    [
+        (lambda rows: rows + rows[:1], "line 42: seed: the same cell and seed are on line 2"),
+        (lambda rows: changed(rows, {"spl": ""}, seed=131), "line 3: spl: the value is missing"),
+        (lambda rows: [dict(list(r.items())[:6]) for r in rows], "no column 'spl_declared'"),
+        (lambda rows: [r | {"simulator": r["cell"]} for r in rows], "never pooled"),
+    ],
+)
+def test_an_ambiguous_table_is_refused(tmp_path, edit, cause):
+    with pytest.raises(InputError, match=cause):
+        results_of(tmp_path, edit(campaign("4")))

@@ -1,0 +1,137 @@
+"""Bags written from a script, so that every metric has a value known beforehand."""
+
+import csv
+import dataclasses
+import itertools
+import math
+
+import numpy as np
+from rclpy.serialization import serialize_message
+
+from drone_core.camera import Camera, encode_jpeg
+from drone_core.decision import Action, Decision, Route
+from drone_core.design import Cell, Design
+from drone_core.field import FieldSource, ObstacleField
+from drone_core.geometry import Pose
+from drone_core.mission import Mission
+from drone_core.ros import standard, topics
+from drone_core.ros.records import message_class, to_message
+from drone_core.run_spec import RunFolder, RunSpec
+from drone_core.settings import Settings
+from drone_core.vehicle_records import (
+    Command,
+    GroundTruth,
+    RunEnd,
+    Telemetry,
+    Termination,
+    VehicleStatus,
+)
+from drone_runner.graph.bag_writer import BagWriter
+
+CAMERA = Camera(96, 64)
+CORNER = Mission(
+    mission_id="CORNER",
+    waypoints=[{"x": 12, "y": 0, "z": -5, "label": "A"}, {"x": 12, "y": 7, "z": -5, "label": "B"}],
+)
+WORLD = {"name": "yard", "boxes": [{"min": [4, 3, -8], "max": [9, 9, 0]}]}
+CELLS = ("slm:depth", "reactive")
+DESIGN = Design(
+    title="Trial",
+    lotes=[
+        {
+            "name": "t",
+            "role": "control",
+            "scenarios": ["corner"],
+            "cells": CELLS,
+            "seeds": [1, 2],
+            "primary_metric": "duration_s",
+            "comparisons": [CELLS],
+        }
+    ],
+)
+
+
+def stamp(row):
+    return 1_000_000_000 + row * 200_000_000
+
+
+def through(*corners, step=1.0):
+    """Points along straight pieces, about `step` apart."""
+    corners = np.array(corners, float)
+    pieces = [
+        np.linspace(a, b, max(1, math.ceil(math.dist(a, b) / step)), endpoint=False)
+        for a, b in itertools.pairwise(corners)
+    ]
+    return np.vstack([*pieces, corners[-1]])
+
+
+def spec_of(cell="reactive", seed=1, **changes):
+    arm, strategy = Cell.parse(cell)
+    values = {"lote": "t", "scenario": "corner", "mission": CORNER, "design": DESIGN}
+    values |= {"world": WORLD, "world_name": "yard", "settings": Settings(), "code_version": "abc"}
+    return RunSpec(arm=arm, strategy=strategy, seed=seed, **values | changes)
+
+
+def grey_of(row):
+    """Each frame is one flat grey, so that a video's frame tells which cycle it is."""
+    return 20 + 8 * (row % 27)
+
+
+def write_run(root, spec, points=None, reason="success", decisions=None, truths=None, extra=()):
+    """`decisions` and `truths` change fields by row; `extra` is pairs of topic and record."""
+    if points is None:
+        points = through((0, 0, 0), (12, 0, -5), (12, 7, -5), step=1 / (1 + spec.seed % 7 / 4))
+    levels = "_".join(map(str, spec.factors.values()))
+    place = root / f"lote_{spec.lote}" / "scenario" / levels / spec.arm / (spec.strategy or "none")
+    folder = RunFolder(place / f"seed_{spec.seed}_20270101T000000Z")
+    folder.path.mkdir(parents=True)
+    bag = BagWriter(folder.bag)
+
+    def write(topic, row, message):
+        bag.write(topic.name, stamp(row), serialize_message(message))
+
+    write(topics.RUN_SPEC, 0, message_class(topics.RUN_SPEC.type)(data=spec.model_dump_json()))
+    for row, point in enumerate(points):
+        changes = (decisions or {}).get(row, {}), (truths or {}).get(row, {})
+        for topic, message in _cycle(spec, row, np.array(point, float), *changes):
+            write(topic, row, message)
+    for topic, record in extra:
+        bag.write(topic.name, record.stamp_ns, serialize_message(to_message(record)))
+    last = len(points) - 1
+    write(
+        topics.RUN_END, last, to_message(RunEnd(stamp(last), Termination(reason), "", last + 1, 0))
+    )
+    bag.close()
+    return folder
+
+
+def _cycle(spec, row, point, decided, true):
+    now, still = stamp(row), np.zeros(3)
+    blank = {topic: message_class(topic.type)() for topic in topics.EVERY_CYCLE}
+    telemetry = Telemetry(now, Pose(point, still), still, still, still)
+    leg = int(point[1] > 0)
+    decision = Decision(now, row + 1, Route.REACTIVE, Action.FOLLOW, wp_index=leg, latency_ms=2.0)
+    decision = dataclasses.replace(decision, wp_label=spec.mission.label(leg), **decided)
+    jpeg = encode_jpeg(np.full((CAMERA.height, CAMERA.width, 3), grey_of(row), np.uint8))
+    return (
+        blank
+        | {
+            topics.STATUS: to_message(VehicleStatus(now, row + 1, False, True, row / 4)),
+            topics.FRAME: standard.write_frame(blank[topics.FRAME], now, jpeg),
+            topics.CAMERA_INFO: standard.write_camera_info(blank[topics.CAMERA_INFO], CAMERA),
+            topics.ODOMETRY: standard.write_odometry(blank[topics.ODOMETRY], telemetry),
+            topics.TRUTH: to_message(GroundTruth(now, point, still, still, **true)),
+            topics.FIELD: to_message(ObstacleField(now, FieldSource.NONE)),
+            topics.COMMAND: standard.write_command(blank[topics.COMMAND], now, Command(1, 2, 3, 4)),
+            topics.DECISION: to_message(decision),
+        }
+    ).items()
+
+
+def write_lote(root, **changes):
+    return [write_run(root, spec_of(cell, seed, **changes)) for cell in CELLS for seed in (1, 2)]
+
+
+def rows_of(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
