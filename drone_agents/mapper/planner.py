@@ -59,8 +59,8 @@ class Planner:
             self._map.doubt(DOUBT)
             self._path = None
             return math.inf
-        path = np.vstack([position, nodes[1:], self._last_stretch(nodes[-1], task)])
-        path = _resampled(path)
+        end = task.goal if math.dist(nodes[-1], task.goal) <= task.reach_m else nodes[-1]
+        path = _resampled(np.vstack([position, nodes[1:], end]))
         straighten(voxels, task, path)
         path = self._tidied(path, task)
         cost = self._total_cost(path, task)
@@ -75,14 +75,6 @@ class Planner:
         lead = _resampled(np.array([position, position + LEAD_S * now.telemetry.velocity]))
         is_open = path_cost(self._map.voxels, task, lead) < math.dist(*lead[[0, -1]]) + WORSENED_M
         return lead[-1] if is_open else position
-
-    def _last_stretch(self, end: Array, task: Task) -> Array:
-        """On to the goal itself, unless it is in or beside something."""
-        stretch = _resampled(np.array([end, task.goal]))
-        length = math.dist(end, task.goal)
-        if length <= task.reach_m and path_cost(self._map.voxels, task, stretch) < 2 * length:
-            return stretch
-        return end
 
     def _tidied(self, path: Array, task: Task) -> Array:
         path = _resampled(path)
@@ -99,11 +91,12 @@ class Planner:
         top_z = max(tracker.flyable_z(-math.inf), box_top + EDGE / 2)
         bottom_z = max(min(-LOWEST_M, box_top + LEVELS - 1), math.ceil(top_z))
         x, y, z = tracker.waypoint.tolist()
-        acceptance_m = settings.flight.acceptance_m
+        goal_z = float(min(max(z, top_z), bottom_z))
+        reach_m = settings.flight.acceptance_m - WITHIN_ACCEPTANCE_M - abs(goal_z - z)
         return Task(
             origin=tuple(tracker.leg.start.tolist()),
-            goal=(x, y, float(min(max(z, top_z), bottom_z))),
-            reach_m=max(1.0, acceptance_m - WITHIN_ACCEPTANCE_M),
+            goal=(x, y, goal_z),
+            reach_m=max(1.0, reach_m),
             top_z=float(top_z),
             bottom_z=float(bottom_z),
             clearance_m=settings.mapper.clearance_m,
@@ -112,8 +105,10 @@ class Planner:
 
 def _resampled(path: Array) -> Array:
     """At least two points, evenly spaced and at most a metre apart."""
-    along = np.append(0.0, np.linalg.norm(np.diff(path, axis=0), axis=1).cumsum())
-    marks = np.linspace(0, along[-1], int(along[-1]) + 2)
+    along = np.zeros(len(path))
+    along[1:] = np.sqrt(((path[1:] - path[:-1]) ** 2).sum(axis=1)).cumsum()
+    steps = int(along[-1]) + 1
+    marks = np.arange(steps + 1) * (along[-1] / steps)
     return np.column_stack([np.interp(marks, along, axis) for axis in path.T])
 
 

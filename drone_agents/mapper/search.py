@@ -11,18 +11,24 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from drone_agents.mapper.occupancy import LAYERS, REACH_M, SIDE, SOFTNESS_M, Voxels
+from drone_agents.mapper.occupancy import (
+    LAYERS,
+    LEAST_CLEARANCE_M,
+    REACH_M,
+    SIDE,
+    SOFTNESS_M,
+    Voxels,
+)
 from drone_core.geometry import Array
 
 NODES, LEVELS = SIDE // 2, LAYERS // 2
 EDGE = 4  # nodes at the sides of the box, which feel what is stored at the opposite side
-LEAST_CLEARANCE_M = 0.75  # also too much for a step between two nodes to cross a wall
 TOUCHING = int(math.exp((REACH_M - LEAST_CLEARANCE_M) / SOFTNESS_M))  # as crowding
 
 # Costs are in metres of open, level flight, and are paid for each metre flown.
 CROWDED_COST = 6.0  # at the least clearance
-PRESUMED_SOLID_COST = 25.0
-BLOCKED_COST = 200.0
+DOUBTFUL_COST = 12.0  # unseen, and over or under something solid
+FIRM_COST = 60.0
 CLIMB_COST = 0.6  # for each metre up or down
 OFF_HEIGHT_COST, MOST_OFF_HEIGHT_M = 0.025, 5.0  # for each metre off the leg's own height
 
@@ -59,7 +65,7 @@ class Scratch(NamedTuple):
 def find_path(voxels: Voxels, task: Task, start: Array, scratch: Scratch) -> Array:
     """Nodes from the start to the goal, or to the side of the box; none if there is no way."""
     price, spent, step = scratch
-    crowding = voxels.crowding
+    crowding, shut = voxels.crowding, voxels.shut
     west, south = voxels.corner[0] // 2 + EDGE, voxels.corner[1] // 2 + EDGE
     top, bottom = math.ceil(task.top_z), math.floor(task.bottom_z)
     x, y, z = round(start[0]), round(start[1]), min(max(round(start[2]), top), bottom)
@@ -72,19 +78,21 @@ def find_path(voxels: Voxels, task: Task, start: Array, scratch: Scratch) -> Arr
         if price[here] < 0:
             continue
         price[here] = -1.0
-        inside = 0 < min(x - west, y - south) and max(x - west, y - south) < NODES - 2 * EDGE
+        inside = min(x - west, y - south) > 0 and max(x - west, y - south) < NODES - 2 * EDGE
         if not inside or _to_goal(task, x, y, z) <= task.reach_m:
             path = _traced(step, x, y, z)
             break
         # A vehicle that is already too near something may still move away from it.
-        most_crowding = max(TOUCHING, crowding[here])
+        most_crowding = crowding[here] if shut[here] else 0
         for index in range(len(STEPS)):
             a, b, c = x + STEPS[index, 0], y + STEPS[index, 1], z + STEPS[index, 2]
             there = _slot(a, b, c)
-            if not top <= c <= bottom or price[there] < 0 or crowding[there] >= most_crowding:
+            if not top <= c <= bottom or price[there] < 0:
+                continue
+            if shut[there] and crowding[there] >= most_crowding:
                 continue
             if not price[there]:
-                clearance_m = max(_clearance(crowding[there]), LEAST_CLEARANCE_M)
+                clearance_m = _clearance(crowding[there])
                 price[there], spent[there] = _price(voxels, task, a, b, c, clearance_m), np.inf
                 touched.append(there)
             climb = CLIMB_COST * abs(c - z)
@@ -160,10 +168,10 @@ def _clearance_between_nodes(crowding: Array, x: float, y: float, z: float) -> f
 @njit(cache=True)
 def _price(voxels: Voxels, task: Task, x: float, y: float, z: float, clearance_m: float) -> float:
     tightness = max(0.0, task.clearance_m - clearance_m) / (task.clearance_m - LEAST_CLEARANCE_M)
-    price = 1 + CROWDED_COST * tightness**2
-    price += BLOCKED_COST * max(0.0, 1 - clearance_m / LEAST_CLEARANCE_M)
-    price += OFF_HEIGHT_COST * min(abs(z - _leg_z(task, x, y, z)), MOST_OFF_HEIGHT_M)
-    return price + PRESUMED_SOLID_COST * _continues_solid(voxels, round(x), round(y), round(z))
+    if tightness > 1 and voxels.shut[_slot(round(x), round(y), round(z))]:
+        return FIRM_COST
+    risk = max(CROWDED_COST * tightness**2, _presumed_cost(voxels, round(x), round(y), round(z)))
+    return 1 + risk + OFF_HEIGHT_COST * min(abs(z - _leg_z(task, x, y, z)), MOST_OFF_HEIGHT_M)
 
 
 @njit(cache=True, inline="always")
@@ -176,19 +184,21 @@ def _leg_z(task: Task, x: float, y: float, z: float) -> float:
 
 
 @njit(cache=True, inline="always")
-def _continues_solid(voxels: Voxels, x: int, y: int, z: int) -> bool:
-    """Whether nothing but unseen space lies between a node and a solid over or under it."""
-    top = voxels.corner[2] // 2
+def _presumed_cost(voxels: Voxels, x: int, y: int, z: int) -> float:
+    """Of a node that only unseen space parts from a solid over or under it."""
+    top, cost = voxels.corner[2] // 2, 0.0
     for direction in (-1, 1):
         level = z
         while top <= level < top + LEVELS:
             a, b, c = _slot(x, y, level)
             if voxels.evidence[2 * a, 2 * b, 2 * c] < 0:
                 break
+            if voxels.shut[a, b, c] and level != z:
+                return FIRM_COST
             if voxels.crowding[a, b, c] >= TOUCHING and level != z:
-                return True
+                cost = DOUBTFUL_COST
             level += direction
-    return False
+    return cost
 
 
 @njit(cache=True)

@@ -3,7 +3,6 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
 from numba import njit
 
 from drone_agents.mapper.occupancy import LAYERS, LOWEST_K, SIDE, SOLID, VOXEL_M, Voxels
@@ -20,13 +19,13 @@ TILT_LAG_S = 0.14
 MOST_BRAKING = 5.0  # m/s off the command, at which the tilt is at its limit
 MOST_URGING = 3.0  # likewise; tilting further would point the camera at the ground
 
-URGENCY = 0.8  # the command overstates a change of velocity by this share, to shorten the lag
 LOOKAHEAD_M, LOOKAHEAD_S = 1.2, 0.6
 ARRIVAL_S = 0.5
 HEIGHT_S, HEIGHT_SLACK_M = 1.0, 1.0
 MARGIN_M, MARGIN_S = 0.8, 0.06  # from the vehicle's centre to that of a solid voxel
 SHY_M, SHY_GAIN = 1.1, 1.5  # nearer than this, it also moves straight away
 SENSED_M = 1.75
+STAND_BACK_M = 1.0
 STEP_S, STOPPED, MOST_STEPS = 0.1, 0.3, 80
 OWN_PLACE_M = 0.75  # the camera cannot see where the vehicle itself is
 
@@ -35,6 +34,7 @@ class Limits(NamedTuple):
     speed: float
     vertical_speed: float
     committed_s: float  # flown on before the braking starts
+    urgency: float  # the command overstates a change of velocity by this share, to shorten the lag
 
 
 class Rehearsal(NamedTuple):
@@ -73,7 +73,7 @@ def rehearse(
     (x, y, z), level, acceleration = position, complex(velocity[0], velocity[1]), 0j
     first, spare_m, seen, passed = (0.0, 0.0, 0.0), math.inf, True, 0.0
     distance, away = _nearest_solid(voxels, position, SENSED_M)
-    distance_now = distance
+    distance_now, carrot = distance, position
     for step in range(MOST_STEPS):
         braking = step * STEP_S >= limits.committed_s
         if braking and abs(level) < STOPPED:
@@ -84,7 +84,7 @@ def rehearse(
         wanted *= complex(math.cos(swerve), math.sin(swerve))
         shyness = SHY_GAIN * max(0.0, SHY_M - distance)
         wanted, sink = wanted + shyness * complex(away[0], away[1]), sink + shyness * away[2]
-        command = _command(wanted, level, limits.speed)
+        command = _command(wanted, level, limits)
         if step == 0:
             first = command.real, command.imag, sink
         acceleration += (RESPONSE * (command - level) - acceleration) * (
@@ -97,6 +97,11 @@ def rehearse(
             spare_m = min(spare_m, distance - MARGIN_M - MARGIN_S * abs(level))
         if math.hypot(x - position[0], y - position[1]) > OWN_PLACE_M:
             seen = seen and _seen_free(voxels, x, y, z)
+    if speed:  # the last metre before a wall is where both kinds of depth fail
+        onward = _shortened(complex(carrot[0] - x, carrot[1] - y), STAND_BACK_M)
+        distance, _ = _nearest_solid(voxels, (x + onward.real, y + onward.imag, z), SENSED_M)
+        if distance < distance_now:
+            spare_m = min(spare_m, distance - VOXEL_M)
     return Rehearsal(first, spare_m, seen)
 
 
@@ -125,11 +130,11 @@ def _pursuit(at: Vector, carrot: Vector, speed: float, limits: Limits) -> tuple[
 
 
 @njit(cache=True)
-def _command(wanted: complex, level: complex, most_speed: float) -> complex:
-    change = (1 + URGENCY) * (wanted - level)
+def _command(wanted: complex, level: complex, limits: Limits) -> complex:
+    change = (1 + limits.urgency) * (wanted - level)
     slowing = (change * level.conjugate()).real < 0
     return _shortened(
-        level + _shortened(change, MOST_BRAKING if slowing else MOST_URGING), most_speed
+        level + _shortened(change, MOST_BRAKING if slowing else MOST_URGING), limits.speed
     )
 
 

@@ -21,6 +21,6 @@ def warm_up() -> None:
     telemetry = Telemetry(0, Pose.at(0, 0, -5), np.zeros(3), np.zeros(3), np.zeros(3))
     wall = ObstacleField(0, FieldSource.FLOW, depth=DepthGrid.from_metres(np.full((4, 6), 5.0)))
     pilot.step(Observation(1, telemetry, wall, Camera()))
-    occupancy = OccupancyMap(np.zeros(3))
+    occupancy = OccupancyMap()
     occupancy.block(telemetry.pose.position)
     occupancy.follow(np.array([3.0, 0.0, 0.0]))

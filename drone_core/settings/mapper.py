@@ -4,7 +4,6 @@ from drone_core.settings.section import Section, setting
 class MapperSettings(Section):
     """The mapper arm."""
 
-    range_m: float = setting(30.0, "Farthest depth that enters its map", "m", (5, 60))
     clearance_m: float = setting(2.0, "Distance that its path keeps, given room", "m", (1, 2.5))
     creep_speed: float = setting(0.7, "Speed into space that it has not seen", "m/s", (0.3, 3))
     replan_s: float = setting(1.0, "Time between searches while its path is open", "s", (0.1, 60))
