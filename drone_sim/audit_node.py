@@ -20,9 +20,10 @@ class AuditNode(FlightNode):
         self._probe = open_probe(self.settings, self.options["world"])
         self._samples = self.publisher(topics.DISTMIN)
         self._follow = self.publisher(topics.FOLLOW)
-        self.each_cycle(self._audit, topics.STATUS, topics.TRUTH)
+        # Waiting for the command keeps the audit's captures out of the fast loop's way.
+        self.each_cycle(self._audit, topics.STATUS, topics.TRUTH, topics.COMMAND)
 
-    def _audit(self, status_data: bytes, truth_data: bytes) -> None:
+    def _audit(self, status_data: bytes, truth_data: bytes, _command: bytes) -> None:
         status = decode(topics.STATUS, status_data)
         if (status.cycle - 1) % topics.DISTMIN_PERIOD_CYCLES == 0:
             truth = from_message(GroundTruth, decode(topics.TRUTH, truth_data))

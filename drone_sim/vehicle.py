@@ -37,5 +37,8 @@ class Vehicle(Protocol):
 class DepthProbe(Protocol):
     """True depth for the audit, which shares nothing with the vehicle."""
 
-    def planar_depth(self, pose: Pose) -> Array | None:
+    def planar_depth(self, pose: Pose, time_s: float) -> Array | None:
         """Metres along the camera's axis, at any size; None when the capture failed."""
+
+    def follow_jpeg(self) -> bytes:
+        """The drone seen from behind; empty where that picture can be rendered afterwards."""

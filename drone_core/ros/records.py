@@ -37,7 +37,8 @@ def set_time(time: Any, nanoseconds: int) -> None:
 
 def to_message(record: Any) -> Any:
     message = message_class(f"drone_interfaces/msg/{type(record).__name__}")()
-    for name, convert in _writers(type(record)):
+    kind: type = type(record)
+    for name, convert in _writers(kind):
         setattr(message, name, convert(getattr(record, name)))
     if hasattr(record, "stamp_ns"):
         set_time(message.header.stamp, record.stamp_ns)

@@ -3,6 +3,8 @@
 import os
 import sys
 
+from rclpy.utilities import get_rmw_implementation_identifier
+
 from drone_core.paths import data_folder
 
 NETWORK_VARIABLE = "DRONELAB_ROS_NETWORK"
@@ -14,7 +16,9 @@ def configure_transport() -> None:
     if os.environ.get(NETWORK_VARIABLE) == "1":
         return
     # A sourced ROS sets the range to SUBNET, so its value says nothing about the user's wish.
-    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    # Given LOCALHOST, Fast DDS would add shared memory and unbound sockets to our profile's one.
+    fast_dds = "fastrtps" in get_rmw_implementation_identifier()
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "SYSTEM_DEFAULT" if fast_dds else "LOCALHOST"
     profile = str(data_folder() / "config" / "fastdds_loopback.xml")
     os.environ["FASTDDS_DEFAULT_PROFILES_FILE"] = profile
     if os.environ.get("ROS_DISTRO") == "jazzy":

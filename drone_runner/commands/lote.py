@@ -96,9 +96,9 @@ def _judge_pilots(flown: "list[tuple[Batch, Path]]", root: Path) -> None:
 
 
 def _report(root: Path, batches: "list[Batch]", video: str) -> None:
-    from drone_analysis.campaign import analyze
     from filelock import FileLock
 
+    from drone_analysis.campaign import analyze
     from drone_core.run_spec import RunFolder
 
     with FileLock(root / ".report.lock"):  # another lote of this campaign may end at this moment
@@ -113,4 +113,4 @@ def _report(root: Path, batches: "list[Batch]", video: str) -> None:
             from drone_runner.campaign.viewers import build_viewers
 
             build_viewers(unseen)
-            analyze(root)  # so that the report links to them
+            analysis.link_viewers()
