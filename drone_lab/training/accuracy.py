@@ -40,7 +40,7 @@ def grid_accuracy(model: DepthModel, sites: Sequence[Site], frames_each: int) ->
             jpeg = encode_jpeg(grain.add(rgb), settings.embedded.jpeg_quality)
             estimated = model.depth(Frame(0, jpeg, pose, camera))
             pairs.append([cell_depths(estimated, camera), cell_depths(depth, camera)])
-    estimate, truth = np.moveaxis(pairs, 1, 0)
+    estimate, truth = np.stack(pairs, axis=1)
     called_free, free = estimate >= settings.judge.free_m, truth >= settings.judge.free_m
     found = called_free[free].mean(), 1 - called_free[~free].mean()
     measured = truth < MEASURED_WITHIN_M

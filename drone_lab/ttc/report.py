@@ -15,7 +15,9 @@ def report(samples: pd.DataFrame, folder: Path) -> str:
     folder.mkdir(parents=True, exist_ok=True)
     with replacing(folder / "samples.jsonl") as draft:
         samples.to_json(draft, orient="records", lines=True, double_precision=4)
-    write_csv(folder / "scores.csv", table.round(4).to_dict("list"))
+    write_csv(
+        folder / "scores.csv", {name: table.round(4)[name].tolist() for name in table.columns}
+    )
     formats = dict.fromkeys(SHARES, "{:.1%}".format) | {"best_threshold_s": "{:.2f}".format}
     text = table.to_string(index=False, formatters=formats, float_format="%.3f", na_rep="-")
     return f"{text}\nDangers have a true TTC under {DANGER_S:g} s. Samples and scores: {folder}"

@@ -57,7 +57,7 @@ def _start(site: Site, script: Script, rng: np.random.Generator) -> Pose:
     world, mission = site
     scene = Scene(world)
     for _ in range(10 * ATTEMPTS):
-        pose = Pose.at(*random_place(scene, mission, rng), yaw_deg=rng.uniform(-180, 180))
+        pose = Pose(random_place(scene, mission, rng), np.radians([0, 0, rng.uniform(-180, 180)]))
         if pose.altitude >= LOWEST_START_M and _suits(scene, pose, script):
             return pose
     raise InputError(f"{mission.mission_id}: no obstacle near its route to approach")

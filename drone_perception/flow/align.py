@@ -23,6 +23,7 @@ MAX_UNEXPLAINED = 0.45  # share of a patch's variance that a match may leave
 NOISE = 2.0  # grey levels, raised because smoothing makes neighbouring pixels err together
 EDGE_ERROR_PX = 0.08  # how far aliasing and compression displace even a sharp edge
 SETTLED_PX = 0.35
+ROUNDING_PX = 0.01  # kept clear of the image's edge, as the kernels check no index
 MOTION_STEPS = 2
 MOTION_PATCHES = 3  # one patch in each square of this many on a side corrects the motion
 MOTION_PRIOR = np.diag(np.repeat([math.radians(0.3), 0.05], 3) ** -2)  # radians, then metres
@@ -131,6 +132,13 @@ def _point(
 
 
 @njit(cache=True, fastmath=True, error_model="numpy")
+def _parallax(lens: Lens, shift: Array, point: tuple[float, float, float]) -> tuple[float, float]:
+    """The pixels that a patch moves by for each 1/m of inverse depth."""
+    x, y, z = point
+    return lens.fx * (shift[0] - x / z * shift[2]), lens.fy * (shift[1] - y / z * shift[2])
+
+
+@njit(cache=True, fastmath=True, error_model="numpy")
 def _compare(
     patch: Array,
     image: Array,
@@ -145,15 +153,17 @@ def _compare(
     u_right, v_right = _project(lens, rotation, x + 1 / lens.fx, y, z)
     u_down, v_down = _project(lens, rotation, x, y + 1 / lens.fy, z)
     ui, vi, uj, vj = u_right - u, v_right - v, u_down - u, v_down - v
-    reach_u, reach_v = MIDDLE * (abs(ui) + abs(uj)), MIDDLE * (abs(vi) + abs(vj))
+    reach_u = MIDDLE * (abs(ui) + abs(uj)) + ROUNDING_PX
+    reach_v = MIDDLE * (abs(vi) + abs(vj)) + ROUNDING_PX
     height, width = image.shape
-    if not (reach_u <= u < width - 1.01 - reach_u and reach_v <= v < height - 1.01 - reach_v):
+    if not (reach_u <= u < width - 1 - reach_u and reach_v <= v < height - 1 - reach_v):
         return False, 0.0, 0.0, 0.0
     # Three loops, so that the first and the last vectorise.
     corner, across, down, corners = work[0].view(np.uint32), work[1], work[2], work[3:]
-    u, v, ui, vi, uj, vj = f32(u), f32(v), f32(ui), f32(vi), f32(uj), f32(vj)
+    along_u, along_v = (f32(u), f32(ui), f32(uj)), (f32(v), f32(vi), f32(vj))
     for k in range(PIXELS):
-        at_u, at_v = u + ACROSS[k] * ui + DOWN[k] * uj, v + ACROSS[k] * vi + DOWN[k] * vj
+        at_u = along_u[0] + ACROSS[k] * along_u[1] + DOWN[k] * along_u[2]
+        at_v = along_v[0] + ACROSS[k] * along_v[1] + DOWN[k] * along_v[2]
         left, top = np.floor(at_u), np.floor(at_v)
         corner[k], across[k], down[k] = np.int32(top * f32(width) + left), at_u - left, at_v - top
     flat, one, stride = image.reshape(-1), np.uint32(1), np.uint32(width)
@@ -170,7 +180,7 @@ def _compare(
         rx += residual * patch[1, k]
         ry += residual * patch[2, k]
         rr += residual * residual
-    return True, rx, ry, rr - total * total / PIXELS
+    return True, float(rx), float(ry), float(rr - total * total / PIXELS)
 
 
 @njit(cache=True, error_model="numpy")
@@ -188,23 +198,21 @@ def _fit_depths(
     work = np.empty((7, PIXELS), np.float32)
     height, width = image.shape
     for row, column in np.ndindex(guess.shape):
-        inverse_depth = guess[row, column]
+        inverse_depth = float(guess[row, column])
         variance, xx, xy, yy = moments[row, column]
         if np.isnan(inverse_depth) or variance <= PIXELS * MIN_CONTRAST**2:
             continue
         # A far surface that was out of the earlier frame could only match something nearer.
-        u, v = _project(lens, rotation, *_point(lens, shift, row, column, 0.0))
+        x, y, z = _point(lens, shift, row, column, 0.0)
+        u, v = _project(lens, rotation, x, y, z)
         if not (0 <= u < width and 0 <= v < height):
             continue
         for _ in range(3):
-            x, y, z = point = _point(lens, shift, row, column, inverse_depth)
+            point = _point(lens, shift, row, column, inverse_depth)
             seen, rx, ry, rr = _compare(pixels[row, column], image, lens, rotation, point, work)
             if not seen:
                 break
-            dx, dy = (
-                lens.fx * (shift[0] - x / z * shift[2]),
-                lens.fy * (shift[1] - y / z * shift[2]),
-            )
+            dx, dy = _parallax(lens, shift, point)
             weight = xx * dx * dx + 2 * xy * dx * dy + yy * dy * dy + 1e-9
             step = -(rx * dx + ry * dy) / weight
             inverse_depth += step
@@ -235,7 +243,7 @@ def _motion_equations(
     normal, pull = np.zeros((6, 6)), np.zeros(6)
     work = np.empty((7, PIXELS), np.float32)
     for row, column in np.ndindex(sample.shape):
-        inverse_depth = sample[row, column]
+        inverse_depth = float(sample[row, column])
         if np.isnan(inverse_depth):
             continue
         x, y, z = point = _point(lens, shift, row, column, inverse_depth)
@@ -248,9 +256,9 @@ def _motion_equations(
         left_over = max(rr + flow_x * rx + flow_y * ry, 0.0)
         if left_over >= MAX_UNEXPLAINED * variance:
             continue
-        nx, ny = -lens.fy * (shift[1] - y / z * shift[2]), lens.fx * (shift[0] - x / z * shift[2])
-        length = math.sqrt(nx * nx + ny * ny) + 1e-9
-        nx, ny = nx / length, ny / length
+        dx, dy = _parallax(lens, shift, point)
+        length = math.sqrt(dx * dx + dy * dy) + 1e-9
+        nx, ny = -dy / length, dx / length
         stray = nx * flow_x + ny * flow_y
         softness = (yy * nx * nx - 2 * xy * nx * ny + xx * ny * ny) / determinant
         doubt = (NOISE**2 + left_over / PATCH) * softness + EDGE_ERROR_PX**2

@@ -48,7 +48,7 @@ class MotionStereo:
         motion = correct_motion(patches, guess, near, odometry)
         fit = fit_depths(patches, guess, near, motion)
         textured = patches.textured
-        agreement = np.count_nonzero(fit.leverage) / max(np.count_nonzero(textured), 1)
+        agreement = float(np.isfinite(fit.error).sum() / max(textured.sum(), 1))
         if long_baseline >= LONG_BASELINE_GAIN * baseline:
             fit = _sharpen(fit, patches, far, view.motion_since(far))
         depth = supported_depth(*fit, settings.min_parallax_px, settings.far_m)

@@ -3,6 +3,7 @@
 Everything in this package uses optical axes: x right, y down, z ahead.
 """
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -53,7 +54,9 @@ class View:
 
     @classmethod
     def of(cls, frame: Frame) -> "View":
-        """Raises ValueError if the frame holds no picture."""
+        """Raises ValueError if the frame holds no picture, or no pose."""
+        if not math.isfinite(frame.pose.position.sum() + frame.pose.attitude.sum()):
+            raise ValueError("the frame's pose is not finite")
         camera = frame.camera
         long_side = max(camera.width, camera.height)
         patch_px = max(long_side / PATCHES_ON_LONG_SIDE, PATCH)
