@@ -1,9 +1,9 @@
 """Finds a ceiling: a climb that is flown and gains nothing, or one held back by what is above."""
 
-import math
 from collections import deque
 
 from drone_core.geometry import Array, level_distance
+from drone_core.settings import Settings
 from drone_core.vehicle_records import Command
 
 WINDOW_S = 2.0
@@ -14,8 +14,9 @@ PUSHING, JAMMED = 0.3, 0.15  # m/s forward: commanded, and made
 
 
 class CeilingDetector:
-    def __init__(self, period_s: float) -> None:
-        self._period_s = period_s
+    def __init__(self, settings: Settings) -> None:
+        self._period_s = period_s = settings.run.period_s
+        self._near_m = settings.flight.standoff_m + 1
         self._heights: deque[float] = deque(maxlen=max(2, round(WINDOW_S / period_s)))
         self._last: Array | None = None
 
@@ -24,7 +25,7 @@ class CeilingDetector:
     ) -> float | None:
         """The ceiling's z, in the cycle that finds one. Both commands are the last cycle's."""
         last, self._last = self._last, position
-        seen = wanted.vz < CLIMBING <= executed.vz and math.isfinite(above_m)
+        seen = wanted.vz < CLIMBING <= executed.vz and above_m < self._near_m
         # Friction against a wall also stops a climb.
         jammed = (
             last is not None

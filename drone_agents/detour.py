@@ -10,7 +10,8 @@ from drone_agents.sectors import towards
 from drone_core.geometry import Array, bearing_degrees
 
 BEYOND_M = 2.0  # past the obstacle's front, which is uneven and not exactly known
-GAP_M = 5.0
+GAP_M = 5.0  # how far in past it an opening must lead
+TURNS_BACK_DEG = 135  # a side that opens only so far round is a dead end
 
 
 class Detour:
@@ -51,7 +52,7 @@ class Detour:
         now, side = outlook.now, outlook.better_side()
         heading = now.pose.yaw_deg + side * outlook.opening(side)
         point = now.pose.position + OPEN_FACTOR * outlook.near_m * towards(heading)
-        if not self.allows(side, point, now) and outlook.opening(-side) < 180:
+        if not self.allows(side, point, now) and outlook.opening(-side) <= TURNS_BACK_DEG:
             side = -side
         self.keep(side, outlook)
         return side

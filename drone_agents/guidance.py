@@ -93,7 +93,9 @@ class Guide:
     def _profile(self, leg: Leg, distance: float) -> tuple[float, float]:
         """The leg's z at this distance from its end, and metres down per metre ahead."""
         length, drop = level_distance(leg.start, leg.end), float(leg.end[2] - leg.start[2])
-        if self._tracker.takeoff or min(length, distance) < self._flight.acceptance_m:
+        if self._tracker.takeoff:
+            return self._tracker.takeoff_z, 0.0
+        if min(length, distance) < self._flight.acceptance_m:
             return float(leg.end[2]), 0.0
         slope = max(abs(drop) / length, leg.least_slope)
         fallen = slope * max(0.0, length - distance)

@@ -2,8 +2,8 @@
 
 import math
 import traceback
-from dataclasses import astuple
 from functools import cached_property
+from types import UnionType
 
 from drone_agents.actions import action_to_command
 from drone_agents.ceiling import CeilingDetector
@@ -26,6 +26,12 @@ from drone_core.vehicle_records import Command
 HOVER = Choice(Action.BRAKE)
 DEGRADED = Choice(Action.BRAKE, Route.DEGRADED)
 OPEN_AIR = Surroundings()
+CHOICE_TYPES: dict[str, type | UnionType] = {
+    "action": Action,
+    "route": Route,
+    "command": Command | None,
+    "room": Surroundings | None,
+}
 
 
 class Pilot:
@@ -36,7 +42,7 @@ class Pilot:
         self._cockpit = Cockpit(mission, settings, cell.strategy)
         self._tracker = self._cockpit.tracker
         self._guide = Guide(self._tracker, settings)
-        self._ceiling = CeilingDetector(settings.run.period_s)
+        self._ceiling = CeilingDetector(settings)
         self._governor = Governor(settings)
         self._motor = Motor(settings, self._tracker.highest_m)
         self._wanted = self._executed = Command()
@@ -145,13 +151,11 @@ def _checked(choice: object) -> Choice:
     """A faulty choice must fail here, as the arm's error, and not later as ours."""
     if not isinstance(choice, Choice):
         raise TypeError(f"decide must return a Choice, not {type(choice).__name__}")
-    if not isinstance(choice.action, Action) or not isinstance(choice.route, Route):
-        raise TypeError("a Choice takes its action from Action, and its route from Route")
-    numbers = (
-        (*astuple(choice.command), choice.heading_deg) if choice.command else (choice.heading_deg,)
-    )
-    if not all(number is None or math.isfinite(number) for number in numbers):
-        raise ValueError(
-            f"a Choice must hold finite numbers: {choice.command or choice.heading_deg}"
-        )
+    for name, kind in CHOICE_TYPES.items():
+        if not isinstance(value := getattr(choice, name), kind):
+            raise TypeError(f"Choice.{name} cannot be {value!r}")
+    numbers = {"heading_deg": choice.heading_deg or 0.0, **vars(choice.command or Command())}
+    for name, number in numbers.items():
+        if not math.isfinite(number):
+            raise ValueError(f"the {name} of a Choice must be finite, not {number}")
     return choice

@@ -78,7 +78,7 @@ class Recovery:
             return stall.deadlock == "waypoint_stalled"
         # At the mouth of a gap, or making up the ground that a detour lost, it gets longer.
         to_waypoint = towards(bearing_degrees(now.pose.position, now.guidance.waypoint))
-        hopeful = way_is_open or now.telemetry.velocity @ to_waypoint > CLOSING
+        hopeful = way_is_open or float(now.telemetry.velocity @ to_waypoint) > CLOSING
         return hopeful and stall.waypoint_stalled_s < GRACE * self._cockpit.settings.arms.stall_s
 
     def _declare(self, outlook: Outlook) -> None:

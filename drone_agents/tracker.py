@@ -46,6 +46,9 @@ class Tracker:
         self.index = 0
         self.completed = False
         self.takeoff = True
+        # That of the first waypoint in the air, even if it counts as reached on the way up.
+        airborne = (float(z) for z in self._points[:, 2] if z <= -FLOOR_M)
+        self.takeoff_z = self.flyable_z(next(airborne, 0.0))
         self.has_subgoal = False
         self.leg = Leg(np.array([0.0, 0.0, self._points[0, 2]]), self._points[0], direct=False)
 
@@ -95,8 +98,8 @@ class Tracker:
         self._position = position
         if self._ceiling is not None and level_distance(position, self._ceiling) > CEILING_LAPSES_M:
             self._ceiling = None
-        if self.takeoff and position[2] < self.flyable_z(self.target[2]) + TAKEOFF_ENDS_M:
-            self.takeoff = False
+        short_m = min(TAKEOFF_ENDS_M, -self.takeoff_z / 4)
+        self.takeoff = self.takeoff and bool(position[2] > self.takeoff_z + short_m)
         if not self.completed and self._distance(self.waypoint) <= self._acceptance_m:
             return self._next_waypoint()
         reached_m = SUBGOAL_REACHED_SHARE * self.subgoal_range_m
@@ -106,7 +109,10 @@ class Tracker:
 
     def set_subgoal(self, point: Array) -> None:
         """Flown straight from where the vehicle is. It replaces any other."""
-        self.leg = Leg(self._position, np.array(point, float), direct=True)
+        end = np.array(point, float)
+        if end.shape != (3,) or not np.isfinite(end).all():
+            raise ValueError(f"a sub-goal is three finite numbers, not {point}")
+        self.leg = Leg(self._position, end, direct=True)
         self.has_subgoal = True
 
     def drop_subgoal(self) -> None:
@@ -139,6 +145,4 @@ class Tracker:
             self.index += 1
         self.leg = Leg(reached, self.waypoint, direct=False)
         self.has_subgoal, self._ceiling = False, None
-        # A waypoint over the spawn ends the take-off; the next may be far higher, and far away.
-        self.takeoff = self.takeoff and -reached[2] < self._acceptance_m
         return label

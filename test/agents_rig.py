@@ -8,7 +8,7 @@ import numpy as np
 from drone_agents.contract import Observation
 from drone_agents.pilot import Pilot
 from drone_agents.registry import resolve_cell
-from drone_core.camera import Camera
+from drone_core.camera import Camera, Frame
 from drone_core.field import FieldSource, ObstacleField
 from drone_core.geometry import Pose
 from drone_core.judgment import Judgment
@@ -70,6 +70,7 @@ class Rig:
     wind: tuple = (0, 0, 0)
     source: FieldSource = FieldSource.FLOW
     solid: bool = False  # boxes stop the vehicle, as foliage can in AirSim
+    jpeg: bytes = b""  # what the camera shows in every cycle
     answer_cycles: int = 1
     edit_answer: object = None
 
@@ -126,7 +127,8 @@ class Rig:
             telemetry.stamp_ns, self.source, confidence=np.ones((3, 3)), surroundings=room
         )
         answers = self.due.pop(cycle, ())
-        output = self.pilot.step(Observation(cycle, telemetry, seen, CAMERA, answers))
+        frame = Frame(telemetry.stamp_ns, self.jpeg, self.pose, CAMERA) if self.jpeg else None
+        output = self.pilot.step(Observation(cycle, telemetry, seen, CAMERA, answers, frame))
         if output.query:
             self.due[cycle + self.answer_cycles] = self._answer(output.query)
         self.outputs.append(output)

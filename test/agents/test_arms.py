@@ -1,13 +1,15 @@
 """What each arm does about an obstacle."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from agents_rig import Box, Rig, wall
 
+from drone_agents.scan import ScanMemory
 from drone_core.decision import Action, Route
-from drone_core.geometry import path_length
+from drone_core.geometry import Pose, path_length
 from drone_core.judgment import JudgmentStatus, QueryKind
 
 CELLS = ("slm", "fsm", "fsm:blind", "reactive")
@@ -134,3 +136,37 @@ def test_slm_turns_away_after_two_jolts():
     assert (first.imu_contact, first.action) == (False, Action.FOLLOW)
     assert second.imu_contact
     assert abs(rig.fly(2).pose.yaw_deg) > 60
+
+
+@pytest.mark.parametrize("cell", CELLS)
+@pytest.mark.parametrize(
+    ("band", "action"), [((-30, -9), Action.DESCEND), ((-11, 0), Action.CLIMB)]
+)
+def test_a_wide_obstacle_is_passed_over_or_under_when_that_is_open(cell, band, action):
+    rig = Rig(AHEAD, cell, [Box((25, -40, band[0]), (31, 40, band[1]))], NO_LAYER).fly(60)
+    assert rig.arrived
+    assert action in {decision.action for decision in rig.decisions}
+    assert rig.clearance > 1.2
+    assert path_length(rig.track) < 63
+
+
+@pytest.mark.parametrize("cell", ["slm", "fsm"])
+def test_a_gap_in_a_facade_is_not_stepped_over(cell):
+    row = [Box((30, west, -40), (50, east, 0)) for west, east in [(-70, -30), (-20, 20), (30, 70)]]
+    rig = Rig([(90, 0, -10)], cell, row).fly(100)
+    assert rig.arrived
+    assert np.abs(rig.track[:, 1]).max() < 31
+
+
+def test_a_scan_rules_out_what_led_back_to_the_same_place():
+    now = SimpleNamespace(pose=Pose.at(0, 0, -10), guidance=SimpleNamespace(waypoint_index=0))
+    memory = ScanMemory(same_place_m=5)
+    ways = [memory.choose([60, 90, -100, 170], now, failed_deg=0, cost=abs) for _ in range(4)]
+    assert ways == [
+        ("hacia_meta", 60),
+        ("exploracion", 170),
+        ("exploracion", -100),
+        ("sin_rumbo_nuevo", None),
+    ]
+    now.pose = Pose.at(0, 6, -10)
+    assert memory.choose([60, 90], now, failed_deg=0, cost=abs) == ("hacia_meta", 60)

@@ -140,3 +140,8 @@ def test_a_climb_jammed_against_a_wall_is_no_ceiling():
     rig = Rig([(0, 0, -10), (60, 0, -28)], "reactive", [unseen], solid=True).fly(30)
     assert rig.outputs[-1].command.vz < -0.3 or rig.decisions[-1].stopped_cycles > 10
     assert all(math.isnan(decision.ceiling_z) for decision in rig.decisions)
+
+
+def test_a_low_waypoint_over_the_spawn_does_not_cut_the_take_off_short():
+    rig = Rig([GROUND, (0, 0, -4), (40, 0, -4)], start=GROUND).fly()
+    assert rig.track[rig.track[:, 0] > 0.1][0, 2] < -3
