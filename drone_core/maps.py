@@ -29,7 +29,7 @@ class _Offset(Document):
 
 
 class _Entry(Document):
-    scale: float = Field(gt=0, le=1000)
+    scale: float = Field(ge=0.001, le=1000)
     ned_offset: _Offset = _Offset()
     notes: str | None = None
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
+from scipy.ndimage import distance_transform_edt, minimum_filter
 
 from drone_core.errors import InputError
 from drone_core.geometry import Array
@@ -23,6 +24,7 @@ MAX_SCALE = 8.0
 MAX_MAP_PIXELS = 64_000_000
 ROUTE_MARGIN_M = 80.0  # the widest detour, and half a patch beyond it
 OVERSAMPLING = 1.25  # so that every pixel of the map receives a point
+LEAN_M = 15.0  # twice the ground that a 100 m tower hides at the edge of a tile
 TILE_M = 120.0  # well inside a shot, even a 16:9 one, since roofs lean outwards
 
 
@@ -55,10 +57,10 @@ def make_map(
             y = centre[1] - (columns - side - 2 * column) / 2 / scale
             shot = surveyor.look_down(x, y, scale * OVERSAMPLING)
             unstable += not shot.stable
-            for layer, tile in zip((image, heights), upright(shot, side, scale), strict=True):
-                layer[row : row + side, column : column + side] = tile[
-                    : rows - row, : columns - column
-                ]
+            window = np.s_[row : row + side, column : column + side]
+            kept = np.s_[: rows - row, : columns - column]
+            colours, tops = upright(shot, side, scale)
+            image[window], heights[window] = colours[kept], tops[kept]
             bar.advance()
     capture = {
         "alt_m": OVERHEAD_M,
@@ -101,15 +103,18 @@ def upright(shot: Shot, side_px: int, scale: float) -> tuple[Array, Array]:
     colours = np.zeros((side_px**2, 3), np.uint8)
     on_top = height == tops[pixel]
     colours[pixel[on_top]] = rgb[inside][on_top]
-    return _fill_hidden(colours.reshape(side_px, side_px, 3), tops.reshape(side_px, side_px))
+    return _fill_hidden(colours.reshape(side_px, side_px, 3), tops.reshape(side_px, side_px), scale)
 
 
-def _fill_hidden(colours: Array, tops: Array) -> tuple[Array, Array]:
-    """Ground that a roof hid takes after the nearest pixel that was seen."""
-    from scipy.ndimage import distance_transform_edt
-
-    nearest = distance_transform_edt(np.isinf(tops), return_distances=False, return_indices=True)
-    return colours[tuple(nearest)], tops[tuple(nearest)]
+def _fill_hidden(colours: Array, tops: Array, scale: float) -> tuple[Array, Array]:
+    """What a roof hid takes after the nearest low ground, so that buildings do not grow."""
+    hidden = np.isinf(tops)
+    lowest = minimum_filter(np.where(hidden, np.inf, tops), math.ceil(LEAN_M * 2 * scale))
+    not_ground = hidden | (tops > lowest + 1)
+    nearest = distance_transform_edt(not_ground, return_distances=False, return_indices=True)
+    source = tuple(nearest[:, hidden])
+    colours[hidden], tops[hidden] = colours[source], tops[source]
+    return colours, tops
 
 
 def _size(area: Area, scale: float) -> tuple[int, int]:

@@ -12,3 +12,4 @@ class PlanSettings(Section):
     obstacle_height_m: float = setting(
         25.0, "Height assumed of obstacles on a map that has no heights", "m", (0, 1000)
     )
+    elevated_road_m: float = setting(8.0, "Likewise, of an elevated road", "m", (0, 1000))

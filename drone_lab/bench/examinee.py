@@ -12,7 +12,7 @@ from drone_core.camera import Camera, Frame, encode_jpeg
 from drone_core.geometry import Pose
 from drone_core.judgment import Judgment, JudgmentStatus, Query, Source, ViewJudgment
 from drone_core.settings import Settings
-from drone_lab.bench.labels import FAR_M, Outline, outline
+from drone_lab.bench.labels import DIRECTIONS, FAR_M, SIDES, Outline, outline
 from drone_lab.bench.questions import (
     CENTRE,
     REGIONS_PROBE,
@@ -30,7 +30,7 @@ from drone_perception.vlm import pictures
 from drone_perception.vlm.choice import choose
 from drone_perception.vlm.source import VlmSource
 
-SHUFFLED_NAMES = ("B3", "C2", "A2", "C3", "A1", "B1", "C1", "A3", "B2")  # none keeps row or column
+SHUFFLED_NAMES = ("B2", "C2", "A2", "B3", "C3", "A3", "B1", "C1", "A1")  # none keeps row or column
 MIRRORED_CELLS = (2, 1, 0, 5, 4, 3, 8, 7, 6)
 MIRROR_QUALITY = 95
 
@@ -157,9 +157,15 @@ def _answer(judgment: Judgment, places: Sequence[tuple[int, int]]) -> Answer:
 
 
 def _outline_of(view: ViewJudgment, camera: Camera, free_m: float) -> Outline:
-    """From the source's depth map or, if it has none, from its nine verdicts."""
+    """From the source's depth map or, if it has none, from its nine verdicts.
+
+    Like a VLM it has to choose, so where it sees no clear answer it gives the deeper part.
+    """
     if view.depth.height:
         cells = cells_of(np.nan_to_num(view.depth.metres, posinf=FAR_M), camera)
     else:
         cells = [np.full((1, 8), FAR_M * bool(free)) for free in np.ravel(view.free)]
-    return outline(cells, free_m)
+    seen = outline(cells, free_m)
+    left, centre, right = (float(np.minimum(cell, 4 * free_m).mean()) for cell in cells[3:6])
+    deepest = DIRECTIONS[int(np.argmax([left, centre, right]))]
+    return Outline(seen.ends or SIDES[right > left], seen.free_above, seen.most_open or deepest)

@@ -1,5 +1,7 @@
 """One picture of a source's worst misses on the strategic query."""
 
+from collections import Counter
+
 import cv2
 import numpy as np
 
@@ -15,12 +17,14 @@ FALSE_ALARM_WEIGHT = 0.1  # flying into a wall is worse than a needless detour
 
 
 def gallery_jpeg(answered: Answered, free_m: float) -> bytes | None:
-    """None if the source missed nothing. Each run shows only its worst."""
-    worst: dict[str, tuple[Case, Answer]] = {}
+    """None if the source missed nothing. The runs take turns, so that one cannot fill it."""
+    turns: Counter[str] = Counter()
+    ranked = []
     for case, answer in sorted(answered, key=lambda pair: -_severity(*pair, free_m)):
         if _severity(case, answer, free_m) > 0:
-            worst.setdefault(case.group, (case, answer))
-    tiles = [_tile(*pair) for pair in list(worst.values())[:MOST]]
+            turns[case.group] += 1
+            ranked.append((turns[case.group], len(ranked), case, answer))
+    tiles = [_tile(case, answer) for _, _, case, answer in sorted(ranked)[:MOST]]
     if not tiles:
         return None
     columns = min(COLUMNS, len(tiles))

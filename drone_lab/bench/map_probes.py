@@ -49,7 +49,7 @@ class MapProbes:
     def __init__(self, pack: Pack, settings: Settings, folder: Path) -> None:
         self._pack, self._settings, self._mission = pack, settings, pack.spec.mission
         self._chart = map_for(self._mission, Path(), pack.world, settings, folder / "maps")
-        self._judge = patches.VlmPatchJudge(VlmClient(settings.vlm), self._chart)
+        self._judge = patches.PatchJudge(VlmClient(settings.vlm), self._chart)
         self._truths = Journal(folder / "labels" / f"map_{self._chart.digest}.jsonl", str)
 
     def run(self, probe: Question, journal: Journal[Answer], per_class: int) -> Answered:

@@ -130,7 +130,8 @@ def _grid_section(results: Results) -> list[str]:
     if error := results.depth_error:
         facts.append(
             f"- In {error.cells} cells nearer than {COMPARED_WITHIN_M:g} m, the estimate is a"
-            f" median {error.median_ratio:.2f} times the true depth, and {error.median_error:.0%} off."
+            f" median {error.median_ratio:.2f} times the true depth,"
+            f" and {error.median_error:.0%} off."
         )
     if results.as_in_flight:
         same, asked = results.as_in_flight

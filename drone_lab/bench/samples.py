@@ -168,7 +168,7 @@ def _packed(bag: Bag, per_run: int) -> bytes:
     index = _Index(spec=bag.spec, camera=bag.camera, samples=samples, moments=moments)
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
-        archive.writestr(INDEX, index.model_dump_json(exclude_defaults=True))
+        archive.writestr(INDEX, index.model_dump_json())
         for stamp, jpeg in jpegs.items():
             archive.writestr(f"{stamp}.jpg", jpeg)
     return content.getvalue()

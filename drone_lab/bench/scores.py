@@ -108,10 +108,13 @@ def _judged(facts: Score) -> Score:
         return replace(
             facts, outcome=Outcome.FAIL, reason=_why_failed(facts, low > chance, reads_scene)
         )
-    positional = facts.position_bias is not None and facts.within_position is None
-    if facts.groups < MIN_GROUPS or min(facts.classes.values()) < MIN_PER_CLASS or positional:
-        wanted = f"{MIN_GROUPS} runs, and {MIN_PER_CLASS} of each true answer in varied positions"
-        return replace(facts, reason=f"too few samples: a pass needs {wanted}")
+    rarest = min(facts.classes, key=facts.classes.__getitem__)
+    if facts.groups < MIN_GROUPS:
+        return replace(facts, reason=f"a pass needs at least {MIN_GROUPS} runs")
+    if facts.classes[rarest] < MIN_PER_CLASS:
+        return replace(facts, reason=f"a pass needs {MIN_PER_CLASS} truly '{rarest}' cases")
+    if facts.position_bias is not None and facts.within_position is None:
+        return replace(facts, reason="here the position alone gives the true answer")
     return replace(facts, outcome=Outcome.PASS, reason="")
 
 
@@ -119,14 +122,13 @@ def _why_failed(facts: Score, above_chance: bool, reads_scene: bool) -> str:
     unusable = sum((facts.unusable or {}).values())
     if unusable > facts.cases / 2:
         return f"no usable reply to {unusable} of {facts.cases}"
-    if facts.commonest is None:
-        return "it never chooses an option"
+    assert facts.commonest
     if facts.commonest[1] >= NEARLY_ALWAYS:
         return f"constant answer: '{facts.commonest[0]}' {facts.commonest[1]:.0%} of the time"
     if (facts.position_bias or 0) >= NEARLY_ALWAYS or (above_chance and not reads_scene):
         return "answers follow the position, not the scene"
     if not above_chance:
-        return "no better than chance"
+        return "not shown to beat chance"
     return f"balanced accuracy is under {PASS_ACCURACY}"
 
 

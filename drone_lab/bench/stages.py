@@ -26,10 +26,10 @@ from drone_lab.bench.revisit import label_packs
 from drone_lab.bench.samples import Pack, find_runs, pack_of
 from drone_lab.bench.scores import Answered
 from drone_lab.bench.verdict import (
-    QUERY_NAMES,
     Environment,
     Finding,
     SourceId,
+    Verdict,
     identify,
     store_verdict,
 )
@@ -158,13 +158,7 @@ class Bench:
             {question.name: question.about for question in answers},
             gallery_jpeg(answers[QUESTIONS[0]], settings.judge.free_m),
         )
-        findings = {
-            name: Finding(outcome=score.outcome, detail=report.finding_detail(score))
-            for name, score in results.scores.items()
-            if name in QUERY_NAMES and (score.cases or name == "grid_prod")
-        }
-        worlds = {world_digest(pack.world) for pack in labels if pack.world}
-        store_verdict(source, place, worlds, findings, path)
+        store_verdict(source, place, _verdict(results, list(labels), path))
         self.say(report.terminal_table(results))
         return results
 
@@ -179,6 +173,21 @@ class Bench:
                 probe, journal, self.sizes.per_class
             )
         ]
+
+
+def _verdict(results: Results, packs: Sequence[Pack], path: Path) -> Verdict:
+    strategic, scan = (
+        Finding(
+            outcome=results.scores[name].outcome, detail=report.finding_detail(results.scores[name])
+        )
+        for name in ("grid_prod", "scan_prod")
+    )
+    return Verdict(
+        report=str(path),
+        worlds=tuple(sorted({world_digest(pack.world) for pack in packs if pack.world})),
+        strategic=strategic,
+        scan=scan if results.scores["scan_prod"].cases else None,
+    )
 
 
 def _slug(text: str) -> str:

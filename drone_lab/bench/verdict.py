@@ -5,6 +5,8 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from pydantic import Field
+
 import drone_perception
 from drone_core.atomic import write_whole
 from drone_core.documents import Document, read_document
@@ -15,7 +17,6 @@ from drone_lab.digests import digest, files_digest, world_digest
 from drone_sim.world import World
 
 VERDICTS = Path("runs") / "verdicts"
-QUERY_NAMES = {"grid_prod": "the strategic query", "scan_prod": "the scan"}
 
 
 class SourceId(NamedTuple):
@@ -45,10 +46,11 @@ class Finding(Document):
 
 
 class Verdict(Document):
-    day: date
+    day: date = Field(default_factory=lambda: datetime.now(UTC).date())
     report: str
     worlds: tuple[str, ...]  # digests of those that were benched; none on AirSim
-    findings: dict[str, Finding]
+    strategic: Finding
+    scan: Finding | None = None  # None if the runs held no scan
 
 
 def identify(settings: Settings) -> SourceId:
@@ -74,19 +76,7 @@ def identify(settings: Settings) -> SourceId:
     return SourceId(f"{name} ({model})" if model else name, key)
 
 
-def store_verdict(
-    source: SourceId,
-    place: Environment,
-    worlds: set[str],
-    findings: dict[str, Finding],
-    report: Path,
-) -> None:
-    verdict = Verdict(
-        day=datetime.now(UTC).date(),
-        report=str(report),
-        worlds=tuple(sorted(worlds)),
-        findings=findings,
-    )
+def store_verdict(source: SourceId, place: Environment, verdict: Verdict) -> None:
     VERDICTS.mkdir(parents=True, exist_ok=True)
     write_whole(_path(source, place), verdict.model_dump_json(indent=1).encode())
 
@@ -107,13 +97,10 @@ def bench_note(settings: Settings, world_name: str, world: World | None = None) 
         return f"{subject} has not been through the bench since {place} changed."
     if verdict is None:
         return f"{subject} has not been through the bench in {place}; see `dronelab bench`."
-    passed = verdict.findings["grid_prod"].outcome == "pass"
-    details = "; ".join(
-        f"{QUERY_NAMES[name]}: {finding.outcome}, {finding.detail}"
-        for name, finding in verdict.findings.items()
-    )
-    result = "passed" if passed else "has NOT passed"
-    return f"{subject} {result} the bench in {place}, on {verdict.day}: {details}."
+    result = "passed" if verdict.strategic.outcome == "pass" else "has NOT passed"
+    scan = f"; scan: {verdict.scan.outcome}, {verdict.scan.detail}" if verdict.scan else ""
+    figures = verdict.strategic.detail + scan
+    return f"{subject} {result} the bench in {place} on {verdict.day}: {figures}."
 
 
 def _path(source: SourceId, place: Environment) -> Path:

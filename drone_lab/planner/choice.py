@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
-from drone_core.geometry import Array, level_distance
+from drone_core.geometry import Array
 from drone_core.maps import RegisteredMap
 from drone_core.settings.plan import PlanSettings
 from drone_lab.planner.candidates import Candidate, candidates_for
-from drone_lab.planner.patches import OPEN_ABOVE, SQUARE_M, PatchJudge
+from drone_lab.planner.patches import OPEN_ABOVE, SQUARE_M, PatchJudge, openness
 
 SPACING_M = SQUARE_M / 2
 TRACK_M = 4.0  # the width under the drone whose height matters
@@ -69,7 +69,8 @@ class Inspector:
             if (self._top(via[0], via[1], TRACK_M) or 0.0) > -via[2]:
                 return Inspection(candidate, [Patch(float(via[0]), float(via[1]), State.BLOCKED)])
         patches = []
-        for station in judged_stations(candidate):
+        # The mission fixes both ends, so no choice could avoid what stands there.
+        for station in candidate.stations(SPACING_M)[1:-1]:
             patches.append(self._patch(*map(float, station)))
             if patches[-1].state in fatal:
                 break
@@ -79,22 +80,18 @@ class Inspector:
         if not self._chart.covers(x, y):
             return Patch(x, y, State.UNKNOWN)
         top = self._top(x, y, SPACING_M)
-        needed = self._settings.obstacle_height_m if top is None else top
-        if -z >= needed + self._settings.clearance_m:
+        cleared_m = -z - self._settings.clearance_m
+        if cleared_m >= (self._settings.obstacle_height_m if top is None else top):
             return Patch(x, y, State.OVERFLOWN)
-        if (p_open := self._judge(x, y)) is None:
+        over_roads = top is None and cleared_m >= self._settings.elevated_road_m
+        if (p_open := openness(self._judge.ask(x, y), over_roads)) is None:
             return Patch(x, y, State.UNKNOWN)
         return Patch(x, y, State.OPEN if p_open >= OPEN_ABOVE else State.BLOCKED, p_open)
 
 
-def judged_stations(candidate: Candidate) -> Array:
-    """All but the two ends, which the mission fixes and so no choice can avoid."""
-    return candidate.stations(SPACING_M)[1:-1]
-
-
 def _why_straight(inspection: Inspection) -> str:
     if not inspection.patches:
-        return f"too short to judge: {level_distance(*inspection.candidate.points):.0f} m"
+        return "too short to judge"
     if inspection.has(State.UNKNOWN):
         return "not seen to be blocked, but some patches have no answer"
     return "clear" if inspection.has(State.OPEN) else "above all that stands under it"

@@ -1,7 +1,5 @@
 """Asks a VLM what stands on one square of a map."""
 
-from typing import Protocol
-
 from drone_core.camera import encode_jpeg
 from drone_core.judgment import JudgmentStatus
 from drone_core.maps import RegisteredMap
@@ -14,25 +12,18 @@ SQUARE_M = PATCH_M / 3  # the part that is judged; the rest is its context
 PATCH_PX = 336
 PATCH_QUALITY = 88
 QUESTION = "This is a map photographed from above. What does the red square mostly hold?"
-CLASSES = ("street", "building", "trees", "parking", "elevated road")
+ELEVATED_ROAD = "elevated road"
+CLASSES = ("street", "building", "trees", "parking", ELEVATED_ROAD)
 OPEN_CLASSES = ("street", "parking")
 OPEN_ABOVE = 0.5
 
 
-class PatchJudge(Protocol):
-    def __call__(self, x: float, y: float) -> float | None:
-        """The chance that the square round a point is open ground; None if it cannot say."""
-
-
-class VlmPatchJudge:
+class PatchJudge:
     """Asks about each point once. A server that stops answering raises InfrastructureError."""
 
     def __init__(self, client: VlmClient, chart: RegisteredMap) -> None:
         self._client, self._chart = client, chart
         self.choices: dict[tuple[float, float], Choice] = {}
-
-    def __call__(self, x: float, y: float) -> float | None:
-        return openness(self.ask(x, y))
 
     def ask(self, x: float, y: float) -> Choice:
         point = round(float(x), 1), round(float(y), 1)
@@ -45,7 +36,9 @@ class VlmPatchJudge:
         return self.choices[point]
 
 
-def openness(choice: Choice) -> float | None:
+def openness(choice: Choice, over_roads: bool = False) -> float | None:
+    """The chance that a square can be flown through; None if the reply was unreadable."""
+    passable = (*OPEN_CLASSES, ELEVATED_ROAD) if over_roads else OPEN_CLASSES
     if choice.probabilities:
-        return sum(choice.probabilities[name] for name in OPEN_CLASSES)
-    return None if choice.answer is None else float(choice.answer in OPEN_CLASSES)
+        return sum(choice.probabilities[name] for name in passable)
+    return None if choice.answer is None else float(choice.answer in passable)

@@ -18,7 +18,7 @@ from drone_lab.mapping import DEFAULT_SCALE, Area, make_map, shows
 from drone_lab.planner import patches
 from drone_lab.planner.candidates import Candidate, legs_of
 from drone_lab.planner.choice import Inspector, LegChoice
-from drone_lab.planner.patches import VlmPatchJudge
+from drone_lab.planner.patches import PatchJudge
 from drone_perception.vlm.client import VlmClient
 from drone_sim.scene import Scene
 from drone_sim.world import World
@@ -113,13 +113,13 @@ def planned_mission(
 
 def _ask_vlm(
     mission: Mission, chart: RegisteredMap, settings: Settings
-) -> tuple[list[LegChoice], VlmPatchJudge]:
+) -> tuple[list[LegChoice], PatchJudge]:
     for index, (x, y, _) in enumerate(mission.points):
         if not chart.covers(x, y):
             raise InputError(f"{chart.path}: waypoint {mission.label(index)} is off this map")
     client = VlmClient(settings.vlm)
     client.check()
-    judge = VlmPatchJudge(client, chart)
+    judge = PatchJudge(client, chart)
     inspector, choices = Inspector(chart, judge, settings.plan), []
     with Progress("plan", len(mission.waypoints), "leg") as progress:
         for start, end in legs_of(mission):

@@ -1,0 +1,192 @@
+"""The whole bench, on real flights."""
+
+import json
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+from flights import dronelab, whole_runs
+from vlm_server import all_is_free, cells_reply, options_of, schema_of, serving
+
+from drone_analysis.bag import Bag
+from drone_core.errors import InfrastructureError
+from drone_core.settings import Settings
+from drone_lab.bench import examinee, revisit, samples
+from drone_lab.bench.stages import Bench, Sizes
+from drone_lab.bench.verdict import bench_note
+from drone_runner.cli import main
+from drone_sim.world import load_world
+
+CONTROLS = Path(__file__).with_name("control_sources.py")
+SMALL = Sizes(per_run=4, per_class=2, scans=1)
+
+
+def control(name):
+    return Settings().changed({"judge.source": f"{CONTROLS}:{name}"})
+
+
+@pytest.fixture(scope="module")
+def shared_out(tmp_path_factory):
+    """One folder for many sources, so that poses are labelled once."""
+    return tmp_path_factory.mktemp("bench")
+
+
+def report_of(out, name):
+    (path,) = out.glob(f"reports/*{name}*/*/report.md")
+    return path.read_text()
+
+
+def test_a_source_that_knows_the_labels_passes_and_a_lote_can_cite_it(campaign, shared_out):
+    settings, city = control("Knowing"), load_world("citysim")
+    assert "has not been through the bench" in bench_note(settings, "citysim")
+    (results,) = Bench(campaign, shared_out, settings, Sizes(per_class=30)).run()
+    assert results.outcome == "pass" and not results.left_out
+    assert set(results.samples) == {"strategic", "scan", "trajectory"}
+    for name in ("grid_prod", "centro_libre", "borde_lateral", "direccion_abierta", "scan_perm"):
+        assert results.scores[name].accuracy[0] > 0.9, name
+    assert results.depth_error.median_error < 0.02
+
+    assert "Knowing passed the bench in citysim" in bench_note(settings, "CitySim", city)
+    assert "changed" in bench_note(settings, "citysim", city.model_copy(update={"seed": 4}))
+    for change in {"run.sim": "airsim"}, {"judge.free_m": 9}, {"judge.source": "motion"}:
+        assert "has not been" in bench_note(settings.changed(change), "citysim")
+    assert "has not been" in bench_note(settings, "townsim")
+
+
+@pytest.mark.parametrize(
+    ("name", "reason"),
+    [
+        ("Constant", "constant answer: 'free'"),
+        ("Random", "not shown to beat chance"),
+        ("Positional", "answers follow the position"),
+        ("Broken", "no usable reply"),
+    ],
+)
+def test_a_blind_source_fails_and_the_report_says_why(campaign, shared_out, name, reason):
+    Bench(campaign, shared_out, control(name), Sizes(per_class=30)).run()
+    assert f"**FAIL: {reason}" in report_of(shared_out, name)
+    assert f"FAIL: {reason}" in (shared_out / "cross_report.md").read_text()
+    note = bench_note(control(name), "citysim")
+    assert "has NOT passed" in note and reason in note
+
+
+def test_rearranged_answers_are_put_back_in_place(campaign, shared_out):
+    (results,) = Bench(campaign, shared_out, control("Bright"), Sizes(per_class=15)).run()
+    assert results.scores["grid_perm"].agreement > 0.97
+    assert results.scores["scan_perm"].agreement == 1
+
+
+def test_the_bench_gets_the_answers_that_the_flight_got(campaign, shared_out):
+    (results,) = Bench(campaign, shared_out, Settings(), Sizes(per_class=15)).run()
+    same, compared = results.as_in_flight
+    assert same == compared > 5
+    assert list(shared_out.glob("reports/depth*/*/misses.jpg"))
+
+
+def test_a_vlm_that_answers_by_name_disagrees_with_itself_when_names_move(campaign, shared_out):
+    def respond(request):
+        if schema_of(request)["name"] == "cells":
+            return cells_reply(lambda name: "blocked" if "3" in name else "free")
+        return all_is_free(request)
+
+    with serving(respond) as server:
+        settings = server.settings.changed({"judge.source": "vlm"})
+        sizes = Sizes(per_class=3, scans=1)
+        (results,) = Bench(campaign, shared_out, settings, sizes, ["routes"]).run()
+    assert results.scores["grid_perm"].agreement == pytest.approx(1 / 3)
+    assert results.scores["grid_prod"].auc is None
+    assert results.scores["routes"].classes["blocked"] == 3
+    assert ["left", "right"] in [options_of(r) for r in server.requests if len(r["messages"]) == 1]
+
+
+def test_a_server_that_dies_stops_the_bench_and_is_not_scored(campaign, shared_out):
+    def respond(request):
+        if len(server.requests) < 4:
+            return all_is_free(request)
+        server.models = [None]  # it no longer even lists its models
+        return 500, {"error": "crashed"}
+
+    with serving(respond, ["mortal"]) as server, pytest.raises(InfrastructureError):
+        Bench(campaign, shared_out, server.settings.changed({"judge.source": "vlm"})).run()
+    (journal,) = shared_out.glob("answers/*mortal*")
+    assert journal.read_text().count('"status": "ok"') == len(journal.read_text().splitlines()) == 2
+
+
+def test_stopped_in_any_stage_it_repeats_nothing(campaign, monkeypatch):
+    steps = [(samples, "_packed"), (revisit, "label_shot"), (examinee.Examinee, "ask")]
+    finished, stop_at = [], set()
+
+    def counted(name, step):
+        def run(*args):
+            if (name, finished.count(name)) in stop_at:
+                stop_at.remove((name, finished.count(name)))
+                raise KeyboardInterrupt
+            finished.append(name)
+            return step(*args)
+
+        return run
+
+    for owner, name in steps:
+        monkeypatch.setattr(owner, name, counted(name, getattr(owner, name)))
+    (whole,) = Bench(campaign, Path("whole"), control("Knowing"), SMALL).run()
+    in_one_go, finished[:] = finished.copy(), []
+    stop_at |= {("_packed", 2), ("label_shot", 7), ("ask", 5)}
+    bench = Bench(campaign, Path("cut"), control("Knowing"), SMALL)
+    for _ in steps:
+        with pytest.raises(KeyboardInterrupt):
+            bench.run()
+        for journal in Path("cut").rglob("*.jsonl"):
+            journal.write_text(journal.read_text() + '["half a li')
+    bench.run()
+    (resumed,) = bench.run()
+    assert finished == in_one_go
+    assert resumed.scores["grid_prod"].accuracy == whole.scores["grid_prod"].accuracy
+
+
+def test_the_command_finds_the_newest_runs_and_outlives_a_kill(campaign):
+    root = Path("runs/embedded/new")
+    shutil.copytree(campaign, root)
+    next(whole_runs(root)[0].bag.glob("*.mcap")).write_bytes(b"cut short")
+    words = ["bench", "--source", f"{CONTROLS}:Killed", "--per-run", 4, "--per-class", 3]
+    dronelab(*words, expect=-signal.SIGKILL)
+    done = dronelab(*words)
+    assert "the bag is truncated" in done.stderr and "of 2 runs" in done.stdout
+    judged = Path("judged.txt").read_text().split()
+    assert len(judged) > 12 and len(judged) - len(set(judged)) <= 1  # the sample in hand
+    assert (root / "bench/cross_report.md").is_file()
+
+
+def test_samples_are_distinct_poses_of_the_bag(campaign):
+    run = whole_runs(campaign)[0]
+    pack = samples.pack_of(run, Path("packs"), 1000)
+    unasked = [s.query.stamp_ns for s in pack.samples if s.kind == "trajectory"]
+    assert all(pack.moments[stamp].truth[2] <= -8 for stamp in unasked)
+    with Bag(run) as bag:
+        assert 10 < len(unasked) < bag.end.cycles / 2
+        (recorded,) = bag.frames({unasked[5]})
+        assert {s.query for s in pack.samples if s.query.id} <= {q for q, _ in bag.queries()}
+    frame = pack.frame(unasked[5])
+    assert frame.jpeg == recorded.jpeg and frame.earlier.stamp_ns < frame.stamp_ns
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ([], "no results there"),
+        (["."], "holds no whole run"),
+        (["nowhere"], "no such folder"),
+        ([".", "--probe", "map"], "needs --source vlm"),
+        ([".", "--per-class", "0"], "whole number"),
+    ],
+)
+def test_bad_input_is_refused(words, cause, capsys):
+    assert main(["bench", *words]) == 2
+    assert cause in capsys.readouterr().err
+
+
+def test_a_damaged_verdict_does_not_stop_a_lote(campaign, shared_out):
+    Bench(campaign, shared_out, control("Constant"), Sizes(per_class=2)).run()
+    (path,) = Path("runs/verdicts").iterdir()
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"strategic": {}}))
+    assert "no readable bench verdict" in bench_note(control("Constant"), "citysim")
