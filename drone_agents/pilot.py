@@ -68,7 +68,6 @@ class Pilot:
     def _hover_degraded(self, observation: Observation) -> Output:
         telemetry, field = observation.telemetry, observation.field
         self._governor.cap(FieldSource.DEGRADED, Action.BRAKE, 0.0)
-        self._cockpit.stall_detector.clear()
         self._wanted = self._executed = Command()
         if telemetry.valid:  # a stale pose can hold no position
             self._executed, _ = self._motor.drive(Command(), telemetry, field.surroundings)

@@ -26,10 +26,11 @@ class Recovery:
         self._memory = ScanMemory(same_place_m=cockpit.tracker.subgoal_range_m / 2)
         self._scan: Scan | None = None
         self._way_out: Leg | None = None
-        self._refused_at = -1
-        self._was_open = False
+        self._refused_at = -1  # the waypoint's index
+        self._was_open = False  # the way to the waypoint, ever since the way out was set
         self._failed_deg = 0.0
-        self.busy = False  # scanning or escaping
+        self._busy = False  # scanning or escaping
+        self._declared = False
 
     @property
     def leading_out(self) -> bool:
@@ -39,17 +40,18 @@ class Recovery:
     def step(self, outlook: Outlook) -> Choice | None:
         """Its choice while it deals with a deadlock, else None."""
         now = outlook.now
-        if not self.busy:
+        if not self._busy:
             self._watch(outlook)
-        if not self.busy:
+        if not self._busy:
             return None
         choice = self._scan.step(now) if self._scan else None
         if self._scan and not choice:
             self._end_scan(self._scan, outlook)
         choice = choice or self._escape.step(now)
-        self._cockpit.stall_detector.clear()
+        if self._declared:  # or escapes alone could put off a scan for ever
+            self._cockpit.stall_detector.clear()
         if not choice:
-            self.busy = False
+            self._busy = self._declared = False
             self._was_open = self._detour.way_is_open(outlook)
             self._way_out = self._cockpit.tracker.leg if self._cockpit.tracker.has_subgoal else None
             return Choice(Action.BRAKE, state="RECOVERED")  # guidance still aims at the old target
@@ -57,7 +59,7 @@ class Recovery:
 
     def escape(self, outlook: Outlook) -> None:
         """Starts an escape without waiting for a deadlock."""
-        self.busy = True
+        self._busy = True
         self._escape.start(outlook)
 
     def _watch(self, outlook: Outlook) -> None:
@@ -84,7 +86,7 @@ class Recovery:
     def _declare(self, outlook: Outlook) -> None:
         now, tracker = outlook.now, self._cockpit.tracker
         self._cockpit.report(Event(EventKind.DEADLOCK, now.stall.deadlock))
-        self.busy = True
+        self._busy = self._declared = True
         self._failed_deg = bearing_degrees(now.pose.position, tracker.target)
         tracker.drop_subgoal()
         if self._cockpit.strategy == "blind":
