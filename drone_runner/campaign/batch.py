@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from drone_agents.registry import resolve_cell
-from drone_analysis.catalogue import require_metric
 from drone_core.design import Cell, Design, Level, Lote
 from drone_core.errors import InputError
 from drone_core.mission import find_mission
@@ -95,7 +94,6 @@ class Batch:
 
     def check(self) -> None:
         """Loads all that the runs will need, so that bad input is refused before any flies."""
-        require_metric(self.lote.primary_metric, self.origin)
         for scenario, levels in self.conditions:
             sim = self.settings_at(levels).run.sim
             if self.manifests:

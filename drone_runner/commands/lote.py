@@ -51,6 +51,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _select(args: argparse.Namespace) -> "list[Batch]":
+    from drone_analysis.catalogue import require_metric
     from drone_runner.campaign.batch import Choices
     from drone_runner.campaign.pilots import PILOT_CELL, PILOT_SEED
     from drone_runner.campaign.selection import select_batches
@@ -65,6 +66,7 @@ def _select(args: argparse.Namespace) -> "list[Batch]":
     choices = Choices(options.overrides(args), cells, seeds, args.world, args.pilot)
     batches = select_batches([name for word in args.lote for name in _names(word)], choices)
     for batch in batches:
+        require_metric(batch.lote.primary_metric, batch.origin)
         batch.check()
     return batches
 
