@@ -7,6 +7,7 @@ import numpy as np
 from drone_agents.cockpit import Cockpit
 from drone_agents.contract import Arm, Choice, Situation
 from drone_agents.guidance import turn_rate
+from drone_agents.mapper.kernels import load_kernels
 from drone_agents.mapper.occupancy import OccupancyMap
 from drone_agents.mapper.planner import Planner
 from drone_agents.mapper.sight import Sight
@@ -35,10 +36,13 @@ class MapperArm(Arm):
         self._planner = Planner(cockpit, self.map)
         self._throttle = Throttle(cockpit.settings, self.map)
         self._moved_s, self._moved_to = 0.0, np.full(3, math.inf)
+        load_kernels()
 
     def observe(self, now: Situation) -> None:
         self.map.follow(now.pose.position)
         self._sight.look(now)
+        if now.guidance.waypoint_index:  # past the waypoint over the spawn, it climbs on its way
+            self.cockpit.tracker.takeoff = False
 
     def decide(self, now: Situation) -> Choice:
         settings = self.cockpit.settings

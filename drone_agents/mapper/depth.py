@@ -22,7 +22,7 @@ MUCH_NEARER = 1.3
 
 
 def upright(motion: Array, pose: Pose, camera: Camera) -> Array:
-    """Carries what stands clear of the ground a little way up and down, into cells with no depth.
+    """Guesses for cells with no depth: what stands clear of the ground, just over or under them.
 
     Motion finds a trunk or a pole only in pieces, and the gaps between them are no way through.
     """
@@ -33,7 +33,7 @@ def upright(motion: Array, pose: Pose, camera: Camera) -> Array:
 @njit(cache=True)
 def _upright(motion: Array, altitude: float, downward: Array, across: float, high: float) -> Array:
     rows, columns = motion.shape
-    filled = motion.copy()
+    guessed = np.full(motion.shape, np.nan, np.float32)
     for row in range(rows):
         for column in range(columns):
             depth = motion[row, column]
@@ -46,8 +46,8 @@ def _upright(motion: Array, altitude: float, downward: Array, across: float, hig
                 reach = int(UPRIGHT_M / (depth * high / rows))
                 for other in range(max(row - reach, 0), min(row + reach + 1, rows)):
                     if np.isnan(motion[other, column]):
-                        filled[other, column] = np.fmin(filled[other, column], depth)
-    return filled
+                        guessed[other, column] = np.fmin(guessed[other, column], depth)
+    return guessed
 
 
 class Calibration:

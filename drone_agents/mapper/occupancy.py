@@ -77,7 +77,7 @@ class OccupancyMap:
 
     def add(self, depth: Array, pose: Pose, camera: Camera, trust: Trust) -> None:
         """Takes in planar depth over a whole frame: NaN is unknown, and infinity is far."""
-        if depth.size:
+        if not np.isnan(depth).all():
             depth = np.ascontiguousarray(depth, np.float32)
             half_view = np.array([camera.focal, camera.width / 2, camera.height / 2]) / camera.focal
             position, most = np.array(pose.position, float), _most_evidence(depth, trust)

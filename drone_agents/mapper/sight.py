@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 from drone_agents.cockpit import Cockpit
 from drone_agents.contract import Situation
-from drone_agents.mapper.depth import Calibration, upright
+from drone_agents.mapper.depth import UPRIGHT_RANGE_M, Calibration, upright
 from drone_agents.mapper.occupancy import OccupancyMap, Trust
 from drone_core.camera import Camera
 from drone_core.geometry import Array, Pose
 from drone_core.judgment import Judgment, JudgmentStatus
 
 MOTION = Trust(hit=32.0, miss=14.0, error=0.05, slack_m=0.25, range_m=30.0, overrules=True)
+UPRIGHT = MOTION._replace(miss=0.0, error=0.15, range_m=UPRIGHT_RANGE_M)
 # The slack is wide because a wall that fills the frame from a metre away reads as two or three.
 NETWORK = Trust(hit=9.0, miss=2.0, error=0.15, slack_m=1.5, range_m=22.0, overrules=False)
 
@@ -39,7 +40,8 @@ class Sight:
             if answer or now.time_s - asked.time_s > self._cockpit.settings.arms.answer_wait_s:
                 self._asked = None
         motion = now.field.depth.metres
-        self._map.add(upright(motion, now.pose, now.camera), now.pose, now.camera, MOTION)
+        self._map.add(motion, now.pose, now.camera, MOTION)
+        self._map.add(upright(motion, now.pose, now.camera), now.pose, now.camera, UPRIGHT)
         if self._source_gives_depth and not self._asked:
             self._asked = _Asked(self._cockpit.ask(now.telemetry), now.time_s, now.pose, motion)
 

@@ -1,0 +1,128 @@
+import math
+
+import numpy as np
+import pytest
+
+from drone_agents.mapper.depth import Calibration, upright
+from drone_agents.mapper.occupancy import (
+    FIRM,
+    REACH_M,
+    SOFTNESS_M,
+    SOLID,
+    VOXEL_M,
+    OccupancyMap,
+)
+from drone_agents.mapper.sight import MOTION, NETWORK
+from drone_core.camera import Camera
+from drone_core.geometry import Pose
+
+CAMERA, GRID = Camera(), (27, 40)
+HOVER = Pose.at(0, 0, -10)
+
+
+def look(occupancy, depth_m, trust=MOTION, pose=HOVER, times=3):
+    for _ in range(times):
+        occupancy.add(np.broadcast_to(depth_m, GRID), pose, CAMERA, trust)
+    return occupancy
+
+
+def evidence(occupancy, *point):
+    grid = occupancy.voxels.evidence
+    return grid[tuple(np.rint(np.array(point) / VOXEL_M).astype(int) % grid.shape)]
+
+
+def test_a_wall_is_solid_with_free_space_before_it_and_nothing_known_elsewhere():
+    occupancy = look(OccupancyMap(), 8.0)
+    assert evidence(occupancy, 8, 3, -12) >= FIRM
+    assert evidence(occupancy, 5, 3, -12) < 0
+    for unseen in ((10, 0, -10), (-3, 0, -10), (3, 4, -10), (3, 0, -14)):
+        assert evidence(occupancy, *unseen) == 0
+
+
+def test_depth_lands_where_a_tilted_and_turned_camera_points():
+    pose = Pose(np.array([-7.0, 4.0, -15.0]), np.radians([20.0, -15.0, 130.0]))
+    depth = np.full(GRID, np.nan)
+    depth[4:8, 28:32] = 9.0
+    occupancy = look(OccupancyMap(), depth, pose=pose)
+    grid, corner = occupancy.voxels.evidence, occupancy.voxels.corner
+    solids = ((np.argwhere(grid >= SOLID) - corner) % grid.shape + corner) * VOXEL_M
+    expected = pose.position + pose.rotation @ (9.25 * CAMERA.rays(*GRID)[4:8, 28:32].mean((0, 1)))
+    assert solids.mean(axis=0) == pytest.approx(expected, abs=0.25)
+
+
+def test_what_is_seen_through_is_erased_without_a_trace():
+    occupancy = look(OccupancyMap(), 6.0)
+    assert occupancy.voxels.crowding.any()
+    assert occupancy.voxels.shut.any()
+    look(occupancy, np.inf, times=10)
+    assert not occupancy.voxels.crowding.any()
+    assert not occupancy.voxels.shut.any()
+
+
+def test_no_evidence_erases_nothing():
+    occupancy = look(OccupancyMap(), 6.0)
+    before = occupancy.voxels.evidence.copy()
+    assert (look(occupancy, np.nan).voxels.evidence == before).all()
+
+
+def test_the_network_cannot_erase_what_motion_saw_sharply():
+    occupancy = look(look(OccupancyMap(), 6.0), np.inf, NETWORK, times=50)
+    assert evidence(occupancy, 6, 0, -10) >= FIRM
+
+
+def test_one_sighting_by_motion_outweighs_any_number_of_looks_through():
+    occupancy = look(look(OccupancyMap(), np.inf, times=20), 10.0, times=1)
+    assert evidence(occupancy, 10, 0, -10) >= SOLID
+
+
+def test_a_wall_seen_edge_on_is_solid_but_firm_only_nearby():
+    right = CAMERA.rays(*GRID)[..., 1]
+    occupancy = look(OccupancyMap(), np.where(right > 0, 2 / np.abs(right), np.inf), times=20)
+    near, far = ([evidence(occupancy, x + step / 2, 2, -10) for step in range(4)] for x in (3, 9))
+    assert min(near) >= FIRM
+    assert SOLID <= max(far) < FIRM
+
+
+def test_crowding_gives_the_distance_to_a_solid():
+    occupancy = OccupancyMap()
+    occupancy.block(np.array([4.5, 1.0, -6.5]))
+    crowding = occupancy.voxels.crowding[3, 1, -6]
+    assert REACH_M - SOFTNESS_M * math.log(crowding) == pytest.approx(
+        math.hypot(1.5, 0.5), abs=1e-3
+    )
+
+
+@pytest.mark.parametrize("away", [(256, 0, -10), (0, -256, -10), (0, 0, -42), (9000, 7000, -10)])
+def test_the_box_forgets_what_it_leaves_and_so_shows_no_ghost(away):
+    occupancy = look(OccupancyMap(), 8.0)
+    for position in np.linspace(HOVER.position, away, 12):
+        occupancy.follow(position)
+    assert not any(table.any() for table in occupancy.voxels[:3])
+
+
+def test_the_box_keeps_what_is_within_a_hundred_metres():
+    occupancy = look(OccupancyMap(), 8.0)
+    occupancy.follow(np.array([-90.0, 100.0, -10.0]))
+    assert evidence(occupancy, 8, 0, -10) >= FIRM
+
+
+def test_a_piece_of_trunk_is_carried_into_the_gaps_but_the_ground_is_not():
+    pose, motion = Pose.at(0, 0, -3), np.full(GRID, np.nan, np.float32)
+    motion[13, 5], motion[11, 5] = 10.0, np.inf
+    motion[22, 30] = 3 / CAMERA.rays(*GRID)[22, 30, 2]
+    guessed = upright(motion, pose, CAMERA)
+    assert np.argwhere(guessed == 10).tolist() == [
+        [row, 5] for row in range(8, 19) if row not in (11, 13)
+    ]
+    assert np.isnan(guessed[:, 30]).all()
+
+
+def test_motion_corrects_the_scale_of_the_network_and_the_scale_holds_in_a_hover():
+    truth = np.linspace(5, 20, GRID[1], dtype=np.float32) * np.ones((GRID[0], 1), np.float32)
+    motion, calibration = truth.copy(), Calibration()
+    motion[:, 15:25] = np.nan
+    for _ in range(15):
+        depth = calibration.supplement(2.5 * truth, motion)
+    assert depth[:, 15:25] == pytest.approx(truth[:, 15:25], rel=0.02)
+    assert np.isnan(depth[:, :15]).all()
+    assert calibration.supplement(2.5 * truth, np.empty((0, 0))) == pytest.approx(truth, rel=0.02)
