@@ -85,7 +85,8 @@ class OccupancyMap:
 
     def block(self, point: Array) -> None:
         """Takes a place for firm, until it is seen through."""
-        _store(self.voxels, *_index(point), CERTAIN)
+        i, j, k = _index(point)
+        _store(self.voxels, i, j, k, CERTAIN)
 
     def doubt(self, amount: int) -> None:
         """Takes evidence from every voxel, so that what was seen least well is forgotten."""

@@ -19,6 +19,7 @@ LEAST_GAIN_M = 1.0
 ABOUT_TURN_M = 8.0  # what a new path must also gain if it starts the opposite way
 TURN_SEEN_AT = 6  # points along a path
 NEAR_POINTS = 12  # the vehicle is among the first of the path
+RUNNING_OUT_POINTS = 60
 DOUBT = 8  # evidence that the map gives up each time that it leaves no way
 
 
@@ -64,7 +65,8 @@ class Planner:
         straighten(voxels, task, path)
         path = self._tidied(path, task)
         cost = self._total_cost(path, task)
-        if self._path is not None and cost + _reluctance(self._path, path) > old_cost:
+        old = self._path
+        if old is not None and _lasts(old, task) and cost + _reluctance(old, path) > old_cost:
             return old_cost
         self._path = path
         return cost
@@ -119,6 +121,11 @@ def _remainder(path: Array, position: Array) -> Array:
     nearest = starts + shares.clip(0, 1)[:, None] * steps
     index = int(((nearest - position) ** 2).sum(axis=1).argmin())
     return np.vstack([nearest[index], path[index + 1 :]])
+
+
+def _lasts(path: Array, task: Task) -> bool:
+    """A path that ended at the edge of the map must be renewed before it runs out."""
+    return len(path) > RUNNING_OUT_POINTS or np.allclose(path[-1], task.goal)
 
 
 def _reluctance(old: Array, new: Array) -> float:

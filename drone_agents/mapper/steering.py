@@ -23,7 +23,8 @@ LOOKAHEAD_M, LOOKAHEAD_S = 1.2, 0.6
 ARRIVAL_S = 0.5
 HEIGHT_S, HEIGHT_SLACK_M = 1.0, 1.0
 MARGIN_M, MARGIN_S = 0.8, 0.06  # from the vehicle's centre to that of a solid voxel
-SHY_M, SHY_GAIN = 1.1, 1.5  # nearer than this, it also moves straight away
+SHY_M, SHY_GAIN = 1.1, 1.5
+HEADROOM_M, OVERHEAD = 1.3, 0.7  # the second is the sine of 45°
 SENSED_M = 1.75
 STAND_BACK_M = 1.0
 STEP_S, STOPPED, MOST_STEPS = 0.1, 0.3, 80
@@ -82,8 +83,7 @@ def rehearse(
         passed, carrot = _carrot(path, passed, (x, y, z), lookahead_m)
         wanted, sink = _pursuit((x, y, z), carrot, 0.0 if braking else speed, limits)
         wanted *= complex(math.cos(swerve), math.sin(swerve))
-        shyness = SHY_GAIN * max(0.0, SHY_M - distance)
-        wanted, sink = wanted + shyness * complex(away[0], away[1]), sink + shyness * away[2]
+        wanted, sink = _shied(wanted, sink, distance, away)
         command = _command(wanted, level, limits)
         if step == 0:
             first = command.real, command.imag, sink
@@ -127,6 +127,15 @@ def _pursuit(at: Vector, carrot: Vector, speed: float, limits: Limits) -> tuple[
     climb_s = (abs(down) - HEIGHT_SLACK_M) / limits.vertical_speed
     level = _shortened(offset / max(ARRIVAL_S, climb_s), speed)
     return level, min(max(down / HEIGHT_S, -limits.vertical_speed), limits.vertical_speed)
+
+
+@njit(cache=True)
+def _shied(level: complex, sink: float, distance: float, away: Vector) -> tuple[complex, float]:
+    """A velocity with no climb or descent into the nearest solid, and a push away when close."""
+    if distance < HEADROOM_M and abs(away[2]) > OVERHEAD and sink * away[2] < 0:
+        sink = 0.0
+    push = SHY_GAIN * max(0.0, SHY_M - distance)
+    return level + push * complex(away[0], away[1]), sink + push * away[2]
 
 
 @njit(cache=True)

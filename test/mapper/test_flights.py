@@ -53,3 +53,9 @@ def test_a_flight_repeats_to_the_last_bit():
     first, second = (fly(world, mission, seconds=10).track for _ in range(2))
     assert (first == second).all()
     assert np.hypot(*first[-1, :2]) > 5
+
+
+def test_a_leg_longer_than_the_map_is_flown_without_a_pause():
+    flown = fly(*scene([], (0, 0, -4), (170, 0, -4)), {"flight.cruise_speed": 8})
+    assert flown.arrived
+    assert flown.speeds[flown.track[:, 0] > 30].min() > 6

@@ -94,3 +94,12 @@ def test_it_swerves_round_a_post_that_is_too_near_to_stop_for():
     occupancy = seen_free()
     build(occupancy, (4.5, 4.5), (-0.5, -0.5))
     assert move(occupancy, speed=7.0).rehearsal.command[1] > 1
+
+
+def test_it_does_not_climb_into_a_roof_even_if_its_path_does():
+    occupancy, still = seen_free(), np.zeros(3)
+    telemetry = Telemetry(0, Pose.at(*START), still, still, still)
+    up, throttle = np.linspace(START, (0, 0, -15), 11), Throttle(Settings(), occupancy)
+    assert throttle.choose(telemetry, up, 3.0).rehearsal.command[2] < -0.5
+    build(occupancy, (-2, 2), (-2, 2), up=(6, 6))
+    assert throttle.choose(telemetry, up, 3.0).rehearsal.command[2] >= 0
