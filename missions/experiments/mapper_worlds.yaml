@@ -7,7 +7,7 @@ lotes:
       world.kind: [maze, corridor, forest, town, city]
     cells: [mapper, slm:depth, fsm:depth, fsm:blind, reactive]
     seeds: 3000-3019
-    # About three times what the longest of the shortest paths takes at 3 m/s.
+    # Over twice what the longest of the shortest paths takes at 3 m/s, and several times a maze's.
     settings: {run.max_seconds: 180, run.record_frames: false}
     primary_metric: spl_geodesic
     comparisons: [[mapper, slm:depth]]
