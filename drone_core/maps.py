@@ -1,6 +1,7 @@
 """Registered maps: north-up pictures whose scale and centre are listed in map_scales.json."""
 
 import hashlib
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -20,7 +21,7 @@ REGISTRY = "map_scales.json"
 MAPS_FOLDER = Path("maps")
 CONVENTION = "column = W/2 + (y - offset.y) * scale; row = H/2 - (x - offset.x) * scale"
 HEIGHT_STEP_M = 0.1  # of the 16-bit heights picture
-_UNREGISTERED = ("unregistered", "not registered", "no registrad", "sin registr")
+_UNREGISTERED = re.compile(r"\b(un-?|(not?|sin) (\w+ )?)(geo)?(regist|refer)", re.IGNORECASE)
 
 
 class _Offset(Document):
@@ -155,8 +156,8 @@ def _registered(path: Path) -> RegisteredMap | None:
         return None
     key = path.name if path.name in listed else listed[0]
     entry = validate(entries[key], _Entry, f"{registry}: {key}")
-    # The registry also lists decorative pictures, and only their notes tell them apart.
-    if any(phrase in (entry.notes or "").lower() for phrase in _UNREGISTERED):
+    # The registry also lists decorative pictures. They have no sidecar, and their notes say so.
+    if _UNREGISTERED.search(entry.notes or "") and not path.with_suffix(".json").is_file():
         return None
     return RegisteredMap(path, entry.scale, (entry.ned_offset.x, entry.ned_offset.y))
 

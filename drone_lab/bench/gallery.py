@@ -1,6 +1,7 @@
 """One picture of a source's worst misses on the strategic query."""
 
 from collections import Counter
+from operator import itemgetter
 
 import cv2
 import numpy as np
@@ -19,12 +20,12 @@ FALSE_ALARM_WEIGHT = 0.1  # flying into a wall is worse than a needless detour
 def gallery_jpeg(answered: Answered, free_m: float) -> bytes | None:
     """None if the source missed nothing. The runs take turns, so that one cannot fill it."""
     turns: Counter[str] = Counter()
-    ranked = []
-    for case, answer in sorted(answered, key=lambda pair: -_severity(*pair, free_m)):
+    ranked: list[tuple[int, Case, Answer]] = []
+    for case, answer in sorted(answered, key=lambda pair: -_severity(pair[0], pair[1], free_m)):
         if _severity(case, answer, free_m) > 0:
             turns[case.group] += 1
-            ranked.append((turns[case.group], len(ranked), case, answer))
-    tiles = [_tile(case, answer) for _, _, case, answer in sorted(ranked)[:MOST]]
+            ranked.append((turns[case.group], case, answer))
+    tiles = [_tile(case, answer) for _, case, answer in sorted(ranked, key=itemgetter(0))[:MOST]]
     if not tiles:
         return None
     columns = min(COLUMNS, len(tiles))

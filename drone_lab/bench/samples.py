@@ -1,12 +1,12 @@
-"""Stage 1: picks poses from a run's bag, and packs them with their frames into one zip file."""
+"""Stage 1: picks poses from a run's bag, and keeps them with their frames."""
 
-import io
 import math
-import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
+from itertools import groupby, pairwise
+from operator import itemgetter
 from pathlib import Path
 from typing import TypeVar
 
@@ -27,7 +27,6 @@ from drone_lab.digests import digest
 from drone_sim.world import World
 
 PACK_VERSION = 1
-INDEX = "samples.json"
 MIN_ALTITUDE_M = 8.0
 SAME_PLACE_M, SAME_HEADING_DEG = 2.0, 20.0
 
@@ -47,6 +46,7 @@ class Moment:
     truth: PoseValues  # where the label is taken
     odometry: PoseValues  # what the source is told, as in flight
     earlier_ns: int | None
+    jpeg_at: tuple[int, int]  # offset and size in the pack's file of frames
 
 
 @dataclass(frozen=True)
@@ -65,12 +65,15 @@ class _Index(BaseModel):
 
 
 class Pack:
-    """The samples of one run. Later stages read only this, never the bag."""
+    """The samples of one run. Later stages read only this, never the bag.
+
+    It is a JSON file, and beside it an MJPEG file: the frames, one after another.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path, self.name = path, path.stem
         try:
-            index = _Index.model_validate_json(self._read(INDEX))
+            index = _Index.model_validate_json(path.read_bytes())
         except ValidationError as error:
             raise self._damaged() from error
         self.spec, self.camera = index.spec, index.camera
@@ -91,15 +94,16 @@ class Pack:
         earlier = None
         if with_earlier and moment.earlier_ns in self.moments:
             earlier = self.frame(moment.earlier_ns, with_earlier=False)
-        jpeg = self._read(f"{stamp_ns}.jpg")
+        jpeg = self._jpeg(*moment.jpeg_at)
         return Frame(stamp_ns, jpeg, as_pose(moment.odometry), self.camera, earlier)
 
-    def _read(self, name: str) -> bytes:
-        try:
-            with zipfile.ZipFile(self.path) as archive:
-                return archive.read(name)
-        except (zipfile.BadZipFile, KeyError) as error:
-            raise self._damaged() from error
+    def _jpeg(self, offset: int, size: int) -> bytes:
+        with self.path.with_suffix(".mjpeg").open("rb") as file:
+            file.seek(offset)
+            jpeg = file.read(size)
+        if len(jpeg) < size:
+            raise self._damaged()
+        return jpeg
 
     def _damaged(self) -> InputError:
         return InputError(f"{self.path}: damaged; delete it, and the bench makes it again")
@@ -119,12 +123,13 @@ def find_runs(root: Path) -> list[RunFolder]:
 def pack_of(run: RunFolder, folder: Path, per_run: int) -> Pack:
     """The run's pack in a folder, made now if it is not there."""
     name = f"{run.path.name}_{digest(run.spec.read_bytes(), PACK_VERSION)}"
-    path = folder / str(per_run) / f"{name}.zip"
+    path = folder / str(per_run) / f"{name}.json"
     if not path.is_file():
         with Bag(run) as bag:
-            content = _packed(bag, per_run)
+            index, frames = _packed(bag, per_run)
         path.parent.mkdir(parents=True, exist_ok=True)
-        write_whole(path, content)
+        write_whole(path.with_suffix(".mjpeg"), frames)
+        write_whole(path, index.model_dump_json().encode())
     return Pack(path)
 
 
@@ -139,39 +144,35 @@ def distinct_views(poses: dict[int, PoseValues], stamps: Sequence[int]) -> list[
     return list(first.values())
 
 
-def _packed(bag: Bag, per_run: int) -> bytes:
+def _packed(bag: Bag, per_run: int) -> tuple[_Index, bytes]:
     poses, asked = _read_flight(bag)
     queries, unasked = _choose(poses, asked, per_run)
-    earlier = dict(zip(list(poses)[1:], poses, strict=False))
+    earlier = {later: before for before, later in pairwise(poses)}
     judged = {*unasked, *(stamp for query, _ in queries for stamp in query.frame_stamps_ns)}
     wanted = judged | {earlier[stamp] for stamp in judged if stamp in earlier}
-    found: dict[int, dict] = {}
-    for topic, stamp, message in bag.messages(
-        topics.FRAME, topics.ODOMETRY, topics.DECISION, at=wanted
-    ):
-        found.setdefault(stamp, {})[topic] = message
-    jpegs = {
-        stamp: cycle[topics.FRAME.name].data.tobytes()
-        for stamp, cycle in found.items()
-        if topics.FRAME.name in cycle and len(cycle[topics.FRAME.name].data)
-    }
-    odometry = {stamp: standard.read_pose(found[stamp][topics.ODOMETRY.name]) for stamp in jpegs}
-    samples = [_as_flown(*each) for each in queries if jpegs.keys() >= {*each[0].frame_stamps_ns}]
-    for stamp in filter(jpegs.__contains__, unasked):
-        waypoint = found[stamp][topics.DECISION.name].wp_index
-        query = _query_at(stamp, odometry[stamp], bag.spec, waypoint)
+    frames, moments, waypoints = bytearray(), {}, {}
+    for frame, waypoint in _read_frames(bag, wanted):
+        stamp, place = frame.stamp_ns, (len(frames), len(frame.jpeg))
+        odometry = (*frame.pose.position, *frame.pose.attitude)
+        moments[stamp] = Moment(poses[stamp], odometry, earlier.get(stamp), place)
+        waypoints[stamp] = waypoint
+        frames += frame.jpeg
+    samples = [_as_flown(*each) for each in queries if moments.keys() >= {*each[0].frame_stamps_ns}]
+    for stamp in filter(moments.__contains__, unasked):
+        query = _query_at(stamp, as_pose(moments[stamp].odometry), bag.spec, waypoints[stamp])
         samples.append(Sample(SampleKind.TRAJECTORY, query))
-    moments = {
-        stamp: Moment(poses[stamp], (*pose.position, *pose.attitude), earlier.get(stamp))
-        for stamp, pose in odometry.items()
-    }
-    index = _Index(spec=bag.spec, camera=bag.camera, samples=samples, moments=moments)
-    content = io.BytesIO()
-    with zipfile.ZipFile(content, "w") as archive:
-        archive.writestr(INDEX, index.model_dump_json())
-        for stamp, jpeg in jpegs.items():
-            archive.writestr(f"{stamp}.jpg", jpeg)
-    return content.getvalue()
+    return _Index(spec=bag.spec, camera=bag.camera, samples=samples, moments=moments), bytes(frames)
+
+
+def _read_frames(bag: Bag, stamps: set[int]) -> Iterator[tuple[Frame, int]]:
+    """Those that were captured and recorded, each with the index of its waypoint."""
+    camera = bag.camera
+    messages = bag.messages(topics.FRAME, topics.ODOMETRY, topics.DECISION, at=stamps)
+    for _, cycle in groupby(messages, itemgetter(1)):
+        found = {topic: message for topic, _, message in cycle}
+        if (image := found.get(topics.FRAME.name)) and len(image.data):
+            frame = standard.read_frame(image, found[topics.ODOMETRY.name], camera)
+            yield frame, found[topics.DECISION.name].wp_index
 
 
 def _read_flight(bag: Bag) -> tuple[dict[int, PoseValues], list[Asked]]:

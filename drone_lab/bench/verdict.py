@@ -17,6 +17,12 @@ from drone_lab.digests import digest, files_digest, world_digest
 from drone_sim.world import World
 
 VERDICTS = Path("runs") / "verdicts"
+_PACKAGES = {  # the parts of drone_perception behind each of our sources
+    "depth": ("grid.py", "sources", "networks"),
+    "motion": ("grid.py", "sources", "flow"),
+    "segmentation": ("grid.py", "sources", "networks"),
+    "vlm": ("vlm",),
+}
 
 
 class SourceId(NamedTuple):
@@ -54,25 +60,22 @@ class Verdict(Document):
 
 
 def identify(settings: Settings) -> SourceId:
-    name, package = settings.judge.source, Path(drone_perception.__file__).parent
-    model, tuning, code = "", None, []
-    if name == "vlm":
-        model, tuning = settings.vlm.model, settings.vlm.temperature
-        code = _files(package / "vlm", "*.py")
-    elif name in ("depth", "motion", "segmentation"):
-        code = [package / "grid.py", *_files(package / "sources", "*.py")]
-        code += _files(package / ("flow" if name == "motion" else "networks"), "*.py")
-        model, tuning = {
-            "depth": (settings.depth_model, None),
-            "motion": ("", settings.flow.model_dump()),
-            "segmentation": (settings.judge.segmentation_model, settings.judge.open_classes),
-        }[name]
-        if model:
-            code += _files(package / "weights" if model == "compact" else Path(model), "*")
-    else:
-        code = _files(Path(name.rpartition(":")[0] or name), "*.py") if ".py:" in name else []
-        name = Path(name).name
-    key = digest(name, model, tuning, settings.judge.free_m, files_digest(code))
+    judge, name = settings.judge, settings.judge.source
+    if name not in _PACKAGES:
+        file = Path(name.rpartition(":")[0]) if ".py:" in name else None
+        code = _files(file) if file else []
+        return SourceId(Path(name).name, digest(Path(name).name, judge.free_m, files_digest(code)))
+    model, tuning = {
+        "depth": (settings.depth_model, ""),
+        "motion": ("", repr(settings.flow)),
+        "segmentation": (judge.segmentation_model, judge.open_classes),
+        "vlm": (settings.vlm.model, repr(settings.vlm.temperature)),
+    }[name]
+    perception = Path(drone_perception.__file__).parent
+    code = [file for part in _PACKAGES[name] for file in _files(perception / part, "*.py")]
+    if model and name != "vlm":
+        code += _files(perception / "weights" if model == "compact" else Path(model))
+    key = digest(name, model, tuning, judge.free_m, files_digest(code))
     return SourceId(f"{name} ({model})" if model else name, key)
 
 
@@ -111,5 +114,5 @@ def _family(world: str) -> str:
     return re.sub(r"_\d+$", "_*", world)
 
 
-def _files(path: Path, pattern: str) -> list[Path]:
+def _files(path: Path, pattern: str = "*") -> list[Path]:
     return [path] if path.is_file() else [p for p in path.glob(pattern) if p.is_file()]

@@ -12,10 +12,10 @@ from drone_lab.mapping import Area
 from drone_lab.planner.choice import LegChoice, State
 
 MARKS = {
-    State.OVERFLOWN: ("o", "white", 8),
-    State.OPEN: ("o", "#5be37d", 22),
-    State.BLOCKED: ("X", "#ff3b30", 70),
-    State.UNKNOWN: ("s", "#ffd60a", 22),
+    State.OVERFLOWN: ("o", "white", 3),
+    State.OPEN: ("o", "#5be37d", 5),
+    State.BLOCKED: ("X", "#ff3b30", 9),
+    State.UNKNOWN: ("s", "#ffd60a", 5),
 }
 CHOSEN = "#00c8ff"
 
@@ -23,7 +23,7 @@ CHOSEN = "#00c8ff"
 def draw_plan(
     path: Path, chart: RegisteredMap, mission: Mission, choices: Sequence[LegChoice], title: str
 ) -> None:
-    figure = Figure(figsize=(8, 8), layout="constrained")
+    figure = Figure(figsize=(8, 8))
     axes = figure.subplots()
     axes.imshow(chart.image, extent=chart.extent)
     inspections = [inspection for choice in choices for inspection in choice.inspections]
@@ -36,13 +36,12 @@ def draw_plan(
         box = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
         axes.text(y[-1] + 2, x[-1] + 2, mission.label(index), size=8, bbox=box, parse_math=False)
     for state, (marker, colour, size) in MARKS.items():
-        places = [(p.y, p.x) for each in inspections for p in each.patches if p.state is state]
-        if places:
-            style = {"marker": marker, "edgecolors": "black", "linewidths": 0.5, "zorder": 3}
-            axes.scatter(*zip(*places, strict=True), size, colour, label=state, **style)
+        if found := [p for each in inspections for p in each.patches if p.state is state]:
+            east, north = [p.y for p in found], [p.x for p in found]
+            axes.plot(east, north, marker, ms=size, mfc=colour, mec="black", mew=0.5, label=state)
     area = Area.around(np.vstack([each.candidate.points for each in inspections]), 30)
     axes.set(xlim=(area.west, area.east), ylim=(area.south, area.north))
     axes.set(xlabel="y, east (m)", ylabel="x, north (m)")
     axes.set_title(title, size=10, parse_math=False)
-    figure.legend(loc="outside lower center", ncols=6, frameon=False)
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     figure.savefig(path, dpi=110, bbox_inches="tight")

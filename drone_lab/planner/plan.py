@@ -39,7 +39,7 @@ def plan_route(
     if manifest.resolve() == manifest_path.resolve() or manifest.name == "plan.json":
         manifest = manifest.with_suffix(".planned.json")
     chart = map_for(mission, manifest_path.parent, world, settings, folder)
-    key = _key(mission, chart, settings)
+    key = _key(mission, chart, world, settings)
     if manifest.is_file():
         earlier = read_document(manifest, Mission)
         if not earlier.route_plan:
@@ -75,14 +75,15 @@ def map_for(
     if settings.plan.map:
         return load_map(Path(settings.plan.map))
     chart = find_map(mission.map, beside)
-    if chart and shows(chart, world):
+    airsim = settings.run.sim == "airsim"
+    if chart and (shows(chart, world) or not (world or airsim)):
         return chart
     if world is None:
-        wanted = f"'{mission.map}' is not a registered map of AirSim" if mission.map else "missing"
-        raise InputError(
-            f"{mission.mission_id}: map: {wanted}; make one with `dronelab map --sim airsim`,"
-            " or fly with --route-plan off"
-        )
+        fault = f"'{mission.map}' is not a registered map" if mission.map else "none is named"
+        fix = "name a --map or a --world"
+        if airsim:
+            fix = "make one of the level with `dronelab map --sim airsim`, or use --route-plan off"
+        raise InputError(f"mission {mission.mission_id}: map: {fault}; {fix}")
     area = Area.around(mission.route)
     name = f"map_{digest(world_digest(world), area)}.png"
     return find_map(name, folder) or make_map(folder / name, area, DEFAULT_SCALE, world, settings)
@@ -131,11 +132,11 @@ def _ask_vlm(
     return choices, judge
 
 
-def _key(mission: Mission, chart: RegisteredMap, settings: Settings) -> str:
+def _key(mission: Mission, chart: RegisteredMap, world: World | None, settings: Settings) -> str:
     return digest(
         PLAN_VERSION,
         mission.model_dump(mode="json"),
-        chart.digest,
+        [chart.digest, world and world_digest(world)],
         [settings.vlm.model, settings.vlm.temperature, settings.vlm.logprobs],
         [patches.QUESTION, patches.CLASSES, patches.PATCH_M, patches.PATCH_PX],
         settings.plan.model_dump(exclude={"mode", "map"}),

@@ -42,7 +42,7 @@ def grid_prompt(query: Query, frame: Frame, free_m: float, names: Sequence[str])
         " Judge the nine cells."
     )
     schema = record(cells=record(**dict.fromkeys(CELL_NAMES, one_of(CELL_STATES))))
-    parts = [situation, pictures.grid_jpeg(frame, names, goal)]
+    parts: list[str | bytes] = [situation, pictures.grid_jpeg(frame, names, goal)]
     return Prompt("cells", system, parts, schema, GRID_TOKENS)
 
 

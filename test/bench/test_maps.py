@@ -40,7 +40,9 @@ def test_an_existing_map_loads_with_its_own_convention(encoding):
     assert (rows.mean(), columns.mean()) == pytest.approx((167.5 - 35, 167.5), abs=0.2)
 
 
-@pytest.mark.parametrize("notes", ["NO REGISTRADA: decorativa", "Unregistered picture"])
+@pytest.mark.parametrize(
+    "notes", ["NO REGISTRADA: decorativa", "no está registrada", "Unregistered"]
+)
 def test_a_picture_listed_as_unregistered_is_no_map(notes):
     path = write_map(ENTRY | {"notes": notes})
     assert find_map("old.png") is None
