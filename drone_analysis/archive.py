@@ -1,5 +1,6 @@
 """A campaign as one zip file to publish, with what is needed to check it and analyse it again."""
 
+import errno
 import hashlib
 import json
 import platform
@@ -158,6 +159,10 @@ def unpack(archive: Path, folder: Path) -> Path:
         raise InputError(f"{archive}: not a whole dronelab export: {error.args[0]}") from error
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
         raise InputError(f"{archive}: the archive is damaged: {error}") from error
+    except OSError as error:
+        if error.errno != errno.EINVAL:  # which is a seek to an offset that cannot be
+            raise
+        raise InputError(f"{archive}: the archive is damaged: its index is wrong") from error
     return folder
 
 

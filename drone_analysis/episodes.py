@@ -72,19 +72,19 @@ def consultations(flight: Flight) -> list[Consultation]:
 def deadlocks(flight: Flight) -> list[Deadlock]:
     found: list[Deadlock] = []
     for row, event in flight.events:
-        if event.kind is EventKind.DEADLOCK:
+        if event.kind == EventKind.DEADLOCK:
             found.append(Deadlock(row, event.label))
-        elif event.kind is EventKind.SCAN and found:
+        elif event.kind == EventKind.SCAN and found:
             found[-1].scan, found[-1].scan_cycles = event.label, row - found[-1].row
             found[-1].resolved_by_scan = bool(np.isfinite(event.point).all())
-        elif event.kind is EventKind.ESCAPE and found:
+        elif event.kind == EventKind.ESCAPE and found:
             found[-1].escape = event.label
     return found
 
 
 def subgoals(flight: Flight) -> list[Subgoal]:
     return [
-        Subgoal(row, event.kind.value, _progress_after(flight, row))
+        Subgoal(row, event.kind, _progress_after(flight, row))
         for row, event in flight.events
         if event.kind in (EventKind.STRATEGIC, EventKind.SCAN) and np.isfinite(event.point).all()
     ]

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from drone_analysis.bag import Bag, DamagedRunError
-from drone_core.decision import Action, Event
+from drone_core.decision import Action
 from drone_core.geometry import Array
 from drone_core.mission import Mission
 from drone_core.ros import topics
-from drone_core.ros.records import from_message, stamp_ns
+from drone_core.ros.records import stamp_ns
 from drone_core.run_spec import RunFolder, RunSpec
 from drone_core.vehicle_records import RunEnd
 
@@ -69,10 +69,10 @@ class Flight:
         return np.minimum(self.decision["wp_index"], len(self.mission.waypoints) - 1)
 
     @cached_property
-    def events(self) -> list[tuple[int, Event]]:
-        """Each with its row."""
+    def events(self) -> list[tuple[int, Any]]:
+        """Each with its row. They stay messages, since a user's arm may invent a kind."""
         rows = enumerate(self.decision.messages)
-        return [(row, from_message(Event, event)) for row, m in rows for event in m.events]
+        return [(row, event) for row, m in rows for event in m.events]
 
     @cached_property
     def under_way(self) -> Array:

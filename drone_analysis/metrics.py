@@ -77,7 +77,7 @@ class Measurements:
     def _outcome(self) -> dict[str, Any]:
         flight, spec = self.flight, self.flight.spec
         flown, shortest = path_length(flight.position), spec.shortest_path_m
-        arrivals = [row for row, event in flight.events if event.kind is EventKind.WAYPOINT]
+        arrivals = [row for row, event in flight.events if event.kind == EventKind.WAYPOINT]
         millimetres = np.rint(flight.position * 1000).astype("<i8")
         return {
             "success": self.success,

@@ -6,6 +6,8 @@ import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import NoReturn
 
@@ -24,12 +26,18 @@ SEPARATORS = ",;\t|"
 _BLANK = {"", "na", "n/a", "nan", "null", "none", "-"}
 _YES = {"1", "1.0", "1,0", "true", "yes", "y", "t", "verdadero", "sí", "si"}
 _NO = {"0", "0.0", "0,0", "false", "no", "n", "f", "falso"}
+_GROUPED = re.compile(
+    r"[-−+]?[1-9]\d{0,2}(?P<mark>[,.\s])\d{3}(?:(?P=mark)\d{3})*(?P<decimals>[,.]\d+)?"
+)
+_ADVICE = "save numbers without thousands separators"
+_UNITS_ROW = {"", "-", "s", "m"}
 _OUR_UNITS = re.compile(r"\s*[(\[](m|s)[)\]]$")
 
 
 @dataclass
 class Sheet:
     path: Path
+    separator: str
     columns: dict[str, list[str]]
     lines: list[int]  # of the file, for each row
     decimal_mark: str = ""  # the one that the file has been seen to use
@@ -47,7 +55,7 @@ class Sheet:
 
     def numbers(self, column: str, required: bool = True) -> Array:
         """NaN where a value that is not required is blank."""
-        values = [self._number(row, column) for row in range(len(self.lines))]
+        values = [self._number(row, column, required) for row in range(len(self.lines))]
         if required and math.nan in values:
             self.refuse(values.index(math.nan), column, "the value is missing")
         return np.array(values)
@@ -59,23 +67,39 @@ class Sheet:
                 self.refuse(row, column, f"expected true or false, or 1 or 0, not {word!r:.40}")
         return np.array([word in _YES for word in words])
 
-    def _number(self, row: int, column: str) -> float:
+    def _number(self, row: int, column: str, required: bool) -> float:
         cell = self.columns[column][row]
-        if cell.lower() in _BLANK:
+        if cell.lower() in _BLANK or (not required and cell.lower() in ("inf", "infinity")):
             return math.nan
-        for mark in ",.":
-            if mark in cell:
-                self.decimal_mark = self.decimal_mark or mark
-                if mark != self.decimal_mark:
-                    cause = "both ',' and '.' are in use; save without thousands separators"
-                    self.refuse(row, column, f"{cell!r:.40} is ambiguous, since {cause}")
+        digits = cell
+        if grouped := _GROUPED.fullmatch(cell):
+            if grouped["mark"].isspace() or grouped["mark"] == self._thousands_mark:
+                digits = cell.replace(grouped["mark"], "")
+            elif grouped["mark"] == self.separator and not self._has_decimal_commas:
+                self.refuse(row, column, f"{cell!r:.40} is ambiguous; {_ADVICE}")
+        for mark in filter(digits.__contains__, ",."):
+            self.decimal_mark = self.decimal_mark or mark
+            if mark != self.decimal_mark:
+                cause = f"is ambiguous, since both ',' and '.' are in use; {_ADVICE}"
+                self.refuse(row, column, f"{cell!r:.40} {cause}")
         try:
-            value = float(cell.replace(",", ".").replace("−", "-"))
+            value = float(digits.replace(",", ".").replace("−", "-"))
         except ValueError:
             self.refuse(row, column, f"expected a number, not {cell!r:.40}")
         if not abs(value) < 1e19:
             self.refuse(row, column, f"{cell!r:.40} is out of range")
         return value
+
+    @cached_property
+    def _thousands_mark(self) -> str:
+        """Known only from a number that shows both marks, such as 1.234,5."""
+        found = map(_GROUPED.fullmatch, chain(*self.columns.values()))
+        return next((match["mark"] for match in found if match and match["decimals"]), "")
+
+    @cached_property
+    def _has_decimal_commas(self) -> bool:
+        cells = chain(*self.columns.values())
+        return any("," in cell and not _GROUPED.fullmatch(cell) for cell in cells)
 
 
 def read_sheet(
@@ -92,9 +116,9 @@ def read_sheet(
         if header.count(name) > 1:
             raise InputError(f"{path}: there are two columns for '{name}'")
     width = max(index for index, name in enumerate(header) if name) + 1
-    sheet = Sheet(path, {name: [] for name in wanted}, [])
+    sheet = Sheet(path, separator, {name: [] for name in wanted}, [])
     for line, cells in _rows(path, text, separator):
-        if line <= skipped:
+        if line <= skipped or (not sheet.lines and {c.strip("()[]") for c in cells} <= _UNITS_ROW):
             continue
         if any(cells[width:]):
             cause = "more values than the header has names; quote any that hold"
@@ -106,6 +130,7 @@ def read_sheet(
             sheet.columns[name].append(cells[index] if index < len(cells) else "")
     if not sheet.lines:
         raise InputError(f"{path}: there are no rows under the header")
+    sheet.columns = {n: cells for n, cells in sheet.columns.items() if n in required or any(cells)}
     return sheet
 
 

@@ -1,6 +1,7 @@
 """The runs that count, grouped as the design groups them: by lote, condition and cell."""
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
@@ -145,7 +146,8 @@ class LoteRuns(Sample):
 
     @property
     def title(self) -> str:
-        return f"Lote {self.name}, {', '.join(sorted(self.distinct('scenario')))}"
+        name = "Single flights" if self.runs[0]["single"] else f"Lote {self.name}"
+        return ", ".join([name, *sorted(self.distinct("scenario"))])
 
     @property
     def rules(self) -> Hypotheses:
@@ -179,7 +181,7 @@ class LoteRuns(Sample):
         for (scenario, factors), runs in groups.items():
             by_cell = grouped(sorted(runs, key=lambda run: run["seed"]), lambda run: run["cell"])
             cells = {cell: Sample(by_cell[cell]) for cell in self.cells if cell in by_cell}
-            detail = " · ".join(filter(None, [scenario if several else "", factors]))
+            detail = " · ".join(filter(None, [scenario if several else "", _brief(factors)]))
             conditions.append(Condition(runs, self.name, scenario, factors, cells, detail))
         return sorted(
             conditions, key=lambda c: (c.scenario, *map(level_order, c.runs[0].levels.values()))
@@ -200,6 +202,13 @@ class Study(Sample):
     lotes: list[LoteRuns]
     left_out: list[LeftOut] = field(default_factory=list)
     attempts: list[dict[str, Any]] = field(default_factory=list)
+
+
+def _brief(factors: str) -> str:
+    """Without the section of each name, as long as that keeps the names apart."""
+    brief = re.sub(r"(^|; )\w+\.(?=[^=;]+=)", r"\1", factors)
+    names = [pair.partition("=")[0] for pair in brief.split("; ")]
+    return brief if len(set(names)) == len(names) else factors
 
 
 def level_order(level: str) -> tuple[float, str]:

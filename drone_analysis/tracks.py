@@ -52,7 +52,7 @@ def load_route(source: Path) -> IdealRoute:
     else:
         sheet = read_sheet(source, "xyz", "s", _ALIASES)
         line = Polyline(_points(sheet))
-        s = _rising(sheet, "s") if any(sheet.columns.get("s", ())) else None
+        s = _rising(sheet, "s") if "s" in sheet.columns else None
     s = line.s if s is None else s - s[0]
     if min(line.length, s[-1]) < 1e-3:
         raise InputError(f"{source}: the route has no length; it needs two different points")

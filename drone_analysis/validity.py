@@ -48,7 +48,8 @@ Found = Iterator[tuple[Status, str]]
 def _code(lote: LoteRuns) -> Found:
     version = "".join(lote.distinct("code_version"))
     if version.endswith(DIRTY):
-        yield Status.INVALID, f"every run flew uncommitted changes ({version})"
+        status = Status.NOTE if lote.runs[0]["single"] else Status.INVALID
+        yield status, f"every run flew uncommitted changes ({version})"
     elif lote.unreplaced:
         yield Status.INVALID, f"runs of other code were not flown again: {lote.unreplaced}"
     elif version:
@@ -58,8 +59,11 @@ def _code(lote: LoteRuns) -> Found:
 
 
 def _as_declared(lote: LoteRuns) -> Found:
-    if not (declared := lote.declared) or any(lote.known("pilot")):
+    if not (declared := lote.declared):
         yield Status.NOTE, "these runs belong to no declared lote, so they are exploratory"
+        return
+    if any(lote.known("pilot")):
+        yield Status.INCOMPLETE, "these are only its pilots"
         return
     if len(digests := lote.distinct("design_digest")) > 1:
         yield Status.INVALID, f"the declaration changed between runs: {', '.join(digests)}"
@@ -119,7 +123,10 @@ def _obstacle_met(lote: LoteRuns) -> Found:
         elif deadlocks:
             yield Status.PASSED, f"deadlocks: {deadlocks:.0f}"
         else:
-            yield Status.INVALID, "no run met a deadlock; see with `dronelab check` what blocks it"
+            yield (
+                Status.INVALID,
+                "no run met a deadlock; see with `dronelab check` that the way is blocked",
+            )
 
 
 def _false_deadlocks(lote: LoteRuns) -> Found:

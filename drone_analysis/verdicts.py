@@ -85,8 +85,7 @@ class _Evidence:
         found = self._between(rule.lotes, rule.cell, rule.against)
         evidence = [
             f"Lote {c.condition.title}, over {c.b if c.a == rule.cell else c.a}: "
-            f"δ {interval(c.benefit(rule.cell), signed=True)}, "
-            + ("significant" if c.significant else "not significant")
+            f"δ {interval(c.benefit(rule.cell), signed=True)}" + ", significant" * c.significant
             for c in found
         ]
         by_lote = grouped(found, lambda c: c.condition.lote)

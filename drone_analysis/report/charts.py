@@ -1,6 +1,7 @@
 """Distributions, effects, curves and costs."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -36,8 +37,8 @@ def distributions(
     rows: list[tuple[str, str, Sample]], metrics: list[str], colours: Colours
 ) -> Figure:
     """A dot for each seed. Rows are a label, a cell and its runs."""
-    labels = [shortened(label) for label, _, _ in rows]
-    left = 0.3 + 0.07 * max(map(len, labels))
+    labels = [shortened(label, 52) for label, _, _ in rows]
+    left = 0.35 + 0.065 * max(map(len, labels))
     strips = panels(len(metrics), 0.42 * len(rows) + 0.1, left, gap=0.35)
     for axes, metric in zip(strips, metrics, strict=True):
         for row, (_, cell, sample) in enumerate(rows):
@@ -45,7 +46,7 @@ def distributions(
             spread = row + np.linspace(-0.24, 0.24, len(runs) + 2)[1:-1]
             values = np.array([run[metric] for run in runs], float)
             won = np.array([run["success"] for run in runs], bool)
-            style = {"color": colours[cell], "markersize": 5}
+            style: dict[str, Any] = {"color": colours[cell], "markersize": 5}
             axes.plot(values[won], spread[won], "o", markeredgewidth=0, alpha=0.8, **style)
             if not won.all() and not METRICS[metric].successes_only:
                 axes.plot(values[~won], spread[~won], "x", markeredgewidth=1.2, **style)
@@ -62,7 +63,7 @@ def forest(comparisons: list[Comparison], colours: Colours) -> Figure:
     for (condition, metric), group in grouped(
         comparisons, lambda c: (c.condition, c.metric)
     ).items():
-        rows += [f"Lote {shortened(condition.title)} · {METRICS[metric].label}", *group]
+        rows += [f"Lote {shortened(condition.title, 70)} · {METRICS[metric].label}", *group]
     (axes,) = panels(1, 0.25 * len(rows) + 0.1, left=2.3)
     box = axes.get_position()
     axes.set_position((box.x0, box.y0, box.width - 0.26, box.height))
@@ -112,7 +113,7 @@ def curves(runs: list[Run], factor: str, metrics: list[str], colours: Colours) -
     plots = panels(len(metrics), 2.7)
     for index, (cell, flown) in enumerate(by_cell.items()):
         at = grouped(flown, lambda run: run.levels[factor])
-        shift = (index - (len(by_cell) - 1) / 2) * 0.014 * (np.ptp(places) or 1)
+        shift = (index - (len(by_cell) - 1) / 2) * 0.02 * (np.ptp(places) or 1)
         for axes, metric in zip(plots, metrics, strict=True):
             found = [_estimate(Sample(at[k]), metric) if k in at else UNKNOWN for k in levels]
             _intervals(axes, places + shift, found, color=colours[cell], label=shortened(cell, 24))
@@ -120,7 +121,7 @@ def curves(runs: list[Run], factor: str, metrics: list[str], colours: Colours) -
         every = len(levels) // 9 + 1
         axes.set_xticks(places[::every], [shortened(level, 12) for level in levels[::every]])
         axes.set(xlabel=shortened(factor), ylabel=METRICS[metric].label)
-        axes.set(ylim=(-0.03, 1.03) if metric == "success" else None)
+        axes.set(ylim=(-0.03, 1.03) if metric.startswith(("success", "spl")) else None)
         axes.grid(axis="y")
     figure_of(plots[0]).legend(handles=plots[0].get_lines(), loc="upper center", ncols=8)
     return figure_of(plots[0])

@@ -61,6 +61,8 @@ class _Composer:
         yield from self.results.verdicts
         for lote in self.study.lotes:
             yield findings.lote_finding(lote, self.results.comparisons)
+            yield from findings.planner_notes(lote)
+            yield from self._curves(lote)
         yield study_tables.joint_table(self.study, self.colours)
 
     def _effects(self) -> Iterator[Block]:
@@ -69,7 +71,8 @@ class _Composer:
             yield findings.thresholds(self.study)
             caption = (
                 "Cliff's δ with its 95 % interval, turned so that the right favours the first "
-                "cell. A filled dot is significant; the grey band is a negligible effect."
+                "cell: for a time, the sign is the opposite of the tables'. A filled dot is "
+                "significant; the grey band is a negligible effect."
             )
             if len(primary) > MOST_ROWS_DRAWN:
                 caption += f" The first {MOST_ROWS_DRAWN} of {len(primary)}."
@@ -109,10 +112,9 @@ class _Composer:
         return self._section(file_name("lote", lote.name), lote.title, blocks, source_of(lote))
 
     def _lote_blocks(self, lote: LoteRuns) -> Iterator[Block]:
-        tables = LoteTables(lote, self.colours)
-        yield from findings.lote_notes(lote)
+        tables = LoteTables(lote, self.colours, brief=len(self.study.lotes) > 2)
+        yield from findings.runner_notes(lote)
         yield tables.outcomes()
-        yield from self._curves(lote)
         yield self._distributions(lote)
         if not lote.runs[0].folder:
             self.progress.advance(len(lote))
@@ -147,7 +149,10 @@ class _Composer:
                 yield self.easel.finish(figure, name, title, caption, source_of(Sample(runs)))
 
     def _distributions(self, lote: LoteRuns) -> Picture:
-        rows = [(f"{c.detail}  {cell}".strip(), cell, sample) for c, cell, sample in lote.samples()]
+        rows = [
+            (" · ".join(filter(None, [c.detail, cell])), cell, sample)
+            for c, cell, sample in lote.samples()
+        ]
         second = "spl" if lote.metric == "duration_s" else "duration_s"
         metrics = _known(lote, lote.metric, second, "min_obstacle_dist_m")
         caption = (

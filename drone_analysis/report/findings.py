@@ -55,11 +55,14 @@ def invalidations(results: Results) -> Iterator[str]:
         yield f"{f'Lotes {names} are' if checks[1:] else f'Lote {names} is'} invalid: {detail}."
 
 
-def lote_notes(lote: LoteRuns) -> Iterator[Notice]:
-    """What the runner and the planner had to say."""
-    notes = [note for notes in lote.known("notes") for note in notes]
-    plans = [plan.get("note") for plan in lote.known("route_plan")]
-    return (Notice(str(note)) for note in dict.fromkeys(plans + notes) if note)
+def runner_notes(lote: LoteRuns) -> list[Notice]:
+    return [*map(Notice, dict.fromkeys(note for notes in lote.known("notes") for note in notes))]
+
+
+def planner_notes(lote: LoteRuns) -> list[Notice]:
+    """Which legs were rerouted, and whether that took away the obstacle under test."""
+    notes = dict.fromkeys(plan.get("note") for plan in lote.known("route_plan"))
+    return [Notice(f"Lote {lote.name}: {note}", "warn") for note in notes if note]
 
 
 def lote_finding(lote: LoteRuns, comparisons: list[Comparison]) -> Finding:

@@ -154,8 +154,8 @@ _BY_CELL: dict[str, tuple[str, str, dict[str, Column]]] = {
 
 
 class LoteTables:
-    def __init__(self, lote: LoteRuns, colours: dict[str, str]) -> None:
-        self.lote, self.colours = lote, colours
+    def __init__(self, lote: LoteRuns, colours: dict[str, str], brief: bool = False) -> None:
+        self.lote, self.colours, self._brief = lote, colours, brief
         self._varied = any(condition.detail for condition in lote.conditions)
         self._head = ["Condition", "Cell"] if self._varied else ["Cell"]
 
@@ -239,7 +239,7 @@ class LoteTables:
             [*self._lead(condition, cell), *(values[row] for values in kept.values())]
             for row, (condition, cell, _) in enumerate(samples)
         ]
-        folded = self._varied and name != "cells"
+        folded = (self._varied or self._brief) and name != "cells"
         name = file_name("lote", self.lote.name, name)
         return Table(name, title, [*self._head, *kept], rows, caption, folded)
 

@@ -71,7 +71,7 @@ def joint_table(study: Study, colours: Colours) -> Table:
             base = reference.mean("duration_s") if reference else 0
             rows.append(
                 [
-                    " · ".join(filter(None, [lote.name, condition.scenario, condition.factors])),
+                    f"{lote.name} · {condition.detail or condition.scenario}",
                     Entry(cell, colour=colours[cell]),
                     Entry(f"{sample.successes}/{len(sample)}", heat=1 - sample.mean("success")),
                     number(sample.median("spl_declared"), 3),
@@ -89,7 +89,8 @@ def joint_table(study: Study, colours: Colours) -> Table:
         "compared between lotes."
     )
     header += ["Query rate", "Deadlocks a run"]
-    return Table("joint", "Every cell in every scenario", header, rows, caption)
+    folded = bool(study.distinct("factors"))  # the curves say it better
+    return Table("joint", "Every cell in every scenario", header, rows, caption, folded)
 
 
 def cost_table(found: list[tuple[Condition, str, TimeCost]], reference: str) -> Table:
@@ -107,7 +108,7 @@ def cost_table(found: list[tuple[Condition, str, TimeCost]], reference: str) -> 
     ]
     header = ["Lote", "Cell", "Route (m)", "Time ratio", "Excess (s)", "Queries", "s a query"]
     caption = f"Means of successful runs, against {reference}, with 95 % bootstrap intervals."
-    return Table("time-cost", "Time against the reference", header, rows, caption)
+    return Table("time-cost", "Time against the reference", header, rows, caption, len(rows) > 15)
 
 
 def latency_table(traces: Traces, cells: list[str], colours: Colours) -> Table:

@@ -37,7 +37,9 @@ def trajectories(tracks: dict[Run, Array], colours: dict[str, str]) -> tuple[Fig
         axes = place(figure, 0.05 + column * (width + 0.1), bottom, width, height)
         if image is not None:
             axes.imshow(image, extent=bounds, interpolation="none", aspect="auto")
-        _frame(axes, bounds, f"{shortened(cell, 24)} · {Sample(runs).successes} of {len(runs)}")
+        finished = f"{Sample(runs).successes} of {len(runs)} finished"
+        outcome = finished if runs[1:] else runs[0]["termination_reason"]
+        _frame(axes, bounds, f"{shortened(cell, 20)} · {outcome}")
         _draw_mission(axes, spec.mission, spec.planned_mission)
         _draw_runs(axes, {run: tracks[run][:, [1, 0]] for run in runs}, colours[cell])
         _draw_runs(profile, {run: tracks[run][:, [3, 2]] * [1, -1] for run in runs}, colours[cell])
@@ -65,12 +67,22 @@ def _frame(axes: Axes, bounds: Bounds, title: str) -> None:
     axes.annotate(f"{length:g} m", (x, y), (0, 4), textcoords="offset points", size=8)
 
 
+def _labelled(mission: Mission) -> range:
+    """The numbers of the waypoints, from 1, unless there are too many to read."""
+    return range(1, len(mission.waypoints) + 1 if len(mission.waypoints) <= MOST_LABELS else 1)
+
+
 def _draw_mission(axes: Axes, mission: Mission, planned: Mission | None) -> None:
     x, y, _ = mission.route.T
     axes.plot(y, x, "--", color=palette.INK, linewidth=0.7, zorder=1)
     if planned:
         axes.plot(*planned.route[:, [1, 0]].T, ":", color=palette.INK, linewidth=1.1, zorder=1)
     axes.plot(y[1:], x[1:], "o", color="white", mec=palette.INK, ms=4.5, mew=0.9, zorder=4)
+    above = grouped(_labelled(mission), lambda number: (round(y[number]), round(x[number])))
+    for where, numbers in above.items():
+        axes.annotate(
+            ", ".join(map(str, numbers)), where, (5, 4), textcoords="offset points", size=8
+        )
     axes.plot(0, 0, "^", color=palette.INK, markersize=6, zorder=4)
 
 
@@ -80,7 +92,7 @@ def _draw_runs(axes: Axes, lines: dict[Run, Array], colour: str) -> None:
     for crashed, runs in grouped(failed, lambda r: r["termination_reason"] == "collision").items():
         ends = np.array([lines[run][-1] for run in runs])
         marker = "X" if crashed else "s"
-        axes.plot(*ends.T, marker, color=palette.FAILURE, mec="white", mew=0.7, ms=7, zorder=5)
+        axes.plot(*ends.T, marker, color=palette.FAILURE, mec="white", mew=0.7, ms=9, zorder=5)
 
 
 def _draw_profile(axes: Axes, mission: Mission) -> None:
@@ -88,11 +100,9 @@ def _draw_profile(axes: Axes, mission: Mission) -> None:
     altitude = -route.points[:, 2]
     axes.plot(route.s, altitude, "--", color=palette.INK, linewidth=0.7)
     axes.plot(route.s[1:], altitude[1:], "o", color="white", mec=palette.INK, ms=4.5, mew=0.9)
-    for index in range(len(mission.waypoints)) if len(mission.waypoints) <= MOST_LABELS else ():
-        where = route.s[index + 1], altitude[index + 1]
-        axes.annotate(
-            str(index + 1), where, (0, 5), textcoords="offset points", size=8, ha="center"
-        )
+    for number in _labelled(mission):
+        where = route.s[number], altitude[number]
+        axes.annotate(str(number), where, (0, 5), textcoords="offset points", size=8, ha="center")
     axes.set(xlabel="Progress along the route (m)", ylabel="Altitude (m)")
     axes.margins(x=0.01, y=0.2)
     axes.set_ylim(bottom=0)

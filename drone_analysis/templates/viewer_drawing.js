@@ -9,6 +9,7 @@ const EVENT_COLOURS = {
   waypoint: INK, subgoal: "#0072b2", manoeuvre: "#e69f00", deadlock: "#d55e00",
   scan: "#8e6bbf", escape: "#cc79a7", end: "#17693f", failure: "#c62828",
 };
+const eventColour = (kind) => EVENT_COLOURS[kind] ?? MUTED;
 const routeColour = (row) => story.colours[cycles.route[row]] ?? MUTED;
 
 /** Sizes a canvas to the screen's pixels, and gives a cleared pen that works in CSS pixels. */
@@ -78,7 +79,7 @@ class FlightMap {
     this.drawTrack(pen, row);
     route.slice(1).forEach((point) => disc(pen, point, 3.5, "#fff", INK));
     for (const event of story.events.filter(({ kind }) => kind === "deadlock" || kind === "failure")) {
-      disc(pen, this.place(event.row), event.kind === "failure" ? 5.5 : 3.5, EVENT_COLOURS[event.kind], "#fff");
+      disc(pen, this.place(event.row), event.kind === "failure" ? 5.5 : 3.5, eventColour(event.kind), "#fff");
     }
     this.drawDrone(pen, row);
     this.drawScale(pen);
@@ -150,7 +151,7 @@ class Timeline {
       pen.fillRect(this.x(row) - width / 2, top, width, height);
     };
     const step = this.x(1) - this.x(0);
-    story.events.forEach((event) => mark(event.row, 1, 12, EVENT_COLOURS[event.kind], 2.5));
+    story.events.forEach((event) => mark(event.row, 1, 12, eventColour(event.kind), 2.5));
     cycles.t.forEach((_, row) => mark(row, 17, 10, routeColour(row), Math.min(step + 1, 16)));
     story.queries.forEach(({ row, outcome }) => mark(row, 31, 8, outcome === "directo_libre" ? "#b4bcc7" : INK, 1));
     pen.fillStyle = MUTED;

@@ -6,6 +6,7 @@ function element(tag, properties, ...children) {
 }
 
 const fixed = (value, digits = 1) => (value === null ? "–" : value.toFixed(digits).replace(/^-(0\.?0*)$/, "$1"));
+const measure = (value, unit) => (value === null ? "none" : `${fixed(value)} ${unit}`);
 const dot = (colour) => element("i", { className: "dot", style: `background:${colour}` });
 const lastAtOrBefore = (items, row) => items.findLastIndex((item) => item.row <= row);
 
@@ -31,8 +32,8 @@ function showState(row) {
     ["Position", `x ${fixed(now.pos_x)}, y ${fixed(now.pos_y)}, altitude ${fixed(-now.pos_z)} m, yaw ${fixed(now.yaw_deg, 0)}°`],
     ["Speed", `${fixed(speeds[row])} m/s${cap}`],
     ["Command", `ahead ${fixed(now.cmd_vx)}, right ${fixed(now.cmd_vy)}, up ${fixed(-now.cmd_vz)} m/s, ${fixed(now.cmd_yaw_rate, 0)}°/s`],
-    ["Field", `${now.field_source}, TTC ahead ${fixed(now.field_centro_ttc_s)} s, ${Math.round(9 * now.field_blocked_fraction)} of 9 blocked`],
-    ["Truth", now.has_collided ? `contact with ${now.collision_object}` : `clearance ${fixed(now.clearance_m)} m, DistMin ${fixed(distmin)} m`],
+    ["Field", `${now.field_source}, TTC ahead ${measure(now.field_centro_ttc_s, "s")}, ${Math.round(9 * now.field_blocked_fraction)} of 9 blocked`],
+    ["Truth", now.has_collided ? `contact with ${now.collision_object}` : `clearance ${measure(now.clearance_m, "m")}, DistMin ${measure(distmin, "m")}`],
     ["Stall cycles", signals.filter(Boolean).join(", ") || "–"],
     ["Latency", `${fixed(now.latency_graph_ms)} ms`],
   ]);
@@ -46,7 +47,7 @@ function viewOf(frameRow, view) {
   stills ??= JSON.parse(byId("stills").textContent);
   const cell = (free, index) => {
     const depth = view.depth[index];
-    const text = depth === null ? (free ? "free" : "no") : `${Math.round(depth)}`;
+    const text = depth === null ? (free ? "free" : "no") : `${Math.floor(depth)}`;
     return element("span", { className: free ? "free" : "blocked" }, text);
   };
   return element(
@@ -70,7 +71,7 @@ function showQuery(row) {
   const { answer, goal: [label, distance, azimuth, elevation] } = query;
   const settled = query.settled === null ? "" : `, settled in cycle ${query.settled + 1}`;
   const notes = [
-    label && `Goal ${label}: ${fixed(distance, 0)} m, ${fixed(azimuth, 0)}° right, ${fixed(elevation, 0)}° up`,
+    label && `To ${label}: ${fixed(distance, 0)} m, ${fixed(azimuth, 0)}° right, ${fixed(elevation, 0)}° up`,
     answer ? `${answer.source}: ${answer.status} in ${fixed(answer.latency)} ms; figures are metres` : "No answer",
   ];
   const texts = [["Prompt", answer?.prompt], ["Reply", answer?.raw]].filter(([, text]) => text);
@@ -84,7 +85,7 @@ function showQuery(row) {
 
 function listEvents(go) {
   const item = ({ row, kind, text }) => {
-    const parts = [[`${fixed(cycles.t[row])} s`], [dot(EVENT_COLOURS[kind]), kind], [text]];
+    const parts = [[`${fixed(cycles.t[row])} s`], [dot(eventColour(kind)), kind], [text]];
     return element("li", {}, element("button", { onclick: () => go(row) }, ...parts.map((part) => element("span", {}, ...part))));
   };
   byId("events").replaceChildren(...story.events.map(item));

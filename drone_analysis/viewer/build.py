@@ -25,6 +25,7 @@ from drone_core.ros.topics import Topic
 from drone_core.run_spec import RunFolder
 
 VIDEO_WIDTH, STILL_WIDTH, MAP_WIDTH = 480, 320, 1400
+MOST_FULL_STILLS = 500  # more are made smaller, down to half, so that the page opens at once
 
 
 def build_viewer(folder: RunFolder, out: Path | None = None, progress: bool = False) -> Path:
@@ -78,7 +79,7 @@ class _Footage:
         if self.bag.count(topics.FRAME):
             reels["webm"] = self._front(self._recorded(topics.FRAME)), "Front camera"
         elif studio:
-            caption = "Front camera, rendered again: the bag has no frames"
+            caption = "Front view, rendered again"
             reels["webm"] = self._front(studio.front(self.bag.camera)), caption
         if self.bag.count(topics.FOLLOW):
             pictures = (resized(p, VIDEO_WIDTH) for p in self._recorded(topics.FOLLOW))
@@ -88,9 +89,11 @@ class _Footage:
         return reels
 
     def _front(self, frames: Iterator[Array]) -> Iterator[Array]:
+        share = MOST_FULL_STILLS / max(len(self.still_rows), MOST_FULL_STILLS)
+        width = round(STILL_WIDTH * max(share**0.5, 0.5))
         for row, frame in enumerate(frames):
             if row in self.still_rows:
-                still = encode_jpeg(resized(frame, STILL_WIDTH), 60)
+                still = encode_jpeg(resized(frame, width), 60)
                 self.stills[row] = data_url("image/jpeg", still)
             yield annotate(resized(frame, VIDEO_WIDTH), self.flight, row)
 

@@ -37,11 +37,12 @@ def ending(flight: Flight) -> str:
     """One sentence on how the run ended."""
     when = f"{flight.t[-1]:.1f} s"
     if flight.end.reason == "success":
-        return f"Reached all {len(flight.mission.waypoints)} waypoints in {when}."
+        return f"Reached {flight.mission.label(flight.leg[-1])}, the last waypoint, in {when}."
     detail = flight.end.detail.strip().rpartition("\n")[2]
     last = flight.decision.messages[-1]
     where = f"{last.dist_to_wp_m:.0f} m from {flight.mission.label(flight.leg[-1])}"
-    return f"Ended at {when}, {where}, during {last.action}{f': {detail}' if detail else ''}."
+    cause = f" {'Contact' if flight.end.reason == 'collision' else 'Cause'}: {detail}"
+    return f"Ended at {when}, {where}, during {last.action}.{cause if detail else ''}"
 
 
 def _events(measured: Measurements) -> list[dict[str, Any]]:
@@ -49,11 +50,12 @@ def _events(measured: Measurements) -> list[dict[str, Any]]:
     gains = {goal.row: goal.progress_m for goal in measured.subgoals}
     found = []
     for row, event in flight.events:
-        if np.isfinite(event.point).all() and event.kind is not EventKind.WAYPOINT:
-            text = f"{event.kind}: {event.label}, then {gains.get(row, 0):+.0f} m in 20 s"
+        if np.isfinite(event.point).all() and event.kind in (EventKind.STRATEGIC, EventKind.SCAN):
+            origin = f"scan, {event.label}" if event.kind == EventKind.SCAN else event.kind
+            text = f"{origin}; gains {gains[row]:z.0f} m within 20 s"
             found.append((row, "subgoal", text))
-        elif event.kind is not EventKind.STRATEGIC:  # the rest of those are told with their query
-            found.append((row, event.kind.value, event.label))
+        elif event.kind != EventKind.STRATEGIC:  # the rest of those are told with their query
+            found.append((row, event.kind, event.label))
     actions = flight.decision["action"]
     busy = np.flatnonzero(flight.manoeuvring)
     for row in busy[np.diff(busy, prepend=-QUIET_CYCLES - 1) > QUIET_CYCLES].tolist():

@@ -33,7 +33,7 @@ def write_video(path: Path, pictures: Iterable[Array], rate_hz: float) -> None:
                 stream.bit_rate = round(BITS_A_PIXEL * stream.width * stream.height * rate_hz)
                 stream.codec_context.gop_size = KEYFRAME_CYCLES
                 stream.codec_context.thread_count = 1  # viewers are built side by side
-            planes = cv2.cvtColor(picture, cv2.COLOR_RGB2YUV_I420)
+            planes: Array = cv2.cvtColor(picture, cv2.COLOR_RGB2YUV_I420)
             frame = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")
             frame.pts = index
             container.mux(stream.encode(frame))

@@ -60,6 +60,13 @@ def test_every_way_of_saving_gives_the_same(tmp_path, capsys, track, encoding):
 
 
 @pytest.mark.parametrize(
+    "rows", ['0,0,0,-5\n"1,000.5",8,0,-5\n"2,000"', "s,m,m,m\n0,0,0,-5\n1 000.5,8,0,-5\n2 000"]
+)
+def test_thousands_that_can_be_told_and_a_row_of_units_are_read(tmp_path, capsys, rows):
+    assert measure(tmp_path, capsys, f"t,x,y,z\n{rows},9,0,-5")["duration_s"] == 2000
+
+
+@pytest.mark.parametrize(
     ("track", "cause"),
     [
         (TRACK.replace("t,", "when,", 1), "no column 't'"),
@@ -71,6 +78,7 @@ def test_every_way_of_saving_gives_the_same(tmp_path, capsys, track, encoding):
         (TRACK.replace("5.5", '"5,500"'), "ambiguous"),
         (TRACK.replace("\n2,", "\n1,"), "line 4: t: 1 follows 1.5"),
         (TRACK.replace(",1\n", ",hit\n"), "expected true or false"),
+        ('t,x,y,z\n"1,200",0,0,0', "line 2: t: '1,200' is ambiguous"),
         ("t,x,y,z\n", "no rows"),
     ],
 )

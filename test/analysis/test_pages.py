@@ -123,3 +123,11 @@ def test_labels_stay_text_in_every_other_format(campaign):
         assert rows_of(root / name)[0]["world"] == f"'{FORMULA}"
     assert "<b>" not in (root / "analisis_lotes.md").read_text()
     assert r"\$x\textasciicircum{}\$" in (root / "tables/lote-t-waypoints.tex").read_text()
+
+
+def test_an_arm_that_fails_in_its_first_cycle_still_gets_both_pages(tmp_path, page):
+    decisions = {0: {"takeoff": True, "events": (Event("its_own", "kind"),)}}
+    run = write_run(tmp_path, spec_of(), [(0, 0, 0)], "arm_error", decisions)
+    assert "1 arm_error" in analyze(tmp_path).table
+    page.goto(build_viewer(run).as_uri())
+    expect(page.locator("#events li")).to_contain_text(["its_own", "arm_error"])
