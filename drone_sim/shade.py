@@ -2,7 +2,6 @@
 
 Each surface in a tile is worked out for the whole tile, in vector instructions, and kept where it
 shows. Only the reads of texels are scalar. The steps pass their results in one scratch array.
-numba's cache misses edits to what is imported here: after one, delete drone_sim/__pycache__.
 """
 
 import numpy as np

@@ -46,7 +46,8 @@ def to_message(record: Any) -> Any:
 
 
 def from_message(kind: type[Record], message: Any) -> Record:
-    values = {name: convert(getattr(message, name)) for name, convert in _readers(kind)}
+    readers = _readers(kind)  # type: ignore[arg-type]  # mypy doubts that a class is hashable
+    values = {name: convert(getattr(message, name)) for name, convert in readers}
     if hasattr(message, "header"):
         values["stamp_ns"] = stamp_ns(message)
     return kind(**values)

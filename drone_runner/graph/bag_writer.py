@@ -4,6 +4,7 @@ import contextlib
 import shutil
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from mcap.records import Channel, Message
 from mcap.stream_reader import StreamReader
@@ -16,6 +17,7 @@ from rosbags.interfaces import (
     QosTime,
 )
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
+from zstandard import ZstdCompressor
 
 from drone_core.ros import topics
 from drone_core.ros.decoding import typestore
@@ -37,6 +39,9 @@ class BagWriter:
         self._writer = Writer(path, version=8, storage_plugin=StoragePlugin.MCAP)
         self._writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
         self._writer.open()
+        # rosbags writes no CRC, so a flipped bit would pass for data without zstd's own checksum.
+        storage: Any = self._writer.storage
+        storage.compressor = ZstdCompressor(level=1, write_checksum=True).compress
         self._connections = {}
         for topic in BAG_TOPICS:
             text, digest = definition(topic.type)
