@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import cache
 
 import cv2
 import numpy as np
@@ -85,6 +86,7 @@ def _focus_of_expansion(camera: Camera, shift: Array) -> Array:
     return (camera.matrix @ shift)[:2] / shift[2]
 
 
+@cache
 def warm_up() -> None:
     """Loads the compact network and every kernel, by flying past a picture of noise."""
     cv2.setNumThreads(0)  # frames this small gain nothing from a pool, and runs are forked

@@ -4,7 +4,7 @@ from drone_core.ros import standard, topics
 from drone_core.ros.decoding import decode
 from drone_core.ros.node import FlightNode
 from drone_core.ros.records import message_class, to_message
-from drone_perception.estimator import FieldEstimator
+from drone_perception.estimator import FieldEstimator, warm_up
 from drone_perception.field_picture import draw_field
 
 
@@ -13,6 +13,7 @@ class FlowNode(FlightNode):
     SECTIONS = ("flow", "memory")
 
     def set_up(self) -> None:
+        warm_up()  # before reporting ready, or the first cycles would wait for a compiler
         self._estimator = FieldEstimator(self.settings)
         self._fields = self.publisher(topics.FIELD)
         self._pictures = self.publisher(topics.FIELD_IMAGE)

@@ -1,7 +1,7 @@
 """Opens the simulator that the settings name. AirSim's client is imported only when needed."""
 
 from drone_core.settings import Settings
-from drone_sim.embedded import EmbeddedProbe, EmbeddedVehicle
+from drone_sim.embedded import EmbeddedProbe, EmbeddedVehicle, warm_up
 from drone_sim.vehicle import DepthProbe, Vehicle
 from drone_sim.world import load_world
 
@@ -13,6 +13,7 @@ def open_vehicle(settings: Settings, world: str, noise_key: str) -> Vehicle:
         from drone_sim.airsim.vehicle import AirSimVehicle
 
         return AirSimVehicle(settings, noise_key)
+    warm_up()
     return EmbeddedVehicle(load_world(world), settings, noise_key)
 
 

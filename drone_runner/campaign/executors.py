@@ -1,6 +1,7 @@
 """Who flies the runs: this machine's cores, or the workers of a Dask scheduler."""
 
 import contextlib
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -8,11 +9,13 @@ from functools import partial
 from pathlib import Path
 
 from drone_core.errors import InfrastructureError, InputError
+from drone_core.progress import Progress
 from drone_runner.campaign.attempt import Job, Outcome, attempt
 from drone_runner.campaign.version import version_parts
 from drone_runner.graph.processes import fork_context, stopping
 
 CONNECT_S = 10
+SILENCE_S = 6
 
 
 @dataclass(frozen=True)
@@ -22,10 +25,23 @@ class Crew:
     fly: Callable[[Job], Outcome] = attempt
 
 
+def _await_fork_server() -> None:
+    first = fork_context().Process()
+    notice = threading.Timer(SILENCE_S, Progress.say, ["Compiling kernels; this happens once ..."])
+    notice.start()
+    try:
+        first.start()  # returns once the server has warmed up
+    except EOFError as error:
+        raise InfrastructureError("the flight code failed to load") from error
+    finally:
+        notice.cancel()
+    first.join()
+
+
 @contextlib.contextmanager
 def local_crew(jobs: int) -> Iterator[Crew]:
     """Threads are enough, since each only watches the processes of its run."""
-    fork_context()
+    _await_fork_server()
     with ThreadPoolExecutor(jobs) as executor:
         try:
             yield Crew(executor, lambda: jobs)

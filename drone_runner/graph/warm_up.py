@@ -4,8 +4,6 @@ import ctypes
 import gc
 import pkgutil
 
-import cv2
-
 from drone_agents import registry
 from drone_analysis.bag import typestore_for
 from drone_core.ros import topics
@@ -19,7 +17,6 @@ M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
 
 def warm_up() -> None:
-    cv2.setNumThreads(0)
     # Frames are allocated and freed in every cycle; keep their pages instead of mapping them anew.
     ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 32 << 20)
     ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 128 << 20)
