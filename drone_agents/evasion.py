@@ -24,7 +24,7 @@ class Evasion:
         self._until_s = -math.inf
         self._side = self._layer = 0
         self._heading_deg = self._altitude_m = 0.0
-        self._unseen = False
+        self._unseen = self._aimed = False
 
     @property
     def under_way(self) -> bool:
@@ -32,7 +32,7 @@ class Evasion:
 
     def start(self, outlook: Outlook, side: int, unseen: bool = False) -> None:
         """From something felt but `unseen`, it turns a right angle whatever the tubes say."""
-        self._side, self._unseen = side, unseen
+        self._side, self._unseen, self._aimed = side, unseen, False
         self._heading_deg = outlook.now.pose.yaw_deg + (90.0 * side if unseen else 0.0)
         self._until_s = outlook.now.time_s + self._hold_s
 
@@ -50,6 +50,9 @@ class Evasion:
             self._change_layer(layer, now)
         if self._layer:
             return Choice(Action.CLIMB if self._layer == UP else Action.DESCEND, Route.EVASIVE)
+        if self._shut_out(outlook):
+            self.stop()
+            return Choice(Action.BRAKE, Route.EVASIVE)
         self._aim(outlook)
         action = Action.EVADE_LEFT if self._side == LEFT else Action.EVADE_RIGHT
         return Choice(action, Route.EVASIVE, heading_deg=self._heading_deg)
@@ -60,6 +63,13 @@ class Evasion:
             left_m = self._layer * (self._altitude_m - outlook.now.pose.altitude)
             return left_m <= 0 or (left_m < LAYER_M / 2 and not outlook.closed(LAYER_WITHIN_DEG))
         return not (outlook.way_blocked or self._unseen)
+
+    def _shut_out(self, outlook: Outlook) -> bool:
+        """Whether the gap that it made for has closed, and the other side is now much nearer."""
+        turn = wrap_degrees(self._heading_deg - outlook.now.pose.yaw_deg)
+        if not self._aimed or outlook.room.free_towards(turn) >= outlook.near_m:
+            return False
+        return outlook.opening(-self._side) + 2 * MARGIN_DEG < outlook.opening(self._side)
 
     def _change_layer(self, layer: int, now: Situation) -> None:
         self._layer, self._altitude_m = layer, now.pose.altitude + layer * LAYER_M
@@ -75,6 +85,6 @@ class Evasion:
         sooner = not self._unseen and edge + MARGIN_DEG < self._side * turn
         if closed or sooner:
             turn = max(turns, key=outlook.room.free_towards)
-            self._heading_deg = now.pose.yaw_deg + turn
+            self._heading_deg, self._aimed = now.pose.yaw_deg + turn, True
         if abs(turn) > MARGIN_DEG:
             self._until_s = now.time_s + self._hold_s

@@ -13,7 +13,9 @@ DOWN, UP = -1, 1
 STEP_DEG = 360 // HEADINGS
 OPEN_FACTOR = 1.3  # a way out is longer than what blocks, so that evasions do not chatter
 FAR_FACTOR = 2.5  # and one this long probably passes the obstacle's edge
-ONWARD_DEG, TIGHT_FACTOR = 100, 1.5
+TIGHT_FACTOR = 1.4  # over OPEN_FACTOR, so that the longest way on is always open
+STRAIGHT_DEG, ONWARD_DEG = 30, 100
+SLIP_PAST_M = 3.0
 THROUGH_M = 8.0  # how far past the obstacle a way over or under it must lead
 LAYER_WITHIN_DEG, LAYER_PRICE_DEG = 30, 20
 LAYER_CONFIDENCE = 0.2  # a blank wall gives a few points, and seems open above and below them
@@ -29,13 +31,19 @@ class Outlook:
         self._tracker, self._standoff_m = cockpit.tracker, flight.standoff_m
         speed = max(0.0, in_level_frame(now.telemetry.velocity, now.pose).real)
         self.ttc_s = self.room.free_towards(0.0) / speed if speed else math.inf
-        self.near_m = max(arms.evade_distance_m, arms.evade_ttc_s * speed)
-        # In a tight place a short way on is better than a long way back.
-        onward_m = self.room.longest_within(now.guidance.bearing_error_deg, ONWARD_DEG)
-        self.near_m = max(flight.standoff_m + 1, min(self.near_m, onward_m / TIGHT_FACTOR))
+        usual_m = max(arms.evade_distance_m, arms.evade_ttc_s * speed)
+        self.near_m = max(flight.standoff_m + 1, min(usual_m, self._onward_m() / TIGHT_FACTOR))
         # What lies beyond the place where the target counts as reached is not in the way.
         self._needed_m = now.guidance.distance_m - flight.acceptance_m / 2 + flight.standoff_m
         self._advancing = now.guidance.distance_m > flight.acceptance_m
+
+    def _onward_m(self) -> float:
+        """The longest way on. In a tight place a short one is better than a long way back."""
+        wanted = self.now.guidance.bearing_error_deg
+        straight_m = self.room.longest_within(wanted, STRAIGHT_DEG)
+        if straight_m >= self.room.free_towards(wanted) + SLIP_PAST_M:
+            return straight_m
+        return self.room.longest_within(wanted, ONWARD_DEG)
 
     @property
     def way_blocked(self) -> bool:

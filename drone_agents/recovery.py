@@ -1,5 +1,6 @@
 """The way out of a deadlock that `slm` and `fsm` share: a scan, and failing that an escape."""
 
+import math
 from collections.abc import Sequence
 
 from drone_agents.cockpit import Cockpit
@@ -8,7 +9,7 @@ from drone_agents.detour import Detour
 from drone_agents.escape import Escape
 from drone_agents.outlook import LEFT, RIGHT, Outlook
 from drone_agents.scan import Scan, ScanMemory, Way, passable_headings
-from drone_agents.sectors import towards
+from drone_agents.sectors import angles, towards
 from drone_agents.tracker import Leg
 from drone_core.decision import Action, Event, EventKind
 from drone_core.geometry import Array, Pose, bearing_degrees, level_distance, wrap_degrees
@@ -16,6 +17,7 @@ from drone_core.judgment import Judgment
 
 GRACE = 2.5  # times the stall time
 CLOSING = 0.5  # m/s
+STEEP_DEG, SLANT_DEG = 30.0, 25.0  # a steeper flight would leave the camera's view
 NO_SCAN_M = 8.0  # this near the waypoint, a sub-goal would lead away from it
 
 
@@ -139,7 +141,12 @@ class Recovery:
         return self._memory.choose(passable, now, self._failed_deg, cost)
 
     def _point(self, heading_deg: float, now: Situation) -> Array:
-        return now.pose.position + self._cockpit.tracker.subgoal_range_m * towards(heading_deg)
+        """Level, unless the waypoint lies steeply above or below, as under a canopy."""
+        elevation = angles(now.guidance.waypoint - now.pose.position)[1]
+        slant = math.copysign(SLANT_DEG, elevation) if abs(elevation) > STEEP_DEG else 0.0
+        return now.pose.position + self._cockpit.tracker.subgoal_range_m * towards(
+            heading_deg, slant
+        )
 
 
 def _from_goal(heading_deg: float, now: Situation) -> float:

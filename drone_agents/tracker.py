@@ -18,6 +18,7 @@ TAKEOFF_ENDS_M = 1.0
 SUBGOAL_SHARE = 2 / 3  # of the distance judged free, which leaves a sub-goal room beyond it
 SUBGOAL_REACHED_SHARE = 0.35  # of that range
 OVER_WAYPOINT_M = 10.0
+GLIDE_SLOPE = 0.3
 KEEP_HEIGHT_M = 12.0  # flown level after a climb or descent, to get past what caused it
 RETURN_SLOPE = 0.15  # then back to the waypoint's altitude
 
@@ -73,7 +74,12 @@ class Tracker:
     @property
     def highest_detour_m(self) -> float:
         """The altitude that no arm climbs past of its own accord."""
-        altitude = max(self._highest_escape_m, OVER_WAYPOINT_M - float(self.waypoint[2]))
+        waypoint_m = -float(self.waypoint[2])
+        # From higher up it would have to come straight down, where the camera does not look.
+        glide_m = self._acceptance_m + level_distance(self._position, self.waypoint) * GLIDE_SLOPE
+        altitude = min(
+            max(self._highest_escape_m, waypoint_m + OVER_WAYPOINT_M), waypoint_m + glide_m
+        )
         return -self.flyable_z(-altitude)
 
     def flyable_z(self, z: float) -> float:

@@ -20,6 +20,7 @@ CAPACITY = 12_000  # points; the oldest go first
 TRUSTED = 2  # sightings before a point counts, since one alone is often a false match
 CERTAIN = 6  # support stops growing here, so that three clear views erase anything
 SAME_SHARE, SAME_M = 0.15, 0.3  # two depths this close are one surface
+NEAR_M, NEAR_AGEING = 4.0, 0.25  # what is close by is the worst thing to forget
 GROUND_Z = -0.5  # the motor stage keeps off the ground by altitude, and needs no points for it
 
 
@@ -64,8 +65,10 @@ def _update(
     inherited = np.zeros((rows, columns))
     count = 0
     for index in range(max(0, len(old) - CAPACITY), len(old)):
-        support, age = old[index, 3], old[index, 4] + 1
         ahead, right, down = _in_body(old, index, position, rotation)
+        squared_m = ahead * ahead + right * right + down * down
+        ageing = NEAR_AGEING if squared_m < NEAR_M**2 else 1.0
+        support, age = old[index, 3], old[index, 4] + ageing
         if ahead > 0.1:
             row = math.floor((down / ahead / span_down + 0.5) * rows)
             column = math.floor((right / ahead / span_right + 0.5) * columns)
@@ -76,8 +79,7 @@ def _update(
                     continue
                 if _seen_through(depth, row, column, ahead + tolerance):
                     support -= 2
-        in_range = ahead * ahead + right * right + down * down <= range_m * range_m
-        if in_range and age <= support * frames_per_sighting:
+        if squared_m <= range_m**2 and age <= support * frames_per_sighting:
             for axis in range(3):
                 points[count, axis] = old[index, axis]
             points[count, 3], points[count, 4] = support, age

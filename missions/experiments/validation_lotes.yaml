@@ -6,7 +6,7 @@ lotes:
     <<: &obstructed
       role: obstructed
       cells: [slm:depth, fsm:depth, fsm:blind, reactive]
-      seeds: 2000-2009
+      seeds: 2100-2109
       comparisons: [[slm:depth, fsm:depth]]
   - {name: v4, scenarios: [townsim_calib_cruce_frontal], <<: *obstructed}
   - {name: v6, scenarios: [citysim_pilot], <<: *obstructed}
@@ -15,7 +15,7 @@ lotes:
     <<: &control
       role: control
       cells: [slm:depth, fsm:depth, reactive]
-      seeds: 2000-2009
+      seeds: 2100-2109
       primary_metric: duration_s
       comparisons: [[slm:depth, reactive]]
       settings: {run.record_frames: false}

@@ -170,3 +170,12 @@ def test_a_scan_rules_out_what_led_back_to_the_same_place():
     ]
     now.pose = Pose.at(0, 6, -10)
     assert memory.choose([60, 90], now, failed_deg=0, cost=abs) == ("hacia_meta", 60)
+
+
+@pytest.mark.parametrize("cell", ["slm", "fsm"])
+def test_a_waypoint_under_a_canopy_is_reached_from_above(cell):
+    canopy = Box((-5, -5, -17), (5, 5, -15))
+    rig = Rig([(0, 0, -21), (0, 0, -10)], cell, [canopy], start=(0, 0, -21)).fly(200)
+    assert rig.arrived
+    assert rig.clearance > 1.2
+    assert rig.track[:, 2].min() > -22

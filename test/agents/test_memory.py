@@ -77,3 +77,9 @@ def test_each_layer_has_its_own_tubes():
     room = measure_room(points, HERE, MemorySettings())
     assert [room.free_towards(0, layer) for layer in (1, 0, -1)] == [6, math.inf, 9]
     assert (room.above_m, room.below_m, room.nearest_m) == (5, math.inf, 4)
+
+
+def test_what_is_close_by_is_remembered_longer(memory):
+    show(memory, [wall(3, -20, 20)], 6)
+    assert show(memory, None, 500).free_towards(0) == pytest.approx(3, abs=0.01)
+    assert show(memory, None, 101).free_towards(0) == math.inf
