@@ -1,9 +1,9 @@
 """Stage 4: draws cases evenly from each true class, and asks each of them once."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable
 
+from drone_core.judgment import JudgmentStatus
 from drone_core.progress import Progress
 from drone_lab.bench.examinee import Examinee
 from drone_lab.bench.journal import Journal
@@ -56,14 +56,17 @@ def evaluate(
     def key(question: Question, case: Case) -> str:
         return f"{question.name}/{digest(question.wording)[:4]}/{case.key}"
 
-    pairs: Sequence[tuple[Question, Case]] = [(q, case) for q in cases for case in cases[q]]
+    def is_missing(question: Question, case: Case) -> bool:
+        """A question that got no reply is put again: a longer wait may bring one."""
+        name = key(question, case)
+        return name not in journal or journal[name].status is JudgmentStatus.NO_REPLY
+
+    pairs = [(question, case) for question in cases for case in cases[question]]
     # Sample by sample, so that questions which share a judgment follow one another.
-    missing = sorted((p for p in pairs if key(*p) not in journal), key=lambda pair: pair[1].key)
+    missing = sorted((pair for pair in pairs if is_missing(*pair)), key=lambda pair: pair[1].key)
     with Progress(title, len(pairs), "question", len(pairs) - len(missing)) as progress:
         for question, case in missing:
             assert case.pack and case.sample
-            journal.once(
-                key(question, case), partial(examinee.ask, question, case.pack, case.sample)
-            )
+            journal[key(question, case)] = examinee.ask(question, case.pack, case.sample)
             progress.advance()
     return {q: [(case, journal[key(q, case)]) for case in cases[q]] for q in cases}

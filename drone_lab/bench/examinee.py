@@ -70,7 +70,7 @@ class Examinee:
     def _simple(self, question: Question, pack: Pack, sample: Sample) -> Answer:
         judgment = self._as_flown(pack, sample)
         centre = _answer(judgment, [(0, CENTRE)])
-        if not judgment.views:
+        if not centre.words:
             return centre
         if question.name == "centro_libre":
             chances = dict(zip(question.options, centre.chances[0].values(), strict=False))
@@ -142,6 +142,8 @@ def _answer(judgment: Judgment, places: Sequence[tuple[int, int]]) -> Answer:
     """What a judgment says at each place, given as a view and a cell of it."""
     if judgment.status is not JudgmentStatus.OK:
         return Answer(judgment.status, judgment.latency_ms, raw=judgment.raw)
+    if any(np.size(grid) != 9 for v in judgment.views for grid in (v.free, v.p_free, v.depth_m)):
+        return Answer(JudgmentStatus.MALFORMED, judgment.latency_ms, raw="a grid is not 3 by 3")
 
     def read(grid: str) -> list[float]:
         return [float(np.ravel(getattr(judgment.views[v], grid))[cell]) for v, cell in places]

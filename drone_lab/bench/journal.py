@@ -13,7 +13,7 @@ Record = TypeVar("Record")
 
 
 class Journal(Generic[Record]):
-    """A file of JSON lines, each a key and its record."""
+    """A file of JSON lines, each a key and its record. A key's last line counts."""
 
     def __init__(self, path: Path, kind: type[Record]) -> None:
         self._path, self._adapter = path, TypeAdapter(kind)
@@ -37,11 +37,13 @@ class Journal(Generic[Record]):
     def __getitem__(self, key: str) -> Record:
         return self._records[key]
 
+    def __setitem__(self, key: str, record: Record) -> None:
+        with self._path.open("a", encoding="utf-8") as file:
+            file.write(json.dumps([key, self._adapter.dump_python(record)]) + "\n")
+        self._records[key] = record
+
     def once(self, key: str, work: Callable[[], Record]) -> Record:
         """The record of a key, worked out only if no earlier call has stored it."""
-        if key not in self._records:
-            record = work()
-            with self._path.open("a", encoding="utf-8") as file:
-                file.write(json.dumps([key, self._adapter.dump_python(record)]) + "\n")
-            self._records[key] = record
-        return self._records[key]
+        if key not in self:
+            self[key] = work()
+        return self[key]

@@ -2,10 +2,10 @@
 
 import time
 from collections.abc import Callable
-from contextlib import ExitStack
-from functools import cache, partial
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -39,8 +39,12 @@ OPEN_BELOW, COVERED_ABOVE = 0.1, 0.6  # shares of a square on which something st
 NEIGHBOURHOOD_M = 50.0  # patches this close overlap, so the bootstrap draws them together
 WALK_STEP_M, TOO_NEAR_M = 4.0, 6.0
 
-Truth = Callable[[Surveyor], str]  # empty if the case is ambiguous
-Subject = tuple[str, str, Truth, Callable[[], Answer]]  # key, group, and how to find both sides
+
+class Subject(NamedTuple):
+    key: str
+    group: str
+    truth: Callable[[Surveyor], str]  # empty if the case is ambiguous
+    ask: Callable[[], Answer]
 
 
 class MapProbes:
@@ -54,18 +58,10 @@ class MapProbes:
 
     def run(self, probe: Question, journal: Journal[Answer], per_class: int) -> Answered:
         subjects = self._patches() if probe is MAP_PROBE else self._routes()
-        with ExitStack() as stack, Progress(f"{probe.name} labels", len(subjects), "case") as bar:
-            surveyor = cache(lambda: stack.enter_context(surveyor_for(self._pack, self._settings)))
-
-            def look(truth: Truth) -> str:
-                return truth(surveyor())
-
-            cases = []
-            for key, group, truth, _ in subjects:
-                cases.append(Case(key, group, (self._truths.once(key, partial(look, truth)),)))
-                bar.advance()
-        chosen = balanced(cases, lambda case: case.truth[0] or None, per_class)
-        asks = {key: ask for key, _, _, ask in subjects}
+        chosen = balanced(
+            self._label(subjects, probe.name), lambda c: c.truth[0] or None, per_class
+        )
+        asks = {subject.key: subject.ask for subject in subjects}
         inputs = digest(self._chart.digest, patches.QUESTION, self._settings.plan)
         answered = []
         with Progress(probe.name, len(chosen), "case") as bar:
@@ -74,12 +70,23 @@ class MapProbes:
                 bar.advance()
         return answered
 
+    def _label(self, subjects: list[Subject], title: str) -> list[Case]:
+        if missing := [subject for subject in subjects if subject.key not in self._truths]:
+            with (
+                surveyor_for(self._pack, self._settings) as surveyor,
+                Progress(f"{title} labels", len(missing), "case") as bar,
+            ):
+                for subject in missing:
+                    self._truths[subject.key] = subject.truth(surveyor)
+                    bar.advance()
+        return [Case(each.key, each.group, (self._truths[each.key],)) for each in subjects]
+
     def _patches(self) -> list[Subject]:
         area = Area.around(self._mission.route, NEIGHBOURHOOD_M)
         low, high = (area.south, area.west), (area.north, area.east)
         places = noise_stream("map probe", "places").uniform(low, high, (PLACES, 2)).round()
         return [
-            (
+            Subject(
                 f"patch {x:g},{y:g}",
                 f"{x // NEIGHBOURHOOD_M},{y // NEIGHBOURHOOD_M}",
                 partial(patch_truth, x=x, y=y),
@@ -91,7 +98,7 @@ class MapProbes:
 
     def _routes(self) -> list[Subject]:
         return [
-            (
+            Subject(
                 f"route {route.name} {digest(route.points.tolist())}",
                 digest(start.tolist(), end.tolist()),
                 partial(route_truth, route=route),

@@ -52,6 +52,7 @@ def write_report(
             ],
             ([f"`{name}`", *_habits(score)] for name, score in scores if score.cases),
         ),
+        results.unusable_reply and f"An unusable reply: {_plain(results.unusable_reply)}",
         *_grid_section(results),
     ]
     (folder / GALLERY).unlink(missing_ok=True)
@@ -78,8 +79,8 @@ def write_cross_report(reports: Path, path: Path) -> Path:
             scores = [results.scores.get(name) for results in own.values()]
             cells = [f"{_interval(s.accuracy)} {_headline(s)}" if s else NONE for s in scores]
             rows.append([f"`{name}`", *cells, overall(score for score in scores if score)])
-        last = max(own.values(), key=lambda results: results.day)
-        parts += [f"## {_plain(last.source)}, {last.day}"]
+        last = max(own.values(), key=lambda results: results.time)
+        parts += [f"## {_plain(last.source)}, {last.time:%Y-%m-%d %H:%M} UTC"]
         parts += [_table(["Question", *links, "Everywhere"], rows)]
     return _write(path, parts)
 
@@ -101,6 +102,8 @@ def terminal_table(results: Results) -> str:
         lines.append(
             f"  {name:18} {cases:>4} cases  {accuracy:17}  AUC {auc:4}  {_headline(score)}"
         )
+    if results.unusable_reply:
+        lines.append(f"  An unusable reply: {results.unusable_reply!r}")
     return "\n".join(lines)
 
 
@@ -176,7 +179,7 @@ def _percent(share: float | None) -> str:
 
 
 def _plain(text: object) -> str:
-    """A user's name for a world or a model, as Markdown that shows it and does nothing else."""
+    """A user's name or a model's reply, as Markdown that shows it and does nothing else."""
     return re.sub(r"([\\`*_\[\]<>|&#!])", r"\\\1", " ".join(str(text).split()))
 
 

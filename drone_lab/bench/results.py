@@ -1,11 +1,12 @@
 """What the bench found of one source in one environment, as results.json keeps it."""
 
 from collections import Counter
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 
 import numpy as np
 from pydantic import BaseModel, Field
 
+from drone_core.judgment import JudgmentStatus
 from drone_lab.bench.evaluation import Labels
 from drone_lab.bench.labels import FAR_M
 from drone_lab.bench.questions import STATES, Question
@@ -33,12 +34,13 @@ class Results(BaseModel):
     source: str
     sim: str
     world: str
-    day: date = Field(default_factory=lambda: datetime.now(UTC).date())
+    time: datetime = Field(default_factory=lambda: datetime.now(UTC))
     runs: int
     samples: dict[str, int]  # by kind
     poses: int  # that have a label
     left_out: dict[str, int]  # poses, by cause
     scores: dict[str, Score]
+    unusable_reply: str = ""  # the first, to show what goes wrong
     cells: CellShares | None = None
     hidden_danger: float | None = None  # the share of "free" cells with something within 5 m
     depth_error: DepthError | None = None
@@ -60,6 +62,7 @@ def results_of(
     by_name = {question.name: answered for question, answered in answers.items()}
     faults = Counter(each.fault for by_stamp in labels.values() for each in by_stamp.values())
     grid = [(case, answer) for case, answer in by_name["grid_prod"] if answer.words]
+    replies = (answer for answered in answers.values() for _, answer in answered)
     results = Results(
         source=label,
         sim=place.sim,
@@ -69,6 +72,7 @@ def results_of(
         poses=faults.pop(None, 0),
         left_out={str(fault): count for fault, count in faults.items()},
         scores={q.name: score(answers[q], by_name.get(q.control_of, ())) for q in answers},
+        unusable_reply=next((a.raw[:200] for a in replies if a.status != JudgmentStatus.OK), ""),
     )
     return results.model_copy(update=_grid_details(grid, name)) if grid else results
 

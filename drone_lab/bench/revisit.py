@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 
 from drone_core.progress import Progress
 from drone_core.settings import Settings
@@ -47,8 +46,7 @@ def label_packs(
         for alike in missing.values():
             with surveyor_for(alike[0][0], settings) as surveyor:
                 for pack, stamp in alike:
-                    work = partial(_label, surveyor, pack, stamp, settings.judge.free_m)
-                    journal.once(key(pack, stamp), work)
+                    journal[key(pack, stamp)] = _label(surveyor, pack, stamp, settings.judge.free_m)
                     progress.advance()
     return {pack: {stamp: journal[key(pack, stamp)] for stamp in pack.stamps} for pack in packs}
 

@@ -55,7 +55,6 @@ class Entrant:
     settings: Settings
     examinee: Examinee
     id: SourceId
-    served: str  # the model that a VLM's server says it runs
 
 
 @dataclass
@@ -137,14 +136,17 @@ class Bench:
     def _entrant(self, name: str, sim: str) -> Entrant:
         settings = self.settings.changed({"judge.source": name, "run.sim": sim})
         examinee = examinee_for(settings)
-        served = require_vlm(settings) if name == "vlm" else ""
-        return Entrant(settings, examinee, identify(settings), served)
+        source = identify(settings)
+        if name == "vlm" and (served := require_vlm(settings)) != settings.vlm.model:
+            source = source._replace(label=f"{source.label}, served as {served}")
+        return Entrant(settings, examinee, source)
 
     def _examine(self, entrant: Entrant, place: Environment, labels: Labels) -> Results:
         source, settings = entrant.id, entrant.settings
-        name = f"{_slug(source.label)}_{digest(source.key, entrant.served)[:6]}"
+        name = f"{_slug(source.label)}_{digest(*source)[:6]}"
         journal = Journal(self.out / "answers" / f"{name}.jsonl", Answer)
-        asked = [VLM_PROBES[p] for p in self.probes if p in VLM_PROBES and entrant.served]
+        reads_words = settings.judge.source == "vlm"
+        asked = [VLM_PROBES[p] for p in self.probes if p in VLM_PROBES and reads_words]
         questions = [question for question in (*QUESTIONS, *asked) if question.truth]
         cases = {q: cases_for(q, labels, self.sizes.per_class, self.sizes.scans) for q in questions}
         answers = evaluate(entrant.examinee, cases, journal, f"questions, {place}")

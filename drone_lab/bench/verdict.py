@@ -69,7 +69,7 @@ def identify(settings: Settings) -> SourceId:
         "depth": (settings.depth_model, ""),
         "motion": ("", repr(settings.flow)),
         "segmentation": (judge.segmentation_model, judge.open_classes),
-        "vlm": (settings.vlm.model, repr(settings.vlm.temperature)),
+        "vlm": (settings.vlm.model, repr([settings.vlm.temperature, settings.vlm.logprobs])),
     }[name]
     perception = Path(drone_perception.__file__).parent
     code = [file for part in _PACKAGES[name] for file in _files(perception / part, "*.py")]

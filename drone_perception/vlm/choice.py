@@ -38,5 +38,5 @@ def _read(reply: Reply, options: tuple[str, ...]) -> tuple[str, int]:
     if offsets := replies.value_offsets(reply.text, "answer"):
         value = replies.member(replies.json_object(reply.text), "answer", str)
         return replies.option(value, options), offsets[0]
-    answer = replies.option(reply.text, options)
-    return answer, reply.text.lower().index(answer)
+    answer = replies.option(reply.text.lower().strip().removeprefix("answer:"), options)
+    return answer, reply.text.lower().rindex(answer)

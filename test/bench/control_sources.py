@@ -52,7 +52,7 @@ class Bright(Constant):
 
 class Broken(Constant):
     def view(self, frame):
-        raise ZeroDivisionError
+        raise ZeroDivisionError("<b>oops</b>")
 
 
 class Killed(Constant):

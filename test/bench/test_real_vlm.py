@@ -1,7 +1,8 @@
 """A real VLM answers every question, plans a route and flies.
 
 By default, what real servers once replied is played back. DRONELAB_LIVE_VLM=URL asks a running
-server instead (docs/vlm.md), and DRONELAB_RECORD_VLM=FILE then keeps its replies.
+server instead (docs/vlm.md), and DRONELAB_RECORD_VLM=FILE then keeps its replies. The
+recording of llama.cpp is shortened: fewer replies, no token ids or bytes, and four decimals.
 """
 
 import itertools
@@ -55,6 +56,26 @@ def replayed(name):
     replies = json.loads((RECORDED / f"{name}.json").read_text())
     turns = {kind: itertools.cycle(bodies) for kind, bodies in replies.items()}
     return serving(lambda request: next(turns[kind_of(request)]), [MODEL])
+
+
+def test_llama_cpp_keeps_to_the_schema_and_gives_probabilities(campaign, tmp_path):
+    with replayed("llama_cpp") as server:
+        results, judgments = exercise(server, campaign, tmp_path, per_class=1)
+    assert not any(score.unusable for score in results.scores.values())
+    assert results.scores["grid_prod"].auc is not None and results.outcome == "fail"
+    (view,) = judgments[0].views
+    assert view.free.tolist() == [[True, False, True]] * 3
+    # A1's token had the alternatives Free 0.143, free 0.096 and B 0.045, among others.
+    assert view.p_free[0, 0] == pytest.approx(0.841, abs=0.001)
+
+
+def test_transformers_serve_ignores_the_schema_and_gives_none(campaign, tmp_path):
+    with replayed("transformers") as server:
+        results, judgments = exercise(server, campaign, tmp_path, per_class=1)
+    assert "no usable reply" in results.scores["grid_prod"].reason
+    assert "constant answer: 'no'" in results.scores["centro_libre"].reason
+    assert all(score.auc is None for score in results.scores.values())
+    assert not any(judgment.views for judgment in judgments)
 
 
 @pytest.mark.timeout(0)

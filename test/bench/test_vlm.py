@@ -150,7 +150,7 @@ def test_what_a_server_refuses_is_dropped_and_not_sent_again(refused):
 
 @pytest.mark.parametrize(
     ("text", "answer"),
-    [(" Yes.", "yes"), ('{"answer": "no"}', "no"), ("yes or no", None), ("Not yes", None)],
+    [(" Answer: Yes.", "yes"), ('{"answer": "no"}', "no"), ("yes or no", None), ("Not yes", None)],
 )
 def test_a_choice_is_one_option_and_nothing_else(text, answer):
     with serving(lambda _: text) as server:
