@@ -81,7 +81,7 @@ def dask_crew(address: str, terms: WorkerTerms) -> Iterator[Crew]:
     try:
         from distributed import Client
     except ImportError as error:
-        raise InputError('--scheduler needs Dask: pip install ".[cluster]"') from error
+        raise InputError("--scheduler needs Dask: pip install distributed") from error
     try:
         client = Client(address, timeout=CONNECT_S, set_as_default=False)
     except (OSError, ValueError) as error:
