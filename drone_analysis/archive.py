@@ -9,14 +9,13 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import closing
 from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
 
-from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
-
 from drone_analysis.backdrop import map_of
-from drone_analysis.bag import Bag, DamagedRunError
+from drone_analysis.bag import Bag, DamagedRunError, open_writer
 from drone_analysis.from_folders import find_runs
 from drone_analysis.study import Study
 from drone_analysis.writing import replacing
@@ -99,9 +98,7 @@ def _other_files(folder: Path, skipped: set[Path]) -> Iterator[Path]:
 
 
 def _copy_without_frames(run: RunFolder, target: Path) -> None:
-    writer = Writer(target, version=8, storage_plugin=StoragePlugin.MCAP)
-    writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
-    with Bag(run) as bag, writer:
+    with Bag(run) as bag, closing(open_writer(target)) as writer:
         kept = [c for c in bag.reader.connections if c.topic not in _PICTURES]
         copies = {
             c.id: writer.add_connection(

@@ -1,4 +1,4 @@
-"""Reads a run's bag without ROS, by the message definitions that the bag itself carries."""
+"""A run's bag, read without ROS by the message definitions that the bag itself carries."""
 
 import json
 from collections import defaultdict
@@ -8,12 +8,14 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import groupby
 from operator import itemgetter
+from pathlib import Path
 from typing import Any, Self
 
 from rosbags.interfaces import Connection
-from rosbags.rosbag2 import Reader
+from rosbags.rosbag2 import CompressionFormat, CompressionMode, Reader, StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
+from zstandard import ZstdCompressor
 
 from drone_core.camera import Camera, Frame
 from drone_core.decision import Decision
@@ -173,6 +175,17 @@ class Bag:
         except Exception as error:  # each decoder under rosbags complains in its own way
             cause = str(error).partition("\n")[0]
             raise DamagedRunError(f"{self.folder.bag}: the bag is damaged: {cause}") from error
+
+
+def open_writer(path: Path) -> Writer:
+    """A new, open bag in our format."""
+    writer = Writer(path, version=8, storage_plugin=StoragePlugin.MCAP)
+    writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
+    writer.open()
+    # rosbags writes no CRC, so a flipped bit would pass for data without zstd's own checksum.
+    storage: Any = writer.storage
+    storage.compressor = ZstdCompressor(level=1, write_checksum=True).compress
+    return writer
 
 
 @cache

@@ -10,6 +10,9 @@ import flights
 import numpy as np
 import pytest
 from analysis_runs import CELLS, CORNER, DESIGN, WORLD, rows_of, spec_of, write_lote, write_run
+from mcap.records import Chunk
+from mcap.stream_reader import StreamReader
+from zstandard import get_frame_parameters
 
 from drone_analysis.backdrop import backdrop
 from drone_analysis.bag import Bag
@@ -68,6 +71,9 @@ def test_an_export_checks_out_and_gives_the_same_tables(flown, tmp_path, frames)
     with Bag(run) as bag:
         assert bag.count(topics.FRAME) == bag.end.cycles * frames
     assert derive_run(run) == flights.summary(flights.whole_runs(flown)[0])
+    with next(run.bag.glob("*.mcap")).open("rb") as file:
+        chunks = [r for r in StreamReader(file, emit_chunks=True).records if isinstance(r, Chunk)]
+    assert {get_frame_parameters(chunk.data).has_checksum for chunk in chunks} == {True}
 
 
 def test_an_altered_or_cut_archive_is_refused(tmp_path):
