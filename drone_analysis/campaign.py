@@ -9,7 +9,7 @@ from drone_analysis.archive import unpack
 from drone_analysis.from_folders import read_folders
 from drone_analysis.from_table import read_table
 from drone_analysis.report import findings, output
-from drone_analysis.report.blocks import Report, Table
+from drone_analysis.report.blocks import Report
 from drone_analysis.report.compose import compose
 from drone_analysis.report.lote_tables import LoteTables
 from drone_analysis.results import Results
@@ -41,7 +41,7 @@ class Analysis:
         colours = palette.cell_colours(study.distinct("cell"))
         parts = [
             f"{lote.title}. {findings.source_of(lote)}\n"
-            + _aligned(LoteTables(lote, colours).outcomes())
+            + output.terminal_table(LoteTables(lote, colours).outcomes())
             for lote in study.lotes
         ]
         lines = [f"Left out: {name}: {reason}" for name, reason in study.left_out[:MOST_NAMED]]
@@ -85,14 +85,3 @@ def _write(study: Study, out: Path) -> Analysis:
     analysis = Analysis(results, document, out / "report.html")
     analysis.link_viewers()
     return analysis
-
-
-def _aligned(table: Table) -> str:
-    rows = [table.header, *([entry.text for entry in row] for row in table.entries())]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    forms = [
-        f"{'>' if right else '<'}{w}" for right, w in zip(table.numeric(), widths, strict=True)
-    ]
-    return "\n".join(
-        [*("  ".join(map(format, row, forms)).rstrip() for row in rows), table.caption]
-    )

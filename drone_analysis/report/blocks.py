@@ -37,6 +37,10 @@ class Table:
     def entries(self) -> list[list[Entry]]:
         return [[e if isinstance(e, Entry) else Entry(e) for e in row] for row in self.rows]
 
+    def texts(self) -> list[Sequence[str]]:
+        """The header, then each row."""
+        return [self.header, *([entry.text for entry in row] for row in self.entries())]
+
     def numeric(self) -> list[bool]:
         """Which columns hold figures, and so align to the right."""
         columns = zip(*self.entries(), strict=True)

@@ -1,4 +1,4 @@
-"""Writes a report as one offline page, as Markdown, and its tables as LaTeX."""
+"""Writes a report as one offline page, as Markdown, and its tables as LaTeX or plain text."""
 
 import os
 import re
@@ -77,9 +77,8 @@ def _paragraph(block: Block, source: str) -> str:
         body = f"![{_markdown(block.title)}](figures/{block.name}.svg)"
     else:
         rule = ["--:" if right else "---" for right in block.numeric()]
-        rows = [[_markdown(entry.text) for entry in row] for row in block.entries()]
-        lines = [[*map(_markdown, block.header)], rule, *rows]
-        body = "\n".join(f"| {' | '.join(line)} |" for line in lines)
+        header, *rows = ([*map(_markdown, row)] for row in block.texts())
+        body = "\n".join(f"| {' | '.join(line)} |" for line in [header, rule, *rows])
     return f"### {_markdown(block.title)}\n\n{body}\n\n{_markdown(f'{block.caption} {source}')}"
 
 
@@ -97,8 +96,7 @@ def write_latex(report: Report, folder: Path) -> None:
 
 
 def _tabular(table: Table, source: str) -> str:
-    rows = [table.header, *([entry.text for entry in row] for row in table.entries())]
-    header, *body = (" & ".join(map(_latex, row)) + r" \\" for row in rows)
+    header, *body = (" & ".join(map(_latex, row)) + r" \\" for row in table.texts())
     columns = "".join("r" if right else "l" for right in table.numeric())
     lines = [
         r"% Needs \usepackage{booktabs,adjustbox}",
@@ -118,3 +116,13 @@ def _tabular(table: Table, source: str) -> str:
 
 def _latex(text: str) -> str:
     return text.translate(str.maketrans(_LATEX))
+
+
+def terminal_table(table: Table) -> str:
+    rows = table.texts()
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    forms = [
+        f"{'>' if right else '<'}{w}" for right, w in zip(table.numeric(), widths, strict=True)
+    ]
+    lines = ("  ".join(map(format, row, forms)).rstrip() for row in rows)
+    return "\n".join([*lines, table.caption])
