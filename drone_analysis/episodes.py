@@ -53,6 +53,11 @@ class Subgoal:
     progress_m: float
 
 
+def sets_subgoal(event: Any) -> bool:
+    has_point = bool(np.isfinite(event.point).all())
+    return has_point and event.kind in (EventKind.STRATEGIC, EventKind.SCAN)
+
+
 def consultations(flight: Flight) -> list[Consultation]:
     answers = {answer.query_id: answer for answer in flight.judgments.messages}
     decisions = enumerate(flight.decision.messages)
@@ -76,7 +81,7 @@ def deadlocks(flight: Flight) -> list[Deadlock]:
             found.append(Deadlock(row, event.label))
         elif event.kind == EventKind.SCAN and found:
             found[-1].scan, found[-1].scan_cycles = event.label, row - found[-1].row
-            found[-1].resolved_by_scan = bool(np.isfinite(event.point).all())
+            found[-1].resolved_by_scan = sets_subgoal(event)
         elif event.kind == EventKind.ESCAPE and found:
             found[-1].escape = event.label
     return found
@@ -86,7 +91,7 @@ def subgoals(flight: Flight) -> list[Subgoal]:
     return [
         Subgoal(row, event.kind, _progress_after(flight, row))
         for row, event in flight.events
-        if event.kind in (EventKind.STRATEGIC, EventKind.SCAN) and np.isfinite(event.point).all()
+        if sets_subgoal(event)
     ]
 
 

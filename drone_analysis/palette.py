@@ -2,6 +2,8 @@
 
 from drone_core.decision import Route
 
+Colours = dict[str, str]  # by cell
+
 INK, MUTED, RULE, FAILURE = "#1d2530", "#667080", "#d9dde3", "#c62828"
 ROUTES = {
     Route.REACTIVE.value: "#4c9f70",
@@ -21,7 +23,7 @@ _CELLS = {
 SPARE = ("#5d4a9c", "#8c564b", "#3aa0d8", "#7a7a1e", "#444444", "#e0708a", "#1b6f6f")
 
 
-def cell_colours(cells: list[str]) -> dict[str, str]:
+def cell_colours(cells: list[str]) -> Colours:
     """The protocol's cells always keep theirs."""
     others = [cell for cell in cells if cell not in _CELLS]
     return _CELLS | {cell: SPARE[index % len(SPARE)] for index, cell in enumerate(others)}

@@ -14,7 +14,7 @@ RESAMPLES = 5000
 PERMUTATIONS = 50_000
 SEED = 0
 EXACT_WORK = 60 * 120  # runs in the smaller cell, times those in both
-SIZES = ((0.147, "negligible"), (0.330, "small"), (0.474, "medium"))  # Romano et al., 2006
+NEGLIGIBLE, SMALL, MEDIUM = 0.147, 0.330, 0.474  # upper limits of |δ| (Romano et al., 2006)
 _BATCH_VALUES = 2_000_000
 
 
@@ -87,7 +87,8 @@ def cliff_delta(a: ArrayLike, b: ArrayLike) -> Estimate:
 
 
 def size_label(delta: float) -> str:
-    return next((label for limit, label in SIZES if abs(delta) < limit), "large")
+    limits = {"negligible": NEGLIGIBLE, "small": SMALL, "medium": MEDIUM}
+    return next((label for label, limit in limits.items() if abs(delta) < limit), "large")
 
 
 def resampled_means(values: ArrayLike, random: np.random.Generator) -> Array:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from drone_analysis.comparisons import reference_cell
+from drone_analysis.metrics import EARLY_CYCLES
 from drone_analysis.study import DIRTY, LoteRuns, Sample
 
 
@@ -134,7 +135,7 @@ def _false_deadlocks(lote: LoteRuns) -> Found:
         return
     control = lote.declared and lote.declared.role == "control"
     count = lote.total("deadlock_events" if control else "early_deadlocks")
-    where = "on a clear route" if control else "in the first 30 cycles"
+    where = "on a clear route" if control else f"in the first {EARLY_CYCLES} cycles"
     yield Status.NOTE if count else Status.PASSED, f"deadlocks {where}: {count:.0f}"
 
 

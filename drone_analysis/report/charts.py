@@ -11,12 +11,11 @@ from matplotlib.ticker import MaxNLocator
 from drone_analysis import palette, statistics
 from drone_analysis.catalogue import METRICS
 from drone_analysis.comparisons import UNKNOWN, Comparison, TimeCost
+from drone_analysis.palette import Colours
 from drone_analysis.report.easel import figure_of, panels, shortened
 from drone_analysis.statistics import Estimate
 from drone_analysis.study import Condition, Run, Sample, grouped, level_order
 from drone_analysis.wording import interval, p_value
-
-Colours = dict[str, str]
 
 
 def _label_rows(axes: Axes, labels: Sequence[str]) -> None:
@@ -68,7 +67,7 @@ def forest(comparisons: list[Comparison], colours: Colours) -> Figure:
     box = axes.get_position()
     axes.set_position((box.x0, box.y0, box.width - 0.26, box.height))
     across = axes.get_yaxis_transform()
-    axes.axvspan(-0.147, 0.147, color="#f0f2f5", zorder=0)
+    axes.axvspan(-statistics.NEGLIGIBLE, statistics.NEGLIGIBLE, color="#f0f2f5", zorder=0)
     axes.axvline(0, color=palette.MUTED, linewidth=0.7)
     for row, c in enumerate(rows):
         if isinstance(c, str):

@@ -123,8 +123,9 @@ METHOD = (
     f"{statistics.PERMUTATIONS:,} seeded permutations and marked. Bonferroni's correction covers "
     "the whole declared family, whether or not every lote has been flown.",
     f"The effect size is Cliff's δ, with a percentile interval from {statistics.RESAMPLES} seeded "
-    "resamples of the runs within each cell. Its size is negligible below 0.147, small below "
-    "0.330, medium below 0.474, and large from there. When two cells do not overlap, every "
+    "resamples of the runs within each cell. Its size is negligible below "
+    f"{statistics.NEGLIGIBLE:.3f}, small below {statistics.SMALL:.3f}, medium below "
+    f"{statistics.MEDIUM:.3f}, and large from there. When two cells do not overlap, every "
     "resample agrees and the interval shrinks to a point; it then understates the uncertainty.",
     "SPL is success times the reference length over the greater of that and the path flown. The "
     "reference is the manifest's waypoints for declared SPL, the same from the spawn for SPL, and "

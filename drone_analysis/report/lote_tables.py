@@ -9,6 +9,7 @@ import numpy as np
 
 from drone_analysis import statistics
 from drone_analysis.catalogue import METRICS
+from drone_analysis.palette import Colours
 from drone_analysis.report.blocks import Entry, Row, Table, file_name
 from drone_analysis.study import Condition, LoteRuns, Run, Sample, grouped
 from drone_analysis.wording import NONE, counted, interval, number, percent
@@ -154,7 +155,7 @@ _BY_CELL: dict[str, tuple[str, str, dict[str, Column]]] = {
 
 
 class LoteTables:
-    def __init__(self, lote: LoteRuns, colours: dict[str, str], brief: bool = False) -> None:
+    def __init__(self, lote: LoteRuns, colours: Colours, brief: bool = False) -> None:
         self.lote, self.colours, self._brief = lote, colours, brief
         self._varied = any(condition.detail for condition in lote.conditions)
         self._head = ["Condition", "Cell"] if self._varied else ["Cell"]

@@ -4,13 +4,13 @@ import numpy as np
 
 from drone_analysis.catalogue import METRICS
 from drone_analysis.comparisons import Comparison, Kind, TimeCost, reference_cell
+from drone_analysis.palette import Colours
 from drone_analysis.report.blocks import Entry, Row, Table
 from drone_analysis.report.traces import Traces
 from drone_analysis.study import Condition, Study
 from drone_analysis.validity import Check, Status
 from drone_analysis.wording import NONE, interval, number, p_value, reading
 
-Colours = dict[str, str]
 _KINDS = {
     Kind.PRIMARY: ("Primary comparisons", "Declared beforehand; corrected by Bonferroni."),
     Kind.SENSITIVITY: (

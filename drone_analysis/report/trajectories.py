@@ -19,7 +19,7 @@ PROFILE_HEIGHT = 1.25  # inches
 MOST_LABELS = 12
 
 
-def trajectories(tracks: dict[Run, Array], colours: dict[str, str]) -> tuple[Figure, str]:
+def trajectories(tracks: dict[Run, Array], colours: palette.Colours) -> tuple[Figure, str]:
     """The runs share a world. Also says what they are drawn over."""
     first = next(iter(tracks))
     spec, folder = first.spec(), first.folder

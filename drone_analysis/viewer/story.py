@@ -6,7 +6,7 @@ import numpy as np
 
 from drone_analysis import palette
 from drone_analysis.cycle_table import cycle_table, plain
-from drone_analysis.episodes import Consultation
+from drone_analysis.episodes import Consultation, sets_subgoal
 from drone_analysis.flight import Flight
 from drone_analysis.metrics import Measurements
 from drone_core.decision import EventKind
@@ -50,7 +50,7 @@ def _events(measured: Measurements) -> list[dict[str, Any]]:
     gains = {goal.row: goal.progress_m for goal in measured.subgoals}
     found = []
     for row, event in flight.events:
-        if np.isfinite(event.point).all() and event.kind in (EventKind.STRATEGIC, EventKind.SCAN):
+        if sets_subgoal(event):
             origin = f"scan, {event.label}" if event.kind == EventKind.SCAN else event.kind
             text = f"{origin}; gains {gains[row]:z.0f} m within 20 s"
             found.append((row, "subgoal", text))
