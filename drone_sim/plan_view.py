@@ -33,16 +33,15 @@ MARGIN_M = 30.0
 MAX_NUMBERS = 40
 
 
-def draw_world(axes: Axes, world: World, bounds: Bounds | None = None) -> None:
+def draw_world(axes: Axes, world: World, bounds: Bounds) -> None:
     """Draws beneath whatever else the axes hold. Taller buildings are darker."""
     solids, _ = expand(world)
     reach = np.hypot(solids["hx"], solids["hy"]) + solids["radius"]
-    if bounds:
-        west, east, south, north = bounds
-        solids = solids[
-            (np.abs(solids["y"] - (west + east) / 2) < (east - west) / 2 + reach)
-            & (np.abs(solids["x"] - (south + north) / 2) < (north - south) / 2 + reach)
-        ]
+    west, east, south, north = bounds
+    solids = solids[
+        (np.abs(solids["y"] - (west + east) / 2) < (east - west) / 2 + reach)
+        & (np.abs(solids["x"] - (south + north) / 2) < (north - south) / 2 + reach)
+    ]
     solids = solids[np.argsort(solids["hz"] - solids["z"], kind="stable")]
     paint, lobes = solids[solids["paint"] & (solids["z"] > -0.1)], solids[solids["radius"] > 0]
     boxes = solids[~solids["paint"] & (solids["radius"] == 0)]
@@ -60,8 +59,7 @@ def draw_world(axes: Axes, world: World, bounds: Bounds | None = None) -> None:
         layer.set(zorder=0, rasterized=True)
         axes.add_collection(layer, autolim=False)
     axes.set(facecolor=GROUND_COLOURS[world.ground], aspect="equal")
-    if bounds:
-        axes.set(xlim=bounds[:2], ylim=bounds[2:])
+    axes.set(xlim=(west, east), ylim=(south, north))
 
 
 def bounds_round(points: Array) -> Bounds:

@@ -2,13 +2,8 @@
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from drone_runner.commands.options import add_settings, settings_from
-
-if TYPE_CHECKING:
-    from drone_core.mission import Mission
-    from drone_sim.world import World
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +17,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from drone_core.mission import find_mission, load_mission
-    from drone_sim.world import world_for
 
     settings, manifest = settings_from(args), find_mission(args.mission)
     mission = load_mission(manifest)
@@ -35,29 +29,8 @@ def run(args: argparse.Namespace) -> None:
         draw_route(settings, mission)
         print(f"{manifest} is valid. See in Unreal's viewport where its route goes.")
     else:
+        from drone_sim.route_report import report_route
+        from drone_sim.world import world_for
+
         world = world_for(mission, manifest, args.world)
-        survey(world, mission, manifest, args.out / f"{manifest.stem}.png")
-
-
-def survey(world: "World", mission: "Mission", manifest: Path, picture: Path) -> None:
-    """Prints the legs and draws them, unless the mission cannot be flown."""
-    from drone_core.geometry import path_length
-    from drone_sim.geodesic import shortest_path
-    from drone_sim.plan_view import save_route
-    from drone_sim.route_check import check_mission, straight_legs
-    from drone_sim.scene import Scene
-
-    check_mission(world, mission, str(manifest))
-    legs, shortest = straight_legs(Scene(world), mission), shortest_path(world, mission)
-    width = max(len(leg.name) for leg in legs)
-    for leg in legs:
-        state = "clear" if leg.clearance_m == float("inf") else f"clear by {leg.clearance_m:.1f} m"
-        state = f"BLOCKED by {leg.blocked_by}" if leg.blocked_by else state
-        print(f"{leg.name:{width}}  {leg.length_m:6.1f} m  {state}")
-    print(
-        f"{mission.mission_id} can be flown in {world.name}: {path_length(mission.route):.1f} m "
-        f"in straight legs, {path_length(shortest):.1f} m by the shortest way."
-    )
-    picture.parent.mkdir(parents=True, exist_ok=True)
-    save_route(picture, world, mission, legs, shortest)
-    print(f"Route: {picture}")
+        print(report_route(world, mission, manifest, args.out / f"{manifest.stem}.png"))

@@ -6,7 +6,6 @@ import shlex
 from pathlib import Path
 
 from drone_core.errors import InputError
-from drone_runner.commands.check import survey
 
 PARAMETERS = {
     "length_m": ("METRES", "from the spawn to the goal"),
@@ -32,6 +31,7 @@ def run(args: argparse.Namespace) -> None:
 
     from drone_core.atomic import write_whole
     from drone_sim.generate import generate
+    from drone_sim.route_report import report_route
 
     given = {name: getattr(args, name) for name in ("kind", *PARAMETERS)}
     world, mission = generate({k: v for k, v in given.items() if v is not None}, args.seed)
@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> None:
     for path, text in texts.items():
         if path.exists() and path.read_bytes() != text.encode():
             raise InputError(f"{path} holds something else; choose another --out, or delete it")
-    survey(world, mission, manifest, manifest.with_suffix(".png"))
+    print(report_route(world, mission, manifest, manifest.with_suffix(".png")))
     for path, text in texts.items():
         write_whole(path, text.encode())
     print(f"World: {world_file}\nFly it: dronelab fly {shlex.quote(str(manifest))}")
