@@ -2,6 +2,7 @@
 
 import inspect
 from dataclasses import dataclass
+from typing import Any
 
 from pydantic.alias_generators import to_camel
 
@@ -10,6 +11,8 @@ from drone_sim.airsim.settings_file import SettingsFile
 from drone_sim.server.rig import Rig
 from drone_sim.server.rpc import CallError, Procedure
 from drone_sim.server.simulation import Simulation
+
+Struct = dict[str, Any]  # as it goes on the wire
 
 
 @dataclass

@@ -1,6 +1,6 @@
 """The calls about cameras, which are where the dialects differ."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import cv2
 import numpy as np
@@ -8,14 +8,13 @@ from pydantic import Field
 
 from drone_core.geometry import Array, Pose
 from drone_sim.airsim.protocol import Dialect, ImageType, pose_struct
-from drone_sim.server.calls import Calls
+from drone_sim.server.calls import Calls, Struct
 from drone_sim.server.rpc import CallError
 from drone_sim.server.structs import ImageRequest
 
 MAX_IMAGES = 32  # in one call
 Requests = Annotated[list[ImageRequest], Field(max_length=MAX_IMAGES)]
 Fov = Annotated[float, Field(gt=0, lt=180)]
-Struct = dict[str, Any]
 
 
 class _CameraCalls(Calls):

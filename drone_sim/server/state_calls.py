@@ -1,7 +1,6 @@
 """The calls that read the drone's state, or set it."""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from drone_sim.airsim.protocol import (
 )
 from drone_sim.dynamics import Contact
 from drone_sim.scene import BODY_RADIUS_M
-from drone_sim.server.calls import Calls
+from drone_sim.server.calls import Calls, Struct
 from drone_sim.server.rpc import CallError
 from drone_sim.server.structs import KinematicsState, PoseStruct
 
@@ -29,7 +28,6 @@ NO_REMOTE_CONTROL = {
     "is_initialized": False,
     "is_valid": False,
 }
-Struct = dict[str, Any]
 
 
 class StateCalls(Calls):

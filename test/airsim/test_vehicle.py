@@ -9,6 +9,7 @@ import numpy as np
 import psutil
 import pytest
 from airsim_double import AirSimDouble, settings_json, teleport
+from flights import wait_for
 
 from drone_core.camera import Camera, decode_jpeg
 from drone_core.errors import InfrastructureError, InputError
@@ -32,14 +33,6 @@ def fly_until(vehicle, command, done):
         vehicle.apply(command)
         time.sleep(0.05)
     return reading
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 60
-    while not (value := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return value
 
 
 def climb(vehicle, metres):
