@@ -77,7 +77,7 @@ def write_cross_report(reports: Path, path: Path) -> Path:
         rows = []
         for name in dict.fromkeys(name for results in own.values() for name in results.scores):
             scores = [results.scores.get(name) for results in own.values()]
-            cells = [f"{_interval(s.accuracy)} {_headline(s)}" if s else NONE for s in scores]
+            cells = [f"{_interval(s.accuracy, s)} {_headline(s)}" if s else NONE for s in scores]
             rows.append([f"`{name}`", *cells, overall(score for score in scores if score)])
         last = max(own.values(), key=lambda results: results.time)
         parts += [f"## {_plain(last.source)}, {last.time:%Y-%m-%d %H:%M} UTC"]
@@ -108,7 +108,7 @@ def terminal_table(results: Results) -> str:
 
 
 def finding_detail(score: Score) -> str:
-    accuracy = f"balanced accuracy {_interval(score.accuracy)}" if score.accuracy else ""
+    accuracy = f"balanced accuracy {_interval(score.accuracy, score)}" if score.accuracy else ""
     return ", ".join(filter(None, [accuracy, score.reason]))
 
 
@@ -116,7 +116,7 @@ def _data(results: Results) -> str:
     kinds = ", ".join(f"{count} {kind}" for kind, count in sorted(results.samples.items()))
     dropped = ", ".join(f"{count} ({cause})" for cause, count in results.left_out.items())
     return (
-        f"{results.runs} runs gave these samples: {kinds}. {results.poses} poses have a label."
+        f"Runs: {results.runs}. Samples: {kinds}. Poses labelled: {results.poses}."
         f" Left out: {dropped or 'none'}."
     )
 
@@ -150,7 +150,7 @@ def _cell_table(cells: CellShares) -> str:
 
 def _main_figures(score: Score) -> list[str]:
     auc = NONE if score.auc is None else f"{score.auc:.2f}"
-    return [str(score.cases), str(score.groups), _interval(score.accuracy), auc]
+    return [str(score.cases), str(score.groups), _interval(score.accuracy, score), auc]
 
 
 def _habits(score: Score) -> list[str]:
@@ -159,7 +159,7 @@ def _habits(score: Score) -> list[str]:
     return [
         "{} ({:.0%})".format(*score.commonest) if score.commonest else NONE,
         _percent(score.position_bias),
-        _interval(score.within_position),
+        _interval(score.within_position, score),
         _percent(score.agreement),
         unusable or "0",
         "{:.1f}, {:.1f} ms".format(*score.latency_ms),
@@ -170,8 +170,11 @@ def _headline(score: Score) -> str:
     return ": ".join(filter(None, [score.outcome.upper(), score.reason]))
 
 
-def _interval(interval: Interval | None) -> str:
-    return "{:.2f} [{:.2f}, {:.2f}]".format(*interval) if interval else NONE
+def _interval(interval: Interval | None, score: Score) -> str:
+    """One run has no spread to show."""
+    if interval is None:
+        return NONE
+    return ("{:.2f} [{:.2f}, {:.2f}]" if score.groups > 1 else "{:.2f}").format(*interval)
 
 
 def _percent(share: float | None) -> str:

@@ -27,6 +27,7 @@ from drone_lab.digests import digest
 from drone_sim.world import World
 
 PACK_VERSION = 1
+FRAMES = ".mjpeg"
 MIN_ALTITUDE_M = 8.0
 SAME_PLACE_M, SAME_HEADING_DEG = 2.0, 20.0
 
@@ -98,7 +99,7 @@ class Pack:
         return Frame(stamp_ns, jpeg, as_pose(moment.odometry), self.camera, earlier)
 
     def _jpeg(self, offset: int, size: int) -> bytes:
-        with self.path.with_suffix(".mjpeg").open("rb") as file:
+        with self.path.with_suffix(FRAMES).open("rb") as file:
             file.seek(offset)
             jpeg = file.read(size)
         if len(jpeg) < size:
@@ -124,11 +125,11 @@ def pack_of(run: RunFolder, folder: Path, per_run: int) -> Pack:
     """The run's pack in a folder, made now if it is not there."""
     name = f"{run.path.name}_{digest(run.spec.read_bytes(), PACK_VERSION)}"
     path = folder / str(per_run) / f"{name}.json"
-    if not path.is_file():
+    if not (path.is_file() and path.with_suffix(FRAMES).is_file()):
         with Bag(run) as bag:
             index, frames = _packed(bag, per_run)
         path.parent.mkdir(parents=True, exist_ok=True)
-        write_whole(path.with_suffix(".mjpeg"), frames)
+        write_whole(path.with_suffix(FRAMES), frames)
         write_whole(path, index.model_dump_json().encode())
     return Pack(path)
 
