@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from drone_agents.sectors import angles, body_offset
 from drone_agents.stall import StallDetector
 from drone_agents.tracker import Tracker
-from drone_core.decision import Event
+from drone_core.decision import Event, EventKind
 from drone_core.geometry import level_distance
 from drone_core.judgment import Query, QueryKind
 from drone_core.mission import Mission
@@ -25,6 +27,10 @@ class Cockpit:
         self._queries = 0
 
     def report(self, event: Event) -> None:
+        if not isinstance(event, Event) or not isinstance(event.kind, EventKind):
+            raise TypeError(f"report takes an Event with an EventKind, not {event!r}")
+        if np.shape(event.point) != (3,):
+            raise ValueError(f"the point of an Event is three numbers, not {event.point!r}")
         self._events.append(event)
 
     def ask(
@@ -42,7 +48,7 @@ class Cockpit:
         self._query = Query(
             stamp_ns=telemetry.stamp_ns,
             id=self._queries,
-            kind=kind,
+            kind=QueryKind(kind),
             frame_stamps_ns=tuple(frame_stamps_ns) or (telemetry.stamp_ns,),
             goal_label=self.tracker.label,
             goal_distance_m=level_distance(pose.position, goal),

@@ -61,7 +61,7 @@ class Pilot:
         error = ""
         try:
             choice = self._choose(now)
-        except Exception:  # it may be the user's code, so anything may be raised
+        except (Exception, SystemExit):  # it may be the user's code, so anything may be raised
             choice, error = HOVER, traceback.format_exc()
         return self._output(now, choice, self._drive(choice, now), now.stall, error)
 

@@ -52,6 +52,8 @@ def test_the_example_source_answers_slm(tmp_path):
     ("body", "error"),
     [
         ("def decide(self, now): return 1 / 0", "ZeroDivisionError"),
+        ("def decide(self, now): raise SystemExit(3)", "SystemExit"),
+        ("def decide(self, now): self.cockpit.report('text')", "report takes an Event"),
         ("def decide(self, now): pass", "must return a Choice, not NoneType"),
         ("def decide(self, now): return Choice('left')", "Choice.action cannot be 'left'"),
         ("def decide(self, now): return Choice(command=(1, 0))", "Choice.command cannot be"),
