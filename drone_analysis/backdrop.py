@@ -6,12 +6,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from drone_core.documents import validate
 from drone_core.errors import InputError
 from drone_core.geometry import Array
 from drone_core.maps import RegisteredMap, find_map
 from drone_core.run_spec import RunFolder, RunSpec
-from drone_sim.world import World
+from drone_sim.world import World, world_of
 
 Bounds = tuple[float, float, float, float]  # west, east, south, north
 MARGIN_M = 18.0
@@ -28,13 +27,6 @@ def bounds_of(points: Array, least_aspect: float, most_aspect: float) -> Bounds:
     height, width = np.ptp(points[:, :2], axis=0) + 2 * MARGIN_M
     width, height = max(width, height * least_aspect), max(height, width / most_aspect)
     return y - width / 2, y + width / 2, x - height / 2, x + height / 2
-
-
-def world_of(spec: RunSpec) -> World | None:
-    """None on AirSim: a stand-in world is never drawn under a flight that was not in it."""
-    if spec.world is None or spec.settings.run.sim != "embedded":
-        return None
-    return validate(spec.world, World, f"the world of {spec.scenario}")
 
 
 def map_of(spec: RunSpec, folder: RunFolder) -> RegisteredMap | None:

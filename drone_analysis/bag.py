@@ -137,12 +137,12 @@ class Bag:
 
     def frames(self, at: Stamps = None) -> Iterator[Frame]:
         """The recorded frames, with the pose that odometry gave."""
-        for cycle in self._by_stamp(topics.FRAME, topics.ODOMETRY, at=at):
+        for cycle in self.by_stamp(topics.FRAME, topics.ODOMETRY, at=at):
             if topics.FRAME.name in cycle:
                 yield self._frame(cycle)
 
     def cycles(self, at: Stamps = None) -> Iterator[Cycle]:
-        for cycle in self._by_stamp(*set(topics.EVERY_CYCLE) - {topics.CLOCK, topics.TF}, at=at):
+        for cycle in self.by_stamp(*set(topics.EVERY_CYCLE) - {topics.CLOCK, topics.TF}, at=at):
             sensed = (cycle[t.name] for t in (topics.STATUS, topics.ODOMETRY, topics.IMU))
             yield Cycle(
                 standard.read_telemetry(*sensed),
@@ -153,7 +153,8 @@ class Bag:
                 standard.read_command(cycle[topics.COMMAND.name]),
             )
 
-    def _by_stamp(self, *wanted: Topic, at: Stamps) -> Iterator[dict[str, Any]]:
+    def by_stamp(self, *wanted: Topic, at: Stamps) -> Iterator[dict[str, Any]]:
+        """Each cycle's messages by the name of their topic, and its stamp as "stamp"."""
         for stamp, messages in groupby(self.messages(*wanted, at=at), itemgetter(1)):
             yield {"stamp": stamp, **{name: message for name, _, message in messages}}
 

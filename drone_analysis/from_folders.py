@@ -38,6 +38,11 @@ def find_runs(root: Path) -> tuple[list[RunFolder], list[Path]]:
     return runs, failures
 
 
+def whole_runs(root: Path) -> list[RunFolder]:
+    """Those at or under a folder that have a summary, which only a whole run has."""
+    return [run for run in find_runs(root.resolve())[0] if run.summary.is_file()]
+
+
 def read_folders(root: Path, family: int | None = None) -> Study:
     folders, failures = find_runs(root)
     runs, left_out = _summaries(root, folders)

@@ -5,10 +5,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
-from drone_core.documents import Document, read_document
+from drone_core.documents import Document, read_document, validate
 from drone_core.errors import InputError
 from drone_core.mission import Coordinate, Mission
 from drone_core.paths import find_document, missions_folder
+from drone_core.run_spec import RunSpec
 
 MAX_SOLIDS = 500_000
 SOLIDS_PER_TREE = 8
@@ -191,3 +192,10 @@ def world_for(mission: Mission, manifest_path: Path, override: str | None) -> Wo
     if not mission.world:
         raise InputError(f"{manifest_path}: world: none is named; add the key, or give --world")
     return load_world(mission.world.strip(), manifest_path.parent)
+
+
+def world_of(spec: RunSpec) -> World | None:
+    """The world that a run flew in. None on AirSim, where no stand-in may pass for the level."""
+    if spec.world is None or spec.settings.run.sim != "embedded":
+        return None
+    return validate(spec.world, World, f"the world of {spec.scenario}")

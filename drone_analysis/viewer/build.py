@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 import numpy as np
 
-from drone_analysis.backdrop import backdrop, bounds_of, world_of
+from drone_analysis.backdrop import backdrop, bounds_of
 from drone_analysis.bag import Bag
 from drone_analysis.flight import Flight, load_flight
 from drone_analysis.metrics import Measurements
@@ -23,6 +23,7 @@ from drone_core.progress import Progress
 from drone_core.ros import topics
 from drone_core.ros.topics import Topic
 from drone_core.run_spec import RunFolder
+from drone_sim.world import world_of
 
 VIDEO_WIDTH, STILL_WIDTH, MAP_WIDTH = 480, 320, 1400
 MOST_FULL_STILLS = 500  # more are made smaller, down to half, so that the page opens at once

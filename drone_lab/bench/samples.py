@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
-from itertools import groupby, pairwise
-from operator import itemgetter
+from itertools import pairwise
 from pathlib import Path
 from typing import TypeVar
 
@@ -24,7 +23,7 @@ from drone_core.ros import standard, topics
 from drone_core.ros.records import from_message
 from drone_core.run_spec import RunFolder, RunSpec
 from drone_lab.digests import digest
-from drone_sim.world import World
+from drone_sim.world import World, world_of
 
 PACK_VERSION = 1
 FRAMES = ".mjpeg"
@@ -82,8 +81,7 @@ class Pack:
 
     @cached_property
     def world(self) -> World | None:
-        embedded = self.spec.settings.run.sim == "embedded"
-        return World.model_validate(self.spec.world) if embedded else None
+        return world_of(self.spec)
 
     @property
     def stamps(self) -> list[int]:
@@ -112,13 +110,6 @@ class Pack:
 
 def as_pose(values: PoseValues) -> Pose:
     return Pose(np.array(values[:3]), np.array(values[3:]))
-
-
-def find_runs(root: Path) -> list[RunFolder]:
-    """The whole runs at or under a folder. Only those have a summary."""
-    folders = {path.parent for path in root.rglob("*.summary.json")}
-    shown = (f for f in folders if not any(p.startswith(".") for p in f.relative_to(root).parts))
-    return [RunFolder(folder.resolve()) for folder in sorted(shown)]
 
 
 def pack_of(run: RunFolder, folder: Path, per_run: int) -> Pack:
@@ -168,9 +159,7 @@ def _packed(bag: Bag, per_run: int) -> tuple[_Index, bytes]:
 def _read_frames(bag: Bag, stamps: set[int]) -> Iterator[tuple[Frame, int]]:
     """Those that were captured and recorded, each with the index of its waypoint."""
     camera = bag.camera
-    messages = bag.messages(topics.FRAME, topics.ODOMETRY, topics.DECISION, at=stamps)
-    for _, cycle in groupby(messages, itemgetter(1)):
-        found = {topic: message for topic, _, message in cycle}
+    for found in bag.by_stamp(topics.FRAME, topics.ODOMETRY, topics.DECISION, at=stamps):
         if (image := found.get(topics.FRAME.name)) and len(image.data):
             frame = standard.read_frame(image, found[topics.ODOMETRY.name], camera)
             yield frame, found[topics.DECISION.name].wp_index

@@ -9,6 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from drone_analysis.bag import DamagedRunError
+from drone_analysis.from_folders import whole_runs
 from drone_core.errors import InputError
 from drone_core.progress import Progress
 from drone_core.run_spec import RunFolder
@@ -23,7 +24,7 @@ from drone_lab.bench.map_probes import MAP_PROBE, ROUTES_PROBE, MapProbes
 from drone_lab.bench.questions import QUESTIONS, REGIONS_PROBE, Answer, Question
 from drone_lab.bench.results import Results, results_of
 from drone_lab.bench.revisit import label_packs
-from drone_lab.bench.samples import Pack, find_runs, pack_of
+from drone_lab.bench.samples import Pack, pack_of
 from drone_lab.bench.scores import Answered
 from drone_lab.bench.verdict import (
     Environment,
@@ -69,7 +70,7 @@ class Bench:
     def run(self) -> list[Results]:
         if self.settings.judge.source != "vlm" and (needy := VLM_PROBES.keys() & self.probes):
             raise InputError(f"--probe {min(needy)} asks in words, so it needs --source vlm")
-        runs = find_runs(self.root)
+        runs = whole_runs(self.root)
         if not runs:
             raise InputError(f"{self.root}: holds no whole run; fly one with `dronelab lote`")
         self.out.mkdir(parents=True, exist_ok=True)

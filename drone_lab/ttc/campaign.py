@@ -8,7 +8,7 @@ import pandas as pd
 from drone_core.progress import Progress
 from drone_core.settings import Settings
 from drone_lab.training.viewpoints import site_of
-from drone_lab.ttc.recorded import recorded_flight, whole_runs
+from drone_lab.ttc.recorded import recorded_flight, runs_under
 from drone_lab.ttc.scripted import SCRIPTS, scripted_flight
 from drone_sim.generate import generate
 
@@ -30,7 +30,7 @@ def scripted(missions: Sequence[str], flights: int, seed: int, settings: Setting
 
 
 def recorded(roots: Sequence[Path], replay: Settings | None) -> pd.DataFrame:
-    runs = whole_runs(roots)
+    runs = runs_under(roots)
     return _gather((recorded_flight(run, replay) for run in runs), len(runs))
 
 

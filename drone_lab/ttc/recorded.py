@@ -6,8 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from drone_analysis.bag import Bag
-from drone_analysis.from_folders import find_runs
-from drone_core.documents import validate
+from drone_analysis.from_folders import whole_runs
 from drone_core.errors import InputError
 from drone_core.ros import topics
 from drone_core.run_spec import RunFolder
@@ -15,14 +14,14 @@ from drone_core.settings import Settings
 from drone_lab.ttc.samples import Moment, label_flight
 from drone_perception.estimator import FieldEstimator
 from drone_sim.embedded import EmbeddedProbe
-from drone_sim.world import World
+from drone_sim.world import world_of
 
 
-def whole_runs(roots: Sequence[Path]) -> list[RunFolder]:
+def runs_under(roots: Sequence[Path]) -> list[RunFolder]:
     """The whole runs in or under some folders, each once."""
     runs = set()
     for root in roots:
-        whole = {run.path for run in find_runs(root.resolve())[0] if run.summary.is_file()}
+        whole = {run.path for run in whole_runs(root)}
         if not whole:
             raise InputError(f"{root}: holds no whole run")
         runs |= whole
@@ -32,8 +31,8 @@ def whole_runs(roots: Sequence[Path]) -> list[RunFolder]:
 def recorded_flight(folder: RunFolder, replay: Settings | None = None) -> pd.DataFrame:
     """The fields that flew; or, given settings to replay with, fields made anew from the frames."""
     with Bag(folder) as bag:
-        spec = bag.spec
-        if spec.world is None:
+        spec, world = bag.spec, world_of(bag.spec)
+        if world is None:
             raise InputError(f"{folder.path}: flown on AirSim, so there is no world to label it by")
         if replay and not bag.count(topics.FRAME):
             raise InputError(f"{folder.path}: has no frames to replay (run.record_frames was off)")
@@ -42,7 +41,7 @@ def recorded_flight(folder: RunFolder, replay: Settings | None = None) -> pd.Dat
             Moment(estimator.update(c.frame) if estimator else c.field, c.telemetry, c.truth)
             for c in bag.cycles()
         )
-        probe = EmbeddedProbe(validate(spec.world, World, str(folder.path)), spec.settings)
+        probe = EmbeddedProbe(world, spec.settings)
         flight = f"{spec.scenario}/{spec.cell}/{folder.path.name}"
         names = {"world": spec.world_name, "scenario": spec.scenario, "flight": flight}
         return label_flight(moments, probe, **names)
