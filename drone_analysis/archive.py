@@ -29,7 +29,7 @@ CHECKSUMS, MANIFEST = "SHA256SUMS", "export.json"
 MAX_FILES = 2_000_000
 MAX_EXPANSION = 200  # times the archive's own size
 _PICTURES = {topics.FRAME.name, topics.FOLLOW.name}
-_LEFT_BEHIND = (".webm", ".viewer.html", ".zip", ".lock")
+_LEFT_BEHIND = (".webm", ".mjpeg", ".viewer.html", ".zip", ".lock")
 _PACKED = (".mcap", ".png", ".jpg", ".pdf")
 
 
