@@ -13,12 +13,6 @@ PERCENTILE = 5
 SCORE_STEEPNESS = 4  # a cell at twice the threshold scores 0.94
 
 
-def cell_angles(camera: Camera) -> tuple[Array, Array]:
-    """Degrees to the cells' centres: azimuth of each column, and elevation of each row."""
-    side = math.degrees(math.atan(min(camera.width, camera.height) / 3 / camera.focal))
-    return np.array([-side, 0.0, side]), np.array([side, 0.0, -side])
-
-
 def cells_of(values: Array, camera: Camera) -> list[Array]:
     """The nine cells, row by row, of a map of any size that covers the whole frame."""
     side = min(camera.width, camera.height)

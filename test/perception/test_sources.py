@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from perception_scenes import CAMERA, level_flight, plane_frame
 
+from drone_agents.sectors import angles, cell_ray
 from drone_core.camera import Camera, Frame, encode_jpeg
 from drone_core.errors import InputError
 from drone_core.geometry import Pose
@@ -15,7 +16,7 @@ from drone_core.judgment import JudgmentStatus, Query, QueryKind
 from drone_core.settings import Settings
 from drone_lab.training.accuracy import grid_accuracy
 from drone_lab.training.viewpoints import site_of
-from drone_perception.grid import cell_angles, cell_depths, judge_depth
+from drone_perception.grid import cell_depths, judge_depth
 from drone_perception.networks.compact import WEIGHTS, picture_input
 from drone_perception.sources import build_source
 from drone_perception.sources.depth import load_depth_model
@@ -39,7 +40,9 @@ def moving_frame(**scene):
 
 
 def test_cell_centres_are_24_degrees_apart():
-    azimuths, elevations = cell_angles(Camera(1080, 720))
+    camera = Camera(1080, 720)
+    azimuths = [angles(cell_ray(camera, 1, column))[0] for column in range(3)]
+    elevations = [angles(cell_ray(camera, row, 1))[1] for row in range(3)]
     assert azimuths == pytest.approx([-24, 0, 24], abs=0.05)
     assert elevations == pytest.approx([24, 0, -24], abs=0.05)
 
