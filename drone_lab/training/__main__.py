@@ -22,7 +22,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path("runs/training"), metavar="FOLDER")
     args = parser.parse_args()
     if not all(map(importlib.util.find_spec, ("torch", "onnx"))):
-        parser.error("training needs torch and onnx: pip install 'dronelab[train]'")
+        parser.error("training needs torch and onnx: pip install torch onnx")
     from drone_lab.training.fit import fit, save
 
     args.out.mkdir(parents=True, exist_ok=True)
