@@ -78,6 +78,8 @@ class Lote(Document):
         for cell in (cell for pair in self.comparisons for cell in pair):
             if cell not in self.cells:
                 raise ValueError(f"comparisons: '{cell}' is not among the cells")
+        if any(first == second for first, second in self.comparisons):
+            raise ValueError("comparisons: a cell cannot be compared with itself")
         return self
 
 
@@ -89,9 +91,15 @@ class Design(Document):
     lotes: tuple[Lote, ...] = Field(min_length=1)
 
     @model_validator(mode="after")
-    def _distinct_names(self) -> Self:
+    def _consistent(self) -> Self:
         if len({lote.name for lote in self.lotes}) < len(self.lotes):
             raise ValueError("two lotes have the same name")
+        cells = {lote.name: lote.cells for lote in self.lotes}
+        for name, cell in self.hypotheses.mentions() if self.hypotheses else ():
+            if name not in cells:
+                raise ValueError(f"hypotheses: there is no lote '{name}'")
+            if cell and cell not in cells[name]:
+                raise ValueError(f"hypotheses: lote {name} has no cell '{cell}'")
         return self
 
     @property

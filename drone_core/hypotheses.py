@@ -1,5 +1,8 @@
 """The rules by which the report gives its verdicts, declared with the design."""
 
+from collections.abc import Iterator
+from itertools import product
+
 from pydantic import Field
 
 from drone_core.documents import Document
@@ -43,3 +46,13 @@ class Hypotheses(Document):
     h3: Interaction | None = None
     must_succeed: tuple[str, ...] = ()  # lotes that any failed run invalidates
     must_deadlock: tuple[str, ...] = ()  # lotes that are invalid without a deadlock
+
+    def mentions(self) -> Iterator[tuple[str, str]]:
+        """Each lote that a rule names, with each cell that it needs there, or with none."""
+        yield from product([*self.must_succeed, *self.must_deadlock], [""])
+        if h1 := self.h1:
+            yield from product(h1.lotes, [h1.cell, *h1.against])
+        if h2 := self.h2:
+            yield from product([h2.short_lote, h2.long_lote], [h2.cell, h2.reference])
+        if h3 := self.h3:
+            yield from product([*h3.control_lotes, *h3.obstructed_lotes], [h3.cell, h3.against])

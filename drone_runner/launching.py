@@ -1,15 +1,21 @@
 """What the launch files call. Their arguments are the command line's own options."""
 
 import argparse
+import contextlib
 import shlex
 from collections.abc import Mapping
+from pathlib import Path
 from typing import NamedTuple
 
+from drone_core.errors import InputError
 from drone_runner.cli import command_parser
 from drone_runner.graph.description import Graph, lay_out
 
 # `ros2 launch` gives each node a process, and builds no video.
 ONLY_ON_COMMAND_LINE = {"lote": ("help",), "fly": ("help", "separate", "video")}
+SWITCH = {"true": True, "1": True, "false": False, "0": False}
+
+_claims = contextlib.ExitStack()  # held for as long as the launch lives
 
 
 class Argument(NamedTuple):
@@ -30,13 +36,15 @@ def command_line(command: str, given: Mapping[str, str]) -> list[str]:
     words = [command]
     for name, action in _actions(command).items():
         value = given.get(name, "")
-        several = action.nargs == "+" or name == "set"
+        several = (action.nargs == "+" or name == "set") and not Path(value).is_file()
         for item in shlex.split(value) if several else filter(None, [value]):
             if not action.option_strings:
                 words.append(item)
             elif action.nargs != 0:
                 words.append(f"{action.option_strings[0]}={item}")
-            elif item.lower() == "true":
+            elif item.lower() not in SWITCH:
+                raise InputError(f"{name}:={item}: write true or false")
+            elif SWITCH[item.lower()]:
                 words.append(action.option_strings[0])
     return words
 
@@ -46,12 +54,13 @@ def flight_graph(given: Mapping[str, str]) -> Graph:
     from drone_core.run_spec import RunFolder
     from drone_runner.campaign import single, store
     from drone_runner.commands import fly
+    from drone_runner.graph import domains
 
     job = fly.prepare(command_parser("fly").parse_args(command_line("fly", given)[1:]))
-    with single.claim_simulator(job):
-        place = job.lote_folder / job.place
-        folder = RunFolder(place / store.new_stem(place, job.spec.seed))
-        return lay_out(job.spec, folder)
+    _claims.enter_context(single.claim_simulator(job))
+    domains.lock_user_domain()
+    place = job.lote_folder / job.place
+    return lay_out(job.spec, RunFolder(place / store.new_stem(place, job.spec.seed)))
 
 
 def _actions(command: str) -> dict[str, argparse.Action]:

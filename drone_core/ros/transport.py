@@ -5,9 +5,11 @@ import sys
 
 from rclpy.utilities import get_rmw_implementation_identifier
 
+from drone_core.errors import InputError
 from drone_core.paths import data_folder
 
 NETWORK_VARIABLE = "DRONELAB_ROS_NETWORK"
+MAX_DOMAIN = 232
 
 
 def configure_transport() -> None:
@@ -26,7 +28,10 @@ def configure_transport() -> None:
 
 
 def user_domain() -> int:
-    return int(os.environ.get("ROS_DOMAIN_ID") or 0)
+    text = os.environ.get("ROS_DOMAIN_ID", "").strip() or "0"
+    if not text.isdecimal() or int(text) > MAX_DOMAIN:
+        raise InputError(f"ROS_DOMAIN_ID is '{text}'; it must be from 0 to {MAX_DOMAIN}")
+    return int(text)
 
 
 def watch_hint(domains: list[int]) -> str:

@@ -11,13 +11,13 @@ from filelock import FileLock
 
 from drone_analysis.derive import read_summary
 from drone_core.design import Cell
-from drone_core.errors import DronelabError, InfrastructureError
+from drone_core.errors import DronelabError, InfrastructureError, InputError
 from drone_core.judgment import QueryKind, source_for
 from drone_core.run_spec import RunFolder, RunSpec
 from drone_core.settings import Settings
 from drone_perception.model_host import HostedSource, ModelHost, is_large
 from drone_runner.campaign import store
-from drone_runner.campaign.version import digest
+from drone_runner.campaign.version import Version, digest
 from drone_runner.graph import domains
 from drone_runner.graph.child import die_with_parent
 from drone_runner.graph.description import lay_out
@@ -35,6 +35,7 @@ class Job:
     spec: RunSpec
     lote_folder: Path
     place: Path  # within the lote's folder
+    version: Version
     separate: bool = False
     again: bool = False  # fly even if this run is there already
 
@@ -65,9 +66,13 @@ def _fly(job: Job, draft: RunFolder, on_cycle: Callable[[int], None]) -> Outcome
     spec, run = job.spec, job.spec.settings.run
     if shutil.disk_usage(job.lote_folder).free < RESERVE_BYTES:
         return Outcome(error=f"the disk that holds {job.lote_folder} is full")
+    if changed := job.version.departures():
+        raise InputError(f"the {' and '.join(changed)} changed while the lote was flying")
     sources = sources_of(spec.settings, spec.cell)
     large = [name for name in sources if is_large(spec.settings, name)]
     graph = lay_out(spec, draft, _model_host(spec, large) if large else "")
+    for file in (path for path in job.version.outside if path.suffix == ".py"):
+        shutil.copy(file, draft.path)
     quick = not large and set(sources) <= {"depth", "motion"}
     try:
         with domains.lease(users_own=run.wall_clock) as domain:
@@ -79,11 +84,16 @@ def _fly(job: Job, draft: RunFolder, on_cycle: Callable[[int], None]) -> Outcome
                 stall_s=run.stall_s + (0 if quick or run.wall_clock else SLOW_SOURCE_S),
                 on_cycle=on_cycle,
             )
-        summary = read_summary(draft)
     except (DronelabError, EOFError) as error:
         cause = str(error) or "the process that runs are forked from died"
+    else:
+        cause = ""
+    # A whole record counts whatever came after it, or a failed landing would re-roll a success.
+    if damage := store.damage(draft):
+        cause = cause or damage
         return Outcome(store.set_aside(draft, job.lote_folder, spec, cause), error=cause)
-    return Outcome(store.publish(draft).path, summary)
+    whole = store.publish(draft)
+    return Outcome(whole.path, read_summary(whole))
 
 
 def sources_of(settings: Settings, cell: Cell) -> list[str]:

@@ -94,6 +94,9 @@ class Batch:
 
     def check(self) -> None:
         """Loads all that the runs will need, so that bad input is refused before any flies."""
+        for declared in self.lote.cells if self.lote.comparisons or self.design.hypotheses else ():
+            if (full := str(resolve_cell(declared))) != declared:
+                raise InputError(f"{self.origin}: cells: write '{declared}' in full, as {full}")
         for scenario, levels in self.conditions:
             sim = self.settings_at(levels).run.sim
             if self.manifests:
@@ -108,6 +111,13 @@ class Batch:
                 )
             else:
                 self._generated(levels, self.seeds[0])
+        for stage in self.stages.values():
+            labels = {waypoint.label for waypoint in stage.mission.waypoints}
+            for label in set(self.lote.pilot.reach if self.lote.pilot else ()) - labels:
+                raise InputError(f"{self.origin}: pilot: {stage.manifest} has no '{label}'")
+        self._check_spawns()
+
+    def _check_spawns(self) -> None:
         for slot in self.slots() if self.manifests else ():
             settings, world = self.settings_at(slot.levels), self.stage(slot).world
             if settings.run.seed_jitter and world:

@@ -11,7 +11,7 @@ from pathlib import Path
 from drone_core.errors import InfrastructureError, InputError
 from drone_core.progress import Progress
 from drone_runner.campaign.attempt import Job, Outcome, attempt
-from drone_runner.campaign.version import version_parts
+from drone_runner.campaign.version import Version
 from drone_runner.graph.processes import fork_context, stopping
 
 CONNECT_S = 10
@@ -54,18 +54,13 @@ def local_crew(jobs: int) -> Iterator[Crew]:
 class WorkerTerms:
     """What a machine must have to fly for a campaign."""
 
-    parts: dict[str, str]
-    outside: list[str]
+    version: Version
     marker: Path  # a file that the runner has just made in the results folder
 
     def breach(self) -> str:
         if not self.marker.is_file():
             return f"it cannot see {self.marker.parent}"
-        try:
-            own = version_parts(self.outside)
-        except OSError as error:
-            return f"it cannot read {error.filename}"
-        differing = [part for part in self.parts if own.get(part) != self.parts[part]]
+        differing = self.version.departures()
         return f"it has other {' and '.join(differing)}" if differing else ""
 
 
@@ -84,12 +79,15 @@ def dask_crew(address: str, terms: WorkerTerms) -> Iterator[Crew]:
         raise InputError("--scheduler needs Dask: pip install distributed") from error
     try:
         client = Client(address, timeout=CONNECT_S, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InfrastructureError(f"no Dask scheduler answers at {address}") from error
+        breaches = client.run(terms.breach)
+    except Exception as error:  # each of its transports fails in its own way
+        raise InfrastructureError(f"cannot use the Dask scheduler at {address}: {error}") from error
     with client:
-        for worker, breach in client.run(terms.breach).items():
+        for worker, breach in breaches.items():
             if breach:
                 raise InputError(f"worker {worker} is refused: {breach}")
+        if not client.nthreads():
+            Progress.say(f"Waiting for a worker to join {address}")
         executor = client.get_executor(pure=False)
         yield Crew(
             executor,

@@ -14,6 +14,7 @@ from drone_core.atomic import write_json
 from drone_core.documents import parse_document
 from drone_core.errors import InputError
 from drone_core.run_spec import FORMAT_VERSION
+from drone_core.settings import Settings
 from drone_runner.campaign import store
 from drone_runner.campaign.version import Version, comparable, digest
 
@@ -21,7 +22,10 @@ if TYPE_CHECKING:  # `status` reads ledgers, and should not wait for the simulat
     from drone_runner.campaign.batch import Batch, Slot
 
 LEDGER = "lote.json"
-CAMPAIGN_WIDE = ("code", "missions", "weights", "outside code", "run.sim", "declaration")
+CAMPAIGN_WIDE = (
+    *("code", "missions", "weights", "outside files", "uncommitted changes"),
+    *("run.sim", "changed settings", "declaration"),
+)
 
 
 class Ledger:
@@ -61,31 +65,37 @@ class Ledger:
             raise InputError(f"{path}: not the record of a lote")
         return record
 
-    def update(self, **changes: Any) -> None:
-        write_json(self.folder / LEDGER, {**self.read(), **changes})
-
-    def enter(self, batch: "Batch", version: Version) -> None:
-        """Refuses a folder whose runs differ from this batch's in anything that flies."""
-        flown_with = _identity(batch, version)
+    def refuse_other(self, flown_with: dict[str, Any]) -> None:
+        """Refuses if this campaign holds runs that differ in anything that flies."""
         for path in sorted(self.folder.parent.glob(f"lote*/{LEDGER}")):
-            theirs = Ledger(path.parent).read()["flown_with"]
-            names = (
-                flown_with.keys() | theirs.keys() if path.parent == self.folder else CAMPAIGN_WIDE
-            )
-            if differing := [
-                name for name in sorted(names) if flown_with.get(name) != theirs.get(name)
-            ]:
+            other, same_lote = Ledger(path.parent), path.parent == self.folder
+            if not other.has_runs and (same_lote or not other.in_use):
+                continue
+            theirs = other.read()["flown_with"]
+            names = [*flown_with, "outside files"] if same_lote else CAMPAIGN_WIDE
+            if differing := sorted({n for n in names if flown_with.get(n) != theirs.get(n)}):
                 told = (f"{n} ({theirs.get(n)}, now {flown_with.get(n)})" for n in differing[:4])
                 raise InputError(
                     f"{path.parent} holds runs with other {', '.join(told)}; choose another --out"
                 )
+
+    @property
+    def has_runs(self) -> bool:
+        return any(self.folder.glob("**/seed_*Z/spec.json"))
+
+    def enter(self, batch: "Batch", version: Version) -> None:
+        """Records a batch whose routes are planned, and the runs that it wants."""
+        plans = (str(stage.planned and stage.planned.waypoints) for stage in batch.stages.values())
+        flown_with = {**identity(batch, version), "route plan": digest(*plans)}
+        self.refuse_other(flown_with)
         wanted: dict[str, set[int]] = defaultdict(set)
-        for place, seeds in self.read().get("wanted", {}).items():
+        for place, seeds in (self.read().get("wanted", {}) if self.has_runs else {}).items():
             wanted[place].update(seeds)
         for slot in batch.slots():
             wanted[str(slot.place)].add(slot.seed)
         listed = {place: sorted(seeds) for place, seeds in wanted.items()}
-        self.update(format_version=FORMAT_VERSION, flown_with=flown_with, wanted=listed)
+        record = {"format_version": FORMAT_VERSION, "flown_with": flown_with, "wanted": listed}
+        write_json(self.folder / LEDGER, record)
 
     def missing(self, batch: "Batch") -> "list[Slot]":
         done: dict[Path, set[int]] = {}
@@ -108,13 +118,16 @@ class Ledger:
             file.write(f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ} {line}\n")
 
 
-def _identity(batch: "Batch", version: Version) -> dict[str, Any]:
+def identity(batch: "Batch", version: Version) -> dict[str, Any]:
+    """All that a lote's runs must have in common, short of the route plan."""
     stages = batch.stages.values()
+    changed = Settings().changed(batch.choices.overrides).differences(Settings())
     return {
         **version.parts,
         **comparable(batch.settings.flat()),
+        "uncommitted changes": version.dirty,
+        "changed settings": comparable(changed),
         "declaration": batch.design.digest,
         "manifest": digest(*(stage.mission.model_dump_json() for stage in stages)),
         "world": digest(*(json.dumps(stage.world_data or stage.world_name) for stage in stages)),
-        "route plan": digest(*(str(stage.planned and stage.planned.waypoints) for stage in stages)),
     }

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from drone_core.documents import read_document
 from drone_core.geometry import Array
 from drone_core.mission import Mission
 from drone_core.run_spec import RunFolder, RunSpec
+from drone_runner.campaign.ledger import Ledger
 
 PILOT_CELL, PILOT_SEED = "slm:depth", 99
 PILOTS = "pilotos"
@@ -52,6 +54,14 @@ def judge_pilot(run_path: Path, criterion: PilotCriterion, folder: Path) -> bool
     return passed
 
 
-def has_passed(root: Path, lote_folder_name: str) -> bool:
-    verdict = root / PILOTS / lote_folder_name / VERDICT
-    return verdict.is_file() and bool(json.loads(verdict.read_bytes())["passed"])
+def has_passed(root: Path, lote_folder_name: str, flown_with: dict[str, Any]) -> bool:
+    """Only a pilot of the same simulator, code and settings counts.
+
+    It may lie in a folder beside this one, since other seeds or an outside arm change the root.
+    """
+    for verdict in root.resolve().parent.glob(f"*/{PILOTS}/{lote_folder_name}/{VERDICT}"):
+        theirs = Ledger(verdict.parent).read().get("flown_with", {})
+        alike = all(theirs.get(k) == v for k, v in flown_with.items() if k != "outside files")
+        if alike and json.loads(verdict.read_bytes())["passed"]:
+            return True
+    return False

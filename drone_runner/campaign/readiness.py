@@ -9,6 +9,8 @@ from drone_perception.sources import build_source
 from drone_runner.campaign import pilots
 from drone_runner.campaign.attempt import sources_of
 from drone_runner.campaign.batch import Batch, Slot
+from drone_runner.campaign.ledger import identity
+from drone_runner.campaign.version import Version
 
 
 def single_level(batches: Sequence[Batch]) -> str:
@@ -24,13 +26,15 @@ def single_level(batches: Sequence[Batch]) -> str:
     return levels.pop()
 
 
-def require_pilot(batch: Batch, root: Path, skip_reason: str | None) -> None:
-    if not batch.lote.pilot or batch.choices.pilot or pilots.has_passed(root, batch.folder_name):
+def require_pilot(batch: Batch, version: Version, root: Path, skip_reason: str | None) -> None:
+    if not batch.lote.pilot or batch.choices.pilot:
+        return
+    if pilots.has_passed(root, batch.folder_name, identity(batch, version)):
         return
     if not (skip_reason or "").strip():
         raise InputError(
             f"lote {batch.lote.name} needs a passed pilot on AirSim: "
-            "run the same command with --pilot first, or give --skip-pilot REASON"
+            "fly it with --pilot and the same settings first, or give --skip-pilot REASON"
         )
     batch.notes.append(f"The pilot was skipped: {skip_reason}")
 

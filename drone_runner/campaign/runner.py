@@ -16,9 +16,8 @@ from drone_runner.campaign.attempt import Job, Outcome
 from drone_runner.campaign.batch import Batch
 from drone_runner.campaign.dispatch import Task, dispatch
 from drone_runner.campaign.executors import Crew, WorkerTerms, dask_crew, local_crew
-from drone_runner.campaign.ledger import Ledger
+from drone_runner.campaign.ledger import Ledger, identity
 from drone_runner.campaign.runner_node import runner_node
-from drone_runner.campaign.selection import outside_names
 from drone_runner.campaign.version import Version
 from drone_runner.graph import domains
 from drone_sim.airsim.level import simulator_lock
@@ -59,17 +58,17 @@ class Runner:
     def _reach_airsim(self) -> AirSimWatch:
         level = readiness.single_level(self._batches)
         for batch in self._batches:
-            readiness.require_pilot(batch, self._root, self._means.skip_pilot)
+            readiness.require_pilot(batch, self._version, self._root, self._means.skip_pilot)
         self._stack.enter_context(simulator_lock(self._settings))
         return AirSimWatch(self._settings, level, Progress.say)
 
     def _open(self, batch: Batch) -> list[Task]:
+        campaign = self._root / pilots.PILOTS if self._pilot else self._root
+        own, flown_with = self._root / batch.folder_name, identity(batch, self._version)
         readiness.check_sources(batch)
-        folder = self._root / batch.folder_name
-        readiness.plan_routes(batch, folder)  # the pilot and the lote fly the same plan
-        if self._pilot:
-            folder = self._root / pilots.PILOTS / batch.folder_name
-        ledger = self._stack.enter_context(Ledger(folder).held())
+        ledger = self._stack.enter_context(Ledger(campaign / batch.folder_name).held())
+        Ledger(own).refuse_other(flown_with)  # before a new plan can replace the one they flew
+        readiness.plan_routes(batch, own)  # the pilot and the lote fly the same plan
         ledger.enter(batch, self._version)
         readiness.note_bench(batch, Progress.say)
         missing = list(batch.slots()) if self._pilot else ledger.missing(batch)
@@ -101,14 +100,16 @@ class Runner:
         marker = self._root.resolve() / f".runner-{uuid.uuid4().hex}"
         marker.touch()
         self._stack.callback(marker.unlink)
-        terms = WorkerTerms(self._version.parts, outside_names(self._batches), marker)
+        terms = WorkerTerms(self._version, marker)
         return self._stack.enter_context(dask_crew(self._means.scheduler, terms))
 
     def _job(self, task: Task) -> Job:
         session = self._watch.session() if self._watch else ""
         spec = task.batch.spec(task.slot, self._version, session)
         folder = task.ledger.folder.resolve()
-        return Job(spec, folder, task.slot.place, self._means.separate, again=self._pilot)
+        return Job(
+            spec, folder, task.slot.place, self._version, self._means.separate, again=self._pilot
+        )
 
     def _report(self, task: Task, outcome: Outcome) -> None:
         if not outcome.summary or not outcome.folder:

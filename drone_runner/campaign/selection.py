@@ -8,7 +8,13 @@ from drone_core.documents import read_document
 from drone_core.errors import InputError
 from drone_core.paths import missions_folder
 from drone_runner.campaign.batch import Batch, Choices
-from drone_runner.campaign.version import Version, comparable, digest
+from drone_runner.campaign.version import (
+    Version,
+    comparable,
+    current_version,
+    digest,
+    outside_files,
+)
 
 RESULTS = Path("runs")
 
@@ -49,11 +55,14 @@ def single_flight(mission: str, cell: str, seed: int, choices: Choices) -> Batch
     return Batch(Design(lotes=(lote,)), lote, Path("fly"), choices)
 
 
-def outside_names(batches: Sequence[Batch]) -> list[str]:
-    """The arms and sources of these batches, any of which may be the user's own code."""
-    arms = {cell.arm for batch in batches for cell in batch.cells}
-    sources = {b.settings_at(levels).judge.source for b in batches for _, levels in b.conditions}
-    return sorted(arms | sources)
+def version_of(batches: Sequence[Batch], allow_dirty: bool) -> Version:
+    flown = {
+        (cell.arm, batch.settings_at(levels))
+        for batch in batches
+        for cell in batch.cells
+        for _, levels in batch.conditions
+    }
+    return current_version([path for run in flown for path in outside_files(*run)], allow_dirty)
 
 
 def default_root(batches: Sequence[Batch], version: Version) -> Path:

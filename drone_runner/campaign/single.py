@@ -15,8 +15,7 @@ from drone_runner.campaign import readiness
 from drone_runner.campaign.attempt import Job, attempt
 from drone_runner.campaign.batch import Batch
 from drone_runner.campaign.executors import local_crew
-from drone_runner.campaign.selection import RESULTS, outside_names
-from drone_runner.campaign.version import current_version
+from drone_runner.campaign.selection import RESULTS, version_of
 from drone_runner.graph import domains
 
 LINE_PERIOD_S = 5.0
@@ -24,14 +23,14 @@ LINE_PERIOD_S = 5.0
 
 def prepare(batch: Batch, out: Path | None, allow_dirty: bool, separate: bool = False) -> Job:
     batch.check()
-    version = current_version(outside_names([batch]), allow_dirty)
+    version = version_of([batch], allow_dirty)
     # Kept apart from the campaign's folder, whose report would count it.
     root = (out or RESULTS / "flights" / batch.settings.run.sim / str(version)).resolve()
     readiness.check_sources(batch)
     readiness.plan_routes(batch, root)
     slot = next(batch.slots())
     spec = batch.spec(slot, version).model_copy(update={"lote": "", "design": None})
-    return Job(spec, root, slot.place, separate, again=True)
+    return Job(spec, root, slot.place, version, separate, again=True)
 
 
 @contextlib.contextmanager

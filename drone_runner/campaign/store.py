@@ -59,8 +59,11 @@ def damage(folder: RunFolder) -> str:
 def clear_way(place: Path, lote_folder: Path, spec: RunSpec) -> RunFolder | None:
     """Sets aside what is left or damaged of this run, and gives the whole one if there is one."""
     for hidden in place.glob(f".seed_{spec.seed}_*Z"):
-        for draft in hidden.iterdir():
-            set_aside(RunFolder(draft), lote_folder, spec, "the runner stopped during the flight")
+        for draft in map(RunFolder, list(hidden.iterdir())):
+            if damage(draft):
+                set_aside(draft, lote_folder, spec, "the runner stopped during the flight")
+            else:
+                publish(draft)
         shutil.rmtree(hidden, ignore_errors=True)
     for folder in run_folders(place, spec.seed):
         if not (cause := damage(folder)):

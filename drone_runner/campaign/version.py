@@ -13,18 +13,25 @@ from typing import Any
 from drone_core import plugins
 from drone_core.errors import InputError
 from drone_core.paths import data_folder, missions_folder
+from drone_core.settings import Settings
 
 FLIGHT_PACKAGES = ("drone_core", "drone_sim", "drone_perception", "drone_agents", "drone_runner")
 
 
 @dataclass(frozen=True)
 class Version:
-    parts: dict[str, str]  # a digest each for code, missions, weights and outside code
+    parts: dict[str, str]  # a digest each for code, missions, weights and the user's own files
     git_commit: str = ""
     dirty: bool = False
+    outside: tuple[Path, ...] = ()
 
     def __str__(self) -> str:
         return digest(repr(sorted(self.parts.items()))) + "-dirty" * self.dirty
+
+    def departures(self) -> list[str]:
+        """The parts that this machine, at this moment, has otherwise."""
+        present = _parts(self.outside)
+        return [part for part in self.parts if present.get(part) != self.parts[part]]
 
 
 def digest(*contents: str | bytes) -> str:
@@ -36,8 +43,7 @@ def digest(*contents: str | bytes) -> str:
     return summed.hexdigest()[:10]
 
 
-def current_version(outside: Iterable[str] = (), allow_dirty: bool = True) -> Version:
-    """`outside` names arms and sources, of which the user's own count as code."""
+def current_version(outside: Iterable[Path] = (), allow_dirty: bool = True) -> Version:
     changed = _git("status", "--porcelain", "--", *FLIGHT_PACKAGES, "missions", "interfaces")
     if changed and not allow_dirty:
         files = [line.split(maxsplit=1)[1] for line in changed.splitlines()]
@@ -46,7 +52,20 @@ def current_version(outside: Iterable[str] = (), allow_dirty: bool = True) -> Ve
             f"uncommitted changes to {', '.join(files[:3])}{more}: "
             "commit them, or pass --allow-dirty for runs that are marked as such"
         )
-    return Version(version_parts(outside), _git("rev-parse", "HEAD"), bool(changed))
+    paths = tuple(sorted(set(outside)))
+    return Version(_parts(paths), _git("rev-parse", "HEAD"), bool(changed), paths)
+
+
+def outside_files(arm: str, settings: Settings) -> list[Path]:
+    """The user's own code and weights that a run flies."""
+    named = [(arm, plugins.ARMS), (settings.judge.source, plugins.SOURCES)]
+    code = [
+        name.rpartition(":")[0] or inspect.getfile(plugins.load_plugin(name, group))
+        for name, group in named
+        if plugins.is_plugin(name, group)
+    ]
+    models = {settings.judge.depth_model, settings.judge.segmentation_model} - {"", "compact"}
+    return [Path(name) for name in (*code, *models) if Path(name).exists()]
 
 
 def comparable(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -56,9 +75,13 @@ def comparable(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in settings.items() if name not in ignored}
 
 
-def version_parts(outside: Iterable[str]) -> dict[str, str]:
-    sources = sorted({_plugin_source(name) for name in outside} - {b""})
-    return {**_shipped_parts(), **({"outside code": digest(*sources)} if sources else {})}
+def _parts(outside: Iterable[Path]) -> dict[str, str]:
+    own = sorted(
+        _digest_files(path, "*.*") if path.is_dir() else digest(path.read_bytes())
+        for path in outside
+        if path.exists()
+    )
+    return {**_shipped_parts(), **({"outside files": digest(*own)} if own else {})}
 
 
 @cache
@@ -78,16 +101,8 @@ def _package_folder(name: str) -> Path:
 
 
 def _digest_files(folder: Path, *patterns: str) -> str:
-    files = sorted(file for pattern in patterns for file in folder.rglob(pattern))
+    files = sorted(file for pattern in patterns for file in folder.rglob(pattern) if file.is_file())
     return digest(*(part for f in files for part in (str(f.relative_to(folder)), f.read_bytes())))
-
-
-def _plugin_source(name: str) -> bytes:
-    for group in (plugins.ARMS, plugins.SOURCES):
-        if plugins.is_plugin(name, group):
-            file = name.rpartition(":")[0] or inspect.getfile(plugins.load_plugin(name, group))
-            return Path(file).read_bytes()
-    return b""
 
 
 def _git(*words: str) -> str:

@@ -28,12 +28,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from drone_runner.campaign import forecast
-    from drone_runner.campaign.selection import default_root, outside_names
-    from drone_runner.campaign.version import current_version
+    from drone_runner.campaign.selection import default_root, version_of
 
     batches = _select(args)
     jobs = _jobs(args, batches)
-    version = current_version(outside_names(batches), args.allow_dirty or args.dry_run)
+    version = version_of(batches, args.allow_dirty or args.dry_run)
     if args.dry_run:
         print(forecast.describe(batches, jobs))
         return

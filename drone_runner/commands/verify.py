@@ -9,14 +9,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from drone_runner.campaign.version import current_version
     from drone_runner.replay.refly import difference, refly
 
     first, second = refly(args.run, args.separate)
     if not (found := difference(first, second)):
         print(f"Identical: {first.end.cycles} cycles, ending in {first.end.reason}")
         return 0
-    spec = first.spec
-    version = current_version([spec.arm, spec.settings.judge.source])
-    print(f"Different: {found}\nIt was flown by code {spec.code_version}, and this is {version}")
+    print(f"Different: {found}")
+    print(f"It was flown by code {first.spec.code_version}; this is {second.spec.code_version}")
     return 1

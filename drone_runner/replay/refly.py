@@ -5,11 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
+from drone_agents.registry import arm_class
 from drone_analysis.flight import Flight, load_flight
 from drone_core.errors import InputError
 from drone_core.run_spec import RunFolder
 from drone_runner.campaign.attempt import Job, sources_of
 from drone_runner.campaign.single import fly_once
+from drone_runner.campaign.version import current_version, outside_files
 
 
 def refly(run: RunFolder, separate: bool) -> tuple[Flight, Flight]:
@@ -21,8 +23,12 @@ def refly(run: RunFolder, separate: bool) -> tuple[Flight, Flight]:
             f"{run.path}: flights in real time or with a VLM do not repeat exactly; "
             "`dronelab replay --arm` checks their decisions"
         )
+    arm_class(first.spec.arm)  # an outside arm's file may have gone
+    version = current_version(outside_files(first.spec.arm, settings))
+    spec = first.spec.model_copy(update={"code_version": str(version)})
     with tempfile.TemporaryDirectory(prefix="dronelab-verify-") as scratch:
-        return first, load_flight(fly_once(Job(first.spec, Path(scratch), Path("run"), separate)))
+        job = Job(spec, Path(scratch), Path("run"), version, separate)
+        return first, load_flight(fly_once(job))
 
 
 def difference(first: Flight, second: Flight) -> str | None:

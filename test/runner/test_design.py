@@ -9,10 +9,12 @@ from flights import write_experiment, write_mission
 from drone_core.design import PilotCriterion
 from drone_core.mission import load_mission
 from drone_core.paths import missions_folder
+from drone_core.settings import Settings
 from drone_runner.campaign import forecast, pilots
 from drone_runner.campaign.batch import Choices
+from drone_runner.campaign.ledger import Ledger, identity
 from drone_runner.campaign.selection import default_root, select_batches
-from drone_runner.campaign.version import Version
+from drone_runner.campaign.version import Version, current_version, outside_files
 from drone_runner.cli import main
 
 VERSION = Version({"code": "a"})
@@ -114,3 +116,43 @@ def test_a_pilot_passes_by_reaching_or_by_skirting():
     assert not pilots.passes(skirt, mission, 1, aside)
     assert pilots.passes(PilotCriterion(meaning="", reach=("WP_1",)), mission, 2, stuck)
     assert not pilots.passes(pilots.ARRIVAL, mission, 3, aside)
+
+
+@pytest.mark.parametrize(
+    ("lote", "complaint"),
+    [
+        ({"cells": ["fsm", "reactive"], "comparisons": [["fsm", "reactive"]]}, "as fsm:depth"),
+        ({"comparisons": [["reactive", "reactive"]]}, "with itself"),
+        ({"comparisons": [["reactive", "slm:depth"]]}, "not among the cells"),
+        ({"pilot": {"meaning": "arrives", "reach": ["WP_9"]}}, "has no 'WP_9'"),
+        ({"primary_metric": "slp"}, "slp"),
+        ({"seeds": [1, 1]}, "1 is given twice"),
+    ],
+)
+def test_a_slip_in_a_declaration_is_refused_before_any_flight(tmp_path, capsys, lote, complaint):
+    assert main(["lote", str(write_experiment(tmp_path, **lote)), "--dry-run"]) == 2
+    assert complaint in capsys.readouterr().err
+
+
+def test_only_a_pilot_of_the_same_simulator_and_code_opens_the_gate(tmp_path):
+    batch = batch_of("4", pilot=True)
+    folder = tmp_path / "a" / pilots.PILOTS / batch.folder_name
+    with Ledger(folder).held() as ledger:
+        ledger.enter(batch, VERSION)
+    (folder / pilots.VERDICT).write_text('{"passed": true}')
+
+    def opens(batch, version=VERSION):
+        return pilots.has_passed(tmp_path / "b", batch.folder_name, identity(batch, version))
+
+    assert opens(batch_of("4", seeds=(1000,)))
+    assert not opens(batch_of("4", overrides={"run.sim": "airsim"}))
+    assert not opens(batch_of("4"), Version({"code": "b"}))
+
+
+def test_a_version_notices_that_an_outside_file_has_changed(tmp_path):
+    (weights := tmp_path / "model.safetensors").write_text("first")
+    settings = Settings().changed({"judge.depth_model": str(tmp_path)})
+    version = current_version(outside_files("slm", settings))
+    assert version.departures() == []
+    weights.write_text("retrained")
+    assert version.departures() == ["outside files"]

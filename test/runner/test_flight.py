@@ -97,8 +97,9 @@ def test_an_exception_in_an_arm_is_a_result_and_its_source_is_part_of_the_versio
     assert summary(run)["termination_reason"] == "arm_error"
     assert "no idea" in run.file("console.log").read_text()
     assert not list(root.glob("*/attempts"))
+    assert (run.path / "boom.py").read_text() == BOOM
     arm.write_text(BOOM + "# edited\n")
-    assert "other outside code" in dronelab(*lote_words(experiment, root), expect=2).stderr
+    assert "other outside files" in dronelab(*lote_words(experiment, root), expect=2).stderr
 
 
 @pytest.mark.parametrize(("seconds", "passed"), [(60, True), (2, False)])

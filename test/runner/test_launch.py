@@ -5,10 +5,10 @@ import sys
 import pytest
 from flights import summary, write_experiment, write_mission
 
+from drone_core.errors import InputError
 from drone_core.paths import data_folder
 from drone_core.ros import topics
 from drone_core.run_spec import RunFolder
-from drone_runner.graph import domains
 from drone_runner.launching import command_line, flight_graph, launch_arguments
 
 LAUNCH = """
@@ -35,12 +35,15 @@ def test_launch_arguments_become_the_command_line():
     assert sorted(command_line("lote", given)) == sorted(
         ["lote", "2", "3", "--separate", "--set=a.b=1", "--set=c.d=2", "--out=a b"]
     )
+    with pytest.raises(InputError, match="write true or false"):
+        command_line("lote", {"lote": "4", "dry_run": "please"})
     described = {argument.name: argument for argument in launch_arguments("lote")}
     assert {"sim", "sim_host", "cells", "seeds", "jobs", "route_plan"} <= described.keys()
     assert all(argument.description not in ("", "None") for argument in described.values())
 
 
-def test_only_the_vehicle_and_the_audit_are_given_the_world(tmp_path):
+def test_only_the_vehicle_and_the_audit_are_given_the_world(tmp_path, monkeypatch):
+    monkeypatch.setenv("ROS_DOMAIN_ID", "14")
     given = {"mission": str(write_mission(tmp_path)), "out": str(tmp_path), "allow_dirty": "true"}
     graph = flight_graph({**given, "arm": "fsm"})
     assert tuple(graph) == topics.NODES
@@ -57,8 +60,7 @@ def test_a_launch_file_flies(tmp_path, file, monkeypatch):
     }
     path = data_folder() / "launch" / f"{file}.launch.py"
     words = [path, what[file], f"out:={tmp_path}/out", "allow_dirty:=true"]
-    with domains.lease() as domain:
-        monkeypatch.setenv("ROS_DOMAIN_ID", str(domain))
-        subprocess.run([sys.executable, "-c", LAUNCH, *words], check=True, cwd=tmp_path)
+    monkeypatch.setenv("ROS_DOMAIN_ID", "15" if file == "lote" else "16")
+    subprocess.run([sys.executable, "-c", LAUNCH, *words], check=True, cwd=tmp_path)
     (found,) = tmp_path.glob("out/**/*.summary.json")
     assert summary(RunFolder(found.parent))["success"]
