@@ -18,7 +18,7 @@ from drone_analysis.backdrop import map_of
 from drone_analysis.bag import Bag, DamagedRunError, open_writer
 from drone_analysis.from_folders import find_runs
 from drone_analysis.study import Study
-from drone_analysis.writing import replacing
+from drone_core.atomic import replacing
 from drone_core.errors import InputError
 from drone_core.maps import MAPS_FOLDER, REGISTRY
 from drone_core.progress import Progress

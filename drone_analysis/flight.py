@@ -52,7 +52,7 @@ class Flight:
     @property
     def mission(self) -> Mission:
         """As flown, with any vias of a planner."""
-        return self.spec.planned_mission or self.spec.mission
+        return self.spec.flown_mission
 
     @cached_property
     def t(self) -> Array:

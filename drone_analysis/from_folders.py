@@ -11,10 +11,9 @@ from drone_core.design import MAX_RUNS, Design
 from drone_core.documents import parse_document
 from drone_core.errors import InputError
 from drone_core.progress import Progress
-from drone_core.run_spec import RunFolder, RunSpec
+from drone_core.run_spec import ATTEMPTS, RunFolder, RunSpec
 
 SINGLE_FLIGHTS = "flights"  # the lote of runs that have none
-ATTEMPTS = "attempts"
 _DERIVED = ("summary.json", "csv", "jsonl", "summary_by_wp.csv", "distmin.ndjson")
 
 

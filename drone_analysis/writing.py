@@ -1,29 +1,16 @@
 """Writes files whole or not at all, and CSVs whose text a spreadsheet will not run."""
 
 import csv
-import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_json
 
-from drone_core.atomic import write_whole
+from drone_core.atomic import replacing, write_whole
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 Columns = Mapping[str, Sequence[Any]]
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Gives a hidden path to write, and renames it to `path` once that has gone well."""
-    draft = path.with_name(f".{os.getpid()}.{path.name}")
-    try:
-        yield draft
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def write_text(path: Path, text: str) -> None:

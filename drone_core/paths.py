@@ -5,6 +5,7 @@ from pathlib import Path
 
 from drone_core.errors import InfrastructureError, InputError
 
+RESULTS = Path("runs")  # under the working folder, unless --out says otherwise
 DOCUMENT_SUFFIXES = (".json", ".yaml", ".yml")
 
 

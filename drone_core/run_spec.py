@@ -11,6 +11,7 @@ from drone_core.mission import Mission
 from drone_core.settings import Settings, flatten
 
 FORMAT_VERSION = 1
+ATTEMPTS = "attempts"  # in a lote's folder: what was kept of runs that are not whole
 
 
 class RunSpec(Document):
@@ -46,6 +47,10 @@ class RunSpec(Document):
     @property
     def cell(self) -> Cell:
         return Cell(self.arm, self.strategy)
+
+    @property
+    def flown_mission(self) -> Mission:
+        return self.planned_mission or self.mission
 
     @property
     def noise_key(self) -> str:

@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import os
+import re
 import sys
 from collections.abc import Sequence
 from typing import NoReturn
@@ -22,7 +23,8 @@ COMMANDS = {
     "export": "pack a campaign into one archive to publish",
     "check": "validate a mission and draw its route",
     "doctor": "test the set-up and say how to mend it",
-    "bench": "measure a judgment source, or the obstacle field, against true depth",
+    "bench": "measure a judgment source against true depth",
+    "bench ttc": "measure the obstacle field against true depth",
     "map": "make a registered top-down map",
     "plan": "plan a route over a map with a VLM",
     "world": "generate a world and a mission through it",
@@ -36,7 +38,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def command_parser(name: str) -> argparse.ArgumentParser:
-    module = importlib.import_module(f"drone_runner.commands.{name.replace('-', '_')}")
+    module = importlib.import_module(f"drone_runner.commands.{re.sub('[- ]', '_', name)}")
     parser = _Parser(prog=f"dronelab {name}", description=COMMANDS[name])
     module.add_arguments(parser)
     parser.set_defaults(handler=module.run)
@@ -59,9 +61,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv) or ["--help"]
 
     def run() -> int | None:
-        if words[0] not in COMMANDS:
+        length = 2 if " ".join(words[:2]) in COMMANDS else 1
+        if (name := " ".join(words[:length])) not in COMMANDS:
             _overview().parse_args(words)  # prints the help, or refuses
-        args = command_parser(words[0]).parse_args(words[1:])
+        args = command_parser(name).parse_args(words[length:])
         return args.handler(args)
 
     return exit_code_of(run)

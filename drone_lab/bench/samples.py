@@ -205,7 +205,7 @@ def _as_flown(query: Query, answer: Judgment | None) -> Sample:
 
 def _query_at(stamp: int, pose: Pose, spec: RunSpec, waypoint: int) -> Query:
     """What the strategic layer would have asked in a cycle."""
-    mission = spec.planned_mission or spec.mission
+    mission = spec.flown_mission
     waypoint = min(waypoint, len(mission.waypoints) - 1)
     goal = mission.waypoints[waypoint].position
     azimuth, elevation = angles(body_offset(pose, goal))

@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from drone_analysis.writing import replacing
+from drone_core.atomic import replacing
 from drone_core.progress import Progress
 from drone_lab.training.examples import Examples
 from drone_lab.training.network import DepthNetwork

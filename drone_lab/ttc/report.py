@@ -4,7 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from drone_analysis.writing import replacing, write_csv
+from drone_analysis.writing import write_csv
+from drone_core.atomic import replacing
 from drone_lab.ttc.scores import DANGER_S, score_table
 
 SHARES = ("hits", "hits_low", "hits_high", "false_alarms", "median_error")

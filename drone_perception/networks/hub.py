@@ -19,7 +19,7 @@ class _HubModel:
             import transformers
         except ImportError as error:
             raise InputError(
-                f"model '{name}' needs {error.name}: pip install 'dronelab[models]'"
+                f"model '{name}' needs {error.name}: pip install torch transformers"
             ) from error
         self._torch = torch
         self._device = "cuda" if torch.cuda.is_available() else "cpu"

@@ -89,11 +89,23 @@ def _fly(job: Job, draft: RunFolder, on_cycle: Callable[[int], None]) -> Outcome
     else:
         cause = ""
     # A whole record counts whatever came after it, or a failed landing would re-roll a success.
-    if damage := store.damage(draft):
-        cause = cause or damage
+    if flaw := store.damage(draft) or _lost_vlm(spec, draft):
+        cause = cause or flaw
         return Outcome(store.set_aside(draft, job.lote_folder, spec, cause), error=cause)
     whole = store.publish(draft)
     return Outcome(whole.path, read_summary(whole))
+
+
+def _lost_vlm(spec: RunSpec, run: RunFolder) -> str:
+    """Unanswered queries are the arm's lot only while its server is alive."""
+    if "vlm" in sources_of(spec.settings, spec.cell) and read_summary(run)["slm_timeout_rate"]:
+        from drone_perception.vlm.source import require_vlm
+
+        try:
+            require_vlm(spec.settings)
+        except DronelabError as error:
+            return str(error)
+    return ""
 
 
 def sources_of(settings: Settings, cell: Cell) -> list[str]:

@@ -51,11 +51,6 @@ def require_disk(root: Path, needed_bytes: float) -> None:
         )
 
 
-def smallest_p(seeds: int) -> float:
-    """Of the two-sided rank test, when two cells of that many runs do not overlap at all."""
-    return 2 / math.comb(2 * seeds, seeds)
-
-
 def describe(batches: Sequence[Batch], jobs: int) -> str:
     lines = []
     for batch in batches:
@@ -72,14 +67,16 @@ def describe(batches: Sequence[Batch], jobs: int) -> str:
 
 
 def _power(design: Design, seeds: int) -> str:
+    from drone_analysis.statistics import least_p  # SciPy is slow to load, and flights need none
+
     if not design.family_size:
         return "no comparisons are declared, so every result is exploratory"
     alpha = design.alpha / design.family_size
-    needed = next(count for count in range(1, 1000) if smallest_p(count) < alpha)
+    needed = next(count for count in range(1, 1000) if least_p(count, count) < alpha)
     verdict = "can" if seeds >= needed else "cannot"
     return (
         f"{seeds} seeds {verdict} reach significance: the smallest p is"
-        f" {smallest_p(min(seeds, 400)):.2g} against {alpha:.2g} for a family of"
+        f" {least_p(seeds, seeds):.2g} against {alpha:.2g} for a family of"
         f" {design.family_size}, which takes {needed} seeds"
     )
 

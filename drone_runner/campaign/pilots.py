@@ -39,7 +39,7 @@ def judge_pilot(run_path: Path, criterion: PilotCriterion, folder: Path) -> bool
     """Checks a pilot from its per-cycle table, and stores the verdict in its lote's folder."""
     run = RunFolder(run_path)
     spec = read_document(run.spec, RunSpec)
-    mission, flown = spec.mission, spec.planned_mission or spec.mission
+    mission, flown = spec.mission, spec.flown_mission
     cycles = [json.loads(line) for line in run.file("jsonl").read_bytes().splitlines()]
     last_leg = [cycle for cycle in cycles if cycle["wp_index"] == cycles[-1]["wp_index"]]
     track = np.array([[cycle[f"pos_{axis}"] for axis in "xyz"] for cycle in last_leg])

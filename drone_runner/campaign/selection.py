@@ -6,7 +6,7 @@ from pathlib import Path
 from drone_core.design import MAX_RUNS, Design, Lote
 from drone_core.documents import read_document
 from drone_core.errors import InputError
-from drone_core.paths import missions_folder
+from drone_core.paths import RESULTS, missions_folder
 from drone_runner.campaign.batch import Batch, Choices
 from drone_runner.campaign.version import (
     Version,
@@ -15,8 +15,6 @@ from drone_runner.campaign.version import (
     digest,
     outside_files,
 )
-
-RESULTS = Path("runs")
 
 
 def protocol_file() -> Path:

@@ -8,17 +8,16 @@ from pathlib import Path
 from tqdm import tqdm
 
 from drone_core.errors import InfrastructureError
-from drone_core.progress import Progress
+from drone_core.paths import RESULTS
+from drone_core.progress import LINE_PERIOD_S, Progress
 from drone_core.ros.transport import watch_hint
 from drone_core.run_spec import RunFolder
 from drone_runner.campaign import readiness
 from drone_runner.campaign.attempt import Job, attempt
 from drone_runner.campaign.batch import Batch
 from drone_runner.campaign.executors import local_crew
-from drone_runner.campaign.selection import RESULTS, version_of
+from drone_runner.campaign.selection import version_of
 from drone_runner.graph import domains
-
-LINE_PERIOD_S = 5.0
 
 
 def prepare(batch: Batch, out: Path | None, allow_dirty: bool, separate: bool = False) -> Job:

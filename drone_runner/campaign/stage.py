@@ -30,7 +30,7 @@ class Stage:
 
     @cached_property
     def world_data(self) -> dict[str, Any] | None:
-        return self.world and self.world.model_dump(mode="json", exclude_defaults=True)
+        return self.world.model_dump(mode="json", exclude_defaults=True) if self.world else None
 
     @cached_property
     def shortest_path_m(self) -> float | None:

@@ -10,10 +10,8 @@ from typing import Any
 from drone_analysis.derive import derive_run, read_summary
 from drone_core.atomic import write_json
 from drone_core.errors import DronelabError
-from drone_core.run_spec import RunFolder, RunSpec
+from drone_core.run_spec import ATTEMPTS, RunFolder, RunSpec
 from drone_runner.graph.bag_writer import recover
-
-ATTEMPTS = "attempts"
 
 
 def new_stem(place: Path, seed: int) -> str:

@@ -1,13 +1,12 @@
-"""Measures a judgment source against true depth. `bench ttc` has a module of its own."""
+"""Measures a judgment source against true depth."""
 
 import argparse
 from pathlib import Path
-from typing import Any
 
 from drone_core.errors import InputError
+from drone_core.paths import RESULTS
 from drone_runner.commands.options import add_settings, settings_from
 
-RESULTS = Path("runs")
 PROBES = ("map", "routes", "regions", "depth", "segmentation")
 
 
@@ -28,7 +27,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for option, (default, purpose) in sizes.items():
         parser.add_argument(option, type=count, default=default, metavar="N", help=purpose)
     add_settings(parser, "source", "depth-model", "vlm-url", "vlm-model", "sim-host", "sim-port")
-    _hand_over_ttc(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -59,20 +57,3 @@ def newest_results() -> Path:
         if finished:
             return max(finished)[1]
     raise InputError(f"{RESULTS}: no results there; fly `dronelab lote 3 6`, or name a ROOT")
-
-
-def _hand_over_ttc(parser: argparse.ArgumentParser) -> None:
-    """argparse cannot offer a subcommand where a folder may stand too."""
-    parse_own = parser.parse_known_args
-
-    def parse(words: list[str], namespace: Any = None) -> Any:
-        if words[:1] != ["ttc"]:
-            return parse_own(words, namespace)
-        from drone_runner.commands import bench_ttc
-
-        ttc = type(parser)(prog=f"{parser.prog} ttc", description=bench_ttc.__doc__)
-        bench_ttc.add_arguments(ttc)
-        ttc.set_defaults(handler=bench_ttc.run)
-        return ttc.parse_known_args(words[1:], namespace)
-
-    parser.parse_known_args = parse  # type: ignore[method-assign, assignment]

@@ -100,14 +100,14 @@ def _report(root: Path, batches: "list[Batch]", video: str) -> None:
     from filelock import FileLock
 
     from drone_analysis.campaign import analyze
-    from drone_core.run_spec import RunFolder
+    from drone_analysis.from_folders import whole_runs
 
     with FileLock(root / ".report.lock"):  # another lote of this campaign may end at this moment
         analysis = analyze(root)
         print(f"\n{analysis.table}\n\nReport: {analysis.report}", flush=True)
         chosen = analysis.worst_runs if video == "worst" else []
         if video == "all":
-            chosen = [RunFolder(p.parent) for p in root.glob("lote*/**/seed_*Z/*.summary.json")]
+            chosen = whole_runs(root)
         folders = {(root / batch.folder_name).resolve() for batch in batches}
         ours = [run for run in chosen if folders & set(run.path.resolve().parents)]
         if unseen := [run for run in ours if not run.file("viewer.html").exists()]:

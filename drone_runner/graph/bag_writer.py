@@ -4,7 +4,6 @@ import contextlib
 import shutil
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 from mcap.records import Channel, Message
 from mcap.stream_reader import StreamReader
@@ -16,9 +15,8 @@ from rosbags.interfaces import (
     QosReliability,
     QosTime,
 )
-from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
-from zstandard import ZstdCompressor
 
+from drone_analysis.bag import open_writer
 from drone_core.ros import topics
 from drone_core.ros.decoding import typestore
 from drone_core.ros.topics import Topic
@@ -36,12 +34,7 @@ def definition(type_name: str) -> tuple[str, str]:
 
 class BagWriter:
     def __init__(self, path: Path) -> None:
-        self._writer = Writer(path, version=8, storage_plugin=StoragePlugin.MCAP)
-        self._writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
-        self._writer.open()
-        # rosbags writes no CRC, so a flipped bit would pass for data without zstd's own checksum.
-        storage: Any = self._writer.storage
-        storage.compressor = ZstdCompressor(level=1, write_checksum=True).compress
+        self._writer = open_writer(path)
         self._connections = {}
         for topic in BAG_TOPICS:
             text, digest = definition(topic.type)

@@ -14,7 +14,7 @@ def lay_out(spec: RunSpec, folder: RunFolder, model_host: str = "") -> Graph:
     place = folder.path.resolve()
     place.mkdir(parents=True)
     folder.spec.write_text(spec.model_dump_json(indent=1), encoding="utf-8")
-    mission = spec.planned_mission or spec.mission
+    mission = spec.flown_mission
     mission_file = place / "mission.json"
     mission_file.write_text(mission.model_dump_json(exclude_defaults=True), encoding="utf-8")
     world = {}

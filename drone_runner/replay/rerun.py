@@ -75,7 +75,7 @@ def first_difference(bag: Bag, cell: Cell, settings: Settings) -> str | None:
 
 def _rerun(bag: Bag, cell: Cell, settings: Settings) -> Iterator[tuple[Cycle, Output]]:
     estimator = FieldEstimator(settings)
-    pilot = Pilot(bag.spec.planned_mission or bag.spec.mission, settings, cell)
+    pilot = Pilot(bag.spec.flown_mission, settings, cell)
     slow_loop = _SlowLoop(bag, settings, cell)
     for cycle in bag.cycles():
         # Through its message, whose narrower numbers are what the arm saw in flight.

@@ -10,7 +10,7 @@ from drone_core.design import PilotCriterion
 from drone_core.mission import load_mission
 from drone_core.paths import missions_folder
 from drone_core.settings import Settings
-from drone_runner.campaign import forecast, pilots
+from drone_runner.campaign import pilots
 from drone_runner.campaign.batch import Choices
 from drone_runner.campaign.ledger import Ledger, identity
 from drone_runner.campaign.selection import default_root, select_batches
@@ -68,9 +68,8 @@ def test_each_shipped_experiment_passes_its_checks(file):
 
 
 def test_a_dry_run_says_when_too_few_seeds_can_show_nothing(capsys):
-    assert forecast.smallest_p(5) == pytest.approx(0.0079, abs=5e-5)
     assert main(["lote", "4", "--dry-run", "--seeds", "1-5"]) == 0
-    assert "5 seeds cannot reach significance" in capsys.readouterr().out
+    assert "5 seeds cannot reach significance: the smallest p is 0.0079" in capsys.readouterr().out
     assert main(["lote", "4", "--dry-run"]) == 0
     assert "40 runs" in (said := capsys.readouterr().out) and "10 seeds can reach" in said
 
