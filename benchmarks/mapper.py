@@ -6,7 +6,7 @@ from pathlib import Path
 from benchmarks.figures import Figure
 from benchmarks.watching import watch_lote
 
-WORDS = "mapper_worlds", "--cells", "mapper", "--seeds", "3000"
+WORDS = "mapper_worlds", "--cells", "mapper", "--seeds", "3000,3001"
 
 
 def measure(scratch: Path) -> Iterator[Figure]:
