@@ -50,9 +50,9 @@ def test_with_the_source_off_it_asks_nothing_and_flies_on_motion_alone():
 
 def test_a_flight_repeats_to_the_last_bit():
     world, mission = generate({"kind": "maze"}, 1001)
-    first, second = (fly(world, mission, seconds=10).track for _ in range(2))
-    assert (first == second).all()
-    assert np.hypot(*first[-1, :2]) > 5
+    first, second = (fly(world, mission, seconds=15) for _ in range(2))
+    assert (first.track == second.track).all()
+    assert first.length > 15
 
 
 def test_a_leg_longer_than_the_map_is_flown_without_a_pause():
