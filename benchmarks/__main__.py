@@ -16,13 +16,17 @@ AREAS = [
 
 parser = argparse.ArgumentParser(prog="./run benchmark", description=benchmarks.__doc__)
 parser.add_argument("areas", nargs="*", metavar="AREA", help=f"of {', '.join(AREAS)} (default all)")
-chosen = parser.parse_args().areas or AREAS
+parser.add_argument("--keep", type=Path, metavar="FOLDER", help="leave the runs in a new folder")
+args = parser.parse_args()
+chosen = args.areas or AREAS
 if unknown := set(chosen) - set(AREAS):
     parser.error(f"unknown area {unknown.pop()}; choose from {', '.join(AREAS)}")
 
 for area in chosen:
     print(f"\n## {area}\n\n| Measure | Value | Target |\n|---|---|---|", flush=True)
-    with tempfile.TemporaryDirectory(prefix="dronelab-benchmark-") as scratch:
-        for figure in importlib.import_module(f"benchmarks.{area}").measure(Path(scratch)):
+    with tempfile.TemporaryDirectory(prefix="dronelab-benchmark-") as temporary:
+        scratch = (args.keep or Path(temporary)).resolve() / area
+        scratch.mkdir(parents=True, exist_ok=True)
+        for figure in importlib.import_module(f"benchmarks.{area}").measure(scratch):
             value = f"{figure.value:.0f}" if figure.value >= 100 else f"{figure.value:.3g}"
             print(f"| {figure.name} | {value} {figure.unit} | {figure.target} |", flush=True)
