@@ -31,3 +31,4 @@ def warm_up() -> None:
     embedded.warm_up()
     estimator.warm_up()
     gc.freeze()
+    gc.set_threshold(20_000)  # a cycle makes thousands of objects, and hardly a loop among them

@@ -1,0 +1,42 @@
+"""A run that a release stored must open whole in every later one. Never regenerate these."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from drone_analysis.bag import Bag, DamagedRunError
+from drone_analysis.derive import derive_run, read_summary
+from drone_core.mission import load_mission
+from drone_core.run_spec import RunFolder
+from drone_sim.world import load_world
+
+STORED = sorted((Path(__file__).parent / "stored").glob("format_*/seed_*"))
+
+
+@pytest.fixture(params=STORED, ids=lambda path: path.parent.name)
+def run(request, tmp_path):
+    return RunFolder(shutil.copytree(request.param, tmp_path / request.param.name))
+
+
+def test_a_stored_run_opens_and_gives_the_same_result(run):
+    stored = json.loads(run.summary.read_bytes())
+    assert read_summary(run)["cycles"] == stored["cycles"]
+    derived = derive_run(run)
+    for key in ("termination_reason", "cycles", "trajectory_digest", "slm_invocations"):
+        assert derived[key] == stored[key]
+    with Bag(run) as bag:
+        assert len([cycle.frame.rgb for cycle in bag.cycles()]) == stored["cycles"]
+        assert [answer.status for _, answer in bag.queries()] == ["ok"] * stored["slm_invocations"]
+        assert load_mission(run.path / "mission.json") == bag.spec.mission
+    assert load_world(str(run.path / "world.json")).name == stored["world"]
+
+
+def test_a_flipped_bit_is_noticed(run):
+    file = next(run.bag.glob("*.mcap"))
+    data = bytearray(file.read_bytes())
+    data[len(data) // 3] ^= 1
+    file.write_bytes(data)
+    with pytest.raises(DamagedRunError):
+        derive_run(run)
