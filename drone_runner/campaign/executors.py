@@ -27,7 +27,9 @@ class Crew:
 
 def _await_fork_server() -> None:
     first = fork_context().Process()
-    notice = threading.Timer(SILENCE_S, Progress.say, ["Compiling kernels; this happens once ..."])
+    notice = threading.Timer(
+        SILENCE_S, Progress.say, ["Loading kernels; a first start compiles them ..."]
+    )
     notice.start()
     try:
         first.start()  # returns once the server has warmed up
