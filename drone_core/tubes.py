@@ -9,6 +9,8 @@ from drone_core.geometry import Array, Pose
 from drone_core.settings.memory import MemorySettings
 from drone_core.surroundings import HEADINGS, LAYER_M, Surroundings
 
+ROUNDING_M = 1e-4
+
 
 def measure_room(points: Array, pose: Pose, settings: MemorySettings) -> Surroundings:
     """`points` is a contiguous (n, 3) array of float64, in NED."""
@@ -49,7 +51,10 @@ def _measure(
             azimuth = math.atan2(east, north) - yaw
             spread = math.asin(half_width / max(distance, half_width))
             first, last = (azimuth - spread) / step, (azimuth + spread) / step
+            # Most points lie behind one already counted, and are spared the cosine.
+            least_along = math.sqrt(max(distance**2 - half_width**2, 0.0)) - ROUNDING_M
             for tube in range(math.ceil(first), math.floor(last) + 1):
-                along = distance * math.cos(tube * step - azimuth)
-                free_m[layer, tube % HEADINGS] = min(free_m[layer, tube % HEADINGS], along)
+                if least_along < free_m[layer, tube % HEADINGS]:
+                    along = distance * math.cos(tube * step - azimuth)
+                    free_m[layer, tube % HEADINGS] = min(free_m[layer, tube % HEADINGS], along)
     return free_m, above_m, below_m, nearest

@@ -44,10 +44,6 @@ class ObstacleMemory:
         return measure_room(trusted, pose, self._settings)
 
 
-def warm_up() -> None:
-    ObstacleMemory(MemorySettings()).update(Pose.at(0, 0, 0), Camera(), DepthGrid())
-
-
 @njit(cache=True)
 def _update(
     old: Array,
