@@ -15,6 +15,7 @@ from drone_runner.graph import domains
 from drone_runner.graph.spin import start_ros
 
 FLIGHT_PACKAGES = ("drone_perception", "drone_agents")
+MISSION = {"mission": "minisim_clear"}
 TRUTHFUL_PACKAGES = ("drone_sim", "drone_lab", "drone_analysis", "drone_runner")
 
 
@@ -45,14 +46,14 @@ def test_flight_code_names_no_truth_and_no_scenario():
 
 @pytest.mark.parametrize("node_class", [FlowNode, JudgeNode, AgentNode])
 def test_a_flight_node_subscribes_to_no_ground_truth(ros, node_class):
-    heard = {subscription.topic_name for subscription in node_class().subscriptions}
+    heard = {subscription.topic_name for subscription in node_class(MISSION).subscriptions}
     assert not any(name.startswith("/ground_truth") for name in heard)
     declared = {topic.name for topic in topics.RECORDED if node_class.NAME in topic.readers}
     assert heard == declared | {topics.READY.name}
 
 
 def test_parameters_carry_their_declaration(ros):
-    node = AgentNode({"flight.cruise_speed": 4})
+    node = AgentNode({**MISSION, "flight.cruise_speed": 4})
     assert node.get_parameter("flight.cruise_speed").value == node.settings.flight.cruise_speed == 4
     described = node.describe_parameter("flight.cruise_speed")
     assert "m/s" in described.description
