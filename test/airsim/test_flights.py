@@ -6,11 +6,13 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import flights
+import processes
 from airsim_double import AirSimDouble, settings_json
 
 from drone_core.run_spec import RunFolder
 
-DOMAINS = {"cosys": "11", "microsoft": "12", "faults": "13"}  # lotes take theirs from 101 down
+# Lotes take theirs from 101 down.
+DOMAINS = {"cosys": "11", "microsoft": "12", "faults": "13", "restart": "17"}
 KIOSK = {"name": "kiosk", "boxes": [{"min": [16, -2.5, -14], "max": [19, 2.5, 0]}]}
 COMPACT = ["--depth-model", "compact"]
 
@@ -80,3 +82,19 @@ def test_empty_images_a_hang_and_a_death_stop_the_lote_and_blame_no_arm(tmp_path
     assert "empty images" in empty and "did not answer" in hung and "closed the connection" in dead
     assert lote.returncode == 1 and "cannot reach AirSim" in said.splitlines()[-1]
     assert not flights.whole_runs(out)
+
+
+def test_a_lote_restarts_a_dead_simulator_and_carries_on_in_a_new_session(tmp_path):
+    settings = {"run.max_seconds": 3, "airsim.restart_command": "touch restart-me"}
+    experiment = flights.write_experiment(tmp_path, seeds=[1, 2], settings=settings)
+    out, env = tmp_path / "out", {"ROS_DOMAIN_ID": DOMAINS["restart"]}
+    with AirSimDouble(tmp_path) as first:
+        flights.dronelab("doctor", "--register", "yard", *first.options)
+        words = flights.lote_words(experiment, out, *first.options, *COMPACT)
+        with processes.runner(words, tmp_path / "log", env=env) as lote:
+            flights.wait_for(lambda: flights.whole_runs(out))
+            first.kill()
+            flights.wait_for((tmp_path / "restart-me").exists)
+            with AirSimDouble(tmp_path, port=first.port):
+                assert lote.finish() == 0, lote.log.read_text()
+    assert len({flights.summary(run)["session"] for run in flights.whole_runs(out)}) == 2
