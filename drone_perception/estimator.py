@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from functools import cache
 
 import cv2
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from drone_core.camera import Camera, Frame, encode_jpeg
 from drone_core.field import DepthGrid, FieldSource, ObstacleField
 from drone_core.geometry import Array, Pose
+from drone_core.kernels import loads_kernels
 from drone_core.settings import Settings
 from drone_perception.flow.cells import summarise, time_to_collision
 from drone_perception.flow.holdover import Holdover
@@ -86,7 +86,7 @@ def _focus_of_expansion(camera: Camera, shift: Array) -> Array:
     return (camera.matrix @ shift)[:2] / shift[2]
 
 
-@cache
+@loads_kernels
 def warm_up() -> None:
     """Loads the compact network and every kernel, by flying past a picture of noise."""
     cv2.setNumThreads(0)  # frames this small gain nothing from a pool, and runs are forked

@@ -1,11 +1,11 @@
 """The embedded simulator as the graph sees it: a vehicle, and a probe of true depth."""
 
 import cmath
-from functools import cache
 
 from drone_core.camera import Camera, encode_jpeg
 from drone_core.errors import InputError
 from drone_core.geometry import Array, Pose
+from drone_core.kernels import loads_kernels
 from drone_core.noise import noise_stream
 from drone_core.settings import Settings
 from drone_core.vehicle_records import Command, GroundTruth
@@ -111,7 +111,7 @@ def _spawn_in(scene: Scene, settings: Settings, noise_key: str) -> Pose:
     return pose
 
 
-@cache
+@loads_kernels
 def warm_up() -> None:
     """Compiles or loads every kernel of a flight, and draws the textures that all worlds share."""
     post = {"min": (1, -1, -1), "max": (2, 1, 0)}

@@ -20,7 +20,7 @@ from drone_core.ros import topics
 from drone_core.ros.records import from_message, to_message
 from drone_core.settings import Settings
 from drone_core.vehicle_records import Command
-from drone_perception.estimator import FieldEstimator
+from drone_perception.estimator import FieldEstimator, warm_up
 from drone_perception.judge import Judge
 from drone_perception.sources import build_source
 
@@ -74,6 +74,7 @@ def first_difference(bag: Bag, cell: Cell, settings: Settings) -> str | None:
 
 
 def _rerun(bag: Bag, cell: Cell, settings: Settings) -> Iterator[tuple[Cycle, Output]]:
+    warm_up()
     estimator = FieldEstimator(settings)
     pilot = Pilot(bag.spec.flown_mission, settings, cell)
     slow_loop = _SlowLoop(bag, settings, cell)
