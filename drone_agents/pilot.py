@@ -1,5 +1,6 @@
 """One cycle of any arm: track, guide, let the arm choose, and drive."""
 
+import contextlib
 import math
 import traceback
 from functools import cached_property
@@ -47,10 +48,12 @@ class Pilot:
         self._motor = Motor(settings, self._tracker.highest_m)
         self._wanted = self._executed = Command()
         self._unread: tuple[Judgment, ...] = ()
+        with contextlib.suppress(Exception, SystemExit):
+            _ = self._arm  # now, since an arm that loads a model would stall a cycle
 
     @cached_property
     def _arm(self) -> Arm:
-        """Built in its first cycle, where a failure counts against the arm."""
+        """If building fails, the first cycle tries again, and the failure counts against it."""
         return self._arm_class(self._cockpit)
 
     def step(self, observation: Observation) -> Output:
