@@ -15,8 +15,8 @@ from drone_runner.campaign.batch import Batch, Slot
 
 # Round figures from docs/benchmarks.md; AirSim's frames are about ten times the size.
 SIMULATED_S_PER_CPU_S = 28
-FRAME_BYTES = {"embedded": 12_000, "airsim": 250_000}
-OTHER_BYTES = 3_500
+FRAME_BYTES = {"embedded": 11_000, "airsim": 250_000}
+OTHER_BYTES = 5_000
 DETOUR = 1.4  # a typical flight against its route at cruise speed
 
 
