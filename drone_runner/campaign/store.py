@@ -94,5 +94,7 @@ def set_aside(folder: RunFolder, lote_folder: Path, spec: RunSpec, cause: str) -
 
 def failures(lote_folder: Path) -> list[dict[str, Any]]:
     """The lost attempts of a lote, oldest first."""
-    found = (json.loads(p.read_bytes()) for p in lote_folder.glob(f"{ATTEMPTS}/*/failure.json"))
-    return sorted(found, key=lambda failure: failure["time"])
+    files = lote_folder.glob(f"{ATTEMPTS}/*/failure.json")
+    # Two attempts can be lost within a second, and only their folders' names are finer than that.
+    in_order = sorted(files, key=lambda file: file.parent.name.rpartition("_")[2])
+    return [json.loads(file.read_bytes()) for file in in_order]
