@@ -25,9 +25,8 @@ def cases_for(question: Question, labels: Labels, per_class: int, scans: int | N
             own = [by_stamp[stamp] for stamp in stamps]
             if (sample.kind is SampleKind.SCAN) == question.scan and not all(x.fault for x in own):
                 key = f"{pack.name}/{sample.kind}/{sample.query.stamp_ns}"
-                cases.append(
-                    Case(key, pack.name, question.truth(own, stamps[0]), pack, sample, own)
-                )
+                run = f"{pack.spec.noise_key}/{pack.name}"  # the bootstrap sorts runs by it
+                cases.append(Case(key, run, question.truth(own, stamps[0]), pack, sample, own))
     if question.scan:
         return balanced(cases, lambda _: "scan", len(cases) if scans is None else scans)
     return balanced(cases, lambda case: case.truth[CENTRE % len(case.truth)], per_class)
@@ -43,10 +42,10 @@ def balanced(
     """
     turns: Counter[tuple[str, str]] = Counter()
     ranked = defaultdict(list)
-    for shuffled, case in sorted(((digest(c.key), c) for c in cases), key=lambda pair: pair[0]):
+    for place, case in enumerate(sorted(cases, key=lambda case: case.ticket)):
         if (name := class_of(case)) is not None:
             turns[name, case.group] += 1
-            ranked[name].append((turns[name, case.group], shuffled, case))
+            ranked[name].append((turns[name, case.group], place, case))
     return [case for each in ranked.values() for *_, case in sorted(each)[:most]]
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from drone_core.judgment import JudgmentStatus
 from drone_lab.bench.labels import DIRECTIONS, REGIONS, SIDES, Label
 from drone_lab.bench.samples import Pack, Sample
+from drone_lab.digests import digest
 
 STATES = ("free", "blocked")
 YES_NO = ("yes", "no")
@@ -34,6 +35,13 @@ class Case:
     pack: Pack | None = None
     sample: Sample | None = None
     labels: Sequence[Label] = ()
+
+    @property
+    def ticket(self) -> str:
+        """Its place in the draw. A flight that is flown again has a new key but the same ticket."""
+        if self.pack and self.sample:
+            return digest(self.pack.spec.noise_key, self.sample.kind, self.sample.query.stamp_ns)
+        return digest(self.key)
 
 
 @dataclass(frozen=True)

@@ -105,9 +105,7 @@ def _judged(facts: Score) -> Score:
     accuracy, low, _ = facts.accuracy
     reads_scene = facts.within_position is None or facts.within_position[1] > chance
     if accuracy < PASS_ACCURACY or low <= chance or not reads_scene:
-        return replace(
-            facts, outcome=Outcome.FAIL, reason=_why_failed(facts, low > chance, reads_scene)
-        )
+        return replace(facts, outcome=Outcome.FAIL, reason=_why_failed(facts, chance))
     rarest = min(facts.classes, key=facts.classes.__getitem__)
     if facts.groups < MIN_GROUPS:
         return replace(facts, reason=f"a pass needs at least {MIN_GROUPS} runs")
@@ -118,16 +116,18 @@ def _judged(facts: Score) -> Score:
     return replace(facts, outcome=Outcome.PASS, reason="")
 
 
-def _why_failed(facts: Score, above_chance: bool, reads_scene: bool) -> str:
+def _why_failed(facts: Score, chance: float) -> str:
     unusable = sum((facts.unusable or {}).values())
     if unusable > facts.cases / 2:
         return f"no usable reply to {unusable} of {facts.cases}"
-    assert facts.commonest
+    assert facts.commonest and facts.accuracy
     if facts.commonest[1] >= NEARLY_ALWAYS:
         return f"constant answer: '{facts.commonest[0]}' {facts.commonest[1]:.0%} of the time"
-    if (facts.position_bias or 0) >= NEARLY_ALWAYS or (above_chance and not reads_scene):
+    accuracy, low, _ = facts.accuracy
+    passes_pooled = accuracy >= PASS_ACCURACY and low > chance
+    if passes_pooled or (facts.position_bias or 0) >= NEARLY_ALWAYS:
         return "answers follow the position, not the scene"
-    if not above_chance:
+    if low <= chance:
         return "not shown to beat chance"
     return f"balanced accuracy is under {PASS_ACCURACY}"
 

@@ -1,6 +1,7 @@
 """The whole bench, on real flights."""
 
 import json
+import re
 import shutil
 import signal
 from pathlib import Path
@@ -58,18 +59,35 @@ def test_a_source_that_knows_the_labels_passes_and_a_lote_can_cite_it(campaign, 
     ("name", "reason"),
     [
         ("Constant", "constant answer: 'free'"),
-        ("Random", "not shown to beat chance"),
+        ("Random", "(not shown to beat chance|balanced accuracy is under)"),
         ("Positional", "answers follow the position"),
         ("Broken", "no usable reply"),
     ],
 )
 def test_a_blind_source_fails_and_the_report_says_why(campaign, shared_out, name, reason):
     Bench(campaign, shared_out, control(name), Sizes(per_class=30)).run()
-    assert f"**FAIL: {reason}" in report_of(shared_out, name)
-    assert f"FAIL: {reason}" in (shared_out / "cross_report.md").read_text()
+    assert re.search(rf"\*\*FAIL: {reason}", report_of(shared_out, name))
+    assert re.search(f"FAIL: {reason}", (shared_out / "cross_report.md").read_text())
     assert (name == "Broken") == (r"\<b\>oops" in report_of(shared_out, name))
     note = bench_note(control(name), "citysim")
-    assert "has NOT passed" in note and reason in note
+    assert "has NOT passed" in note and re.search(reason, note)
+
+
+def test_the_same_flights_flown_on_another_day_get_the_same_scores(campaign):
+    shutil.copytree(campaign, "later")
+    for run in whole_runs(Path("later")):
+        name = run.path.name
+        later = re.sub(r"_\d{4}", "_2999", name)
+        for file in run.path.glob(f"{name}.*"):
+            file.rename(file.with_name(file.name.replace(name, later)))
+        run.path.rename(run.path.with_name(later))
+    (first,), (second,) = (
+        Bench(root, Path(f"bench_{root.name}"), control("Bright"), Sizes(8, 4)).run()
+        for root in (campaign, Path("later"))
+    )
+    assert [s.accuracy for s in first.scores.values()] == [
+        s.accuracy for s in second.scores.values()
+    ]
 
 
 def test_rearranged_answers_are_put_back_in_place(campaign, shared_out):

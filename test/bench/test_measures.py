@@ -111,6 +111,17 @@ def test_knowing_only_that_sky_is_above_does_not_pass():
     assert (result.outcome, result.position_bias) == ("fail", 1)
 
 
+def test_a_coin_that_was_lucky_in_three_runs_is_not_said_to_follow_the_position():
+    truths = np.random.default_rng(0).random((60, 9)) < np.linspace(0.9, 0.1, 9)
+    coins = (np.random.default_rng(seed).random((60, 9)) < 0.5 for seed in range(1, 60))
+    results = [score(answered(np.arange(60) % 3, truths, coin.tolist())) for coin in coins]
+    reasons = {(result.accuracy[1] > 0.5, result.reason) for result in results}
+    assert reasons == {
+        (False, "not shown to beat chance"),
+        (True, "balanced accuracy is under 0.65"),
+    }
+
+
 def test_the_draw_is_even_over_classes_and_runs():
     cases = [Case(str(n), f"run {min(n, 3)}", (state(n < 95),)) for n in range(100)]
     few, many = (balanced(cases, lambda case: case.truth[0], most) for most in (4, 8))
