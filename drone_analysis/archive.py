@@ -19,11 +19,12 @@ from drone_analysis.bag import Bag, DamagedRunError, open_writer
 from drone_analysis.from_folders import find_runs
 from drone_analysis.study import Study
 from drone_core.atomic import replacing
+from drone_core.digests import file_sha256
 from drone_core.errors import InputError
 from drone_core.maps import MAPS_FOLDER, REGISTRY
 from drone_core.progress import Progress
 from drone_core.ros import topics
-from drone_core.run_spec import FORMAT_VERSION, RunFolder
+from drone_core.run_spec import ATTEMPTS, FORMAT_VERSION, RunFolder
 
 CHECKSUMS, MANIFEST = "SHA256SUMS", "export.json"
 MAX_FILES = 2_000_000
@@ -69,7 +70,7 @@ class _Packer:
         if name.as_posix() not in self.digests and name.as_posix() != CHECKSUMS:
             method = zipfile.ZIP_STORED if path.suffix in _PACKED else zipfile.ZIP_DEFLATED
             self.file.write(path, name, method, compresslevel=3)
-            self.digests[name.as_posix()] = _digest(path)
+            self.digests[name.as_posix()] = file_sha256(path)
 
     def add_folder(self, folder: Path, name: Path) -> None:
         for path in _other_files(folder, set()):
@@ -93,7 +94,7 @@ def _other_files(folder: Path, skipped: set[Path]) -> Iterator[Path]:
             continue
         if not path.is_dir():
             yield path
-        elif not (path.name == "bag" and folder.parent.name == "attempts"):
+        elif not (path.name == "bag" and folder.parent.name == ATTEMPTS):
             yield from _other_files(path, skipped)
 
 
@@ -150,7 +151,7 @@ def unpack(archive: Path, folder: Path) -> Path:
             _check_size(archive, file, folder)
             for line in file.read(CHECKSUMS).decode().splitlines():
                 digest, _, name = line.partition("  ")
-                if _digest(Path(file.extract(name, folder))) != digest:
+                if file_sha256(Path(file.extract(name, folder))) != digest:
                     raise InputError(f"{archive}: {name} does not match its checksum")
     except KeyError as error:
         raise InputError(f"{archive}: not a whole dronelab export: {error.args[0]}") from error
@@ -170,8 +171,3 @@ def _check_size(archive: Path, file: zipfile.ZipFile, folder: Path) -> None:
         raise InputError(f"{archive}: holds more than the limit of {limits}")
     if size > shutil.disk_usage(folder).free:
         raise InputError(f"{archive}: needs {size >> 20} MB of free disk in {folder.parent}")
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -17,9 +17,8 @@ from drone_core.design import Design, Level, Lote
 from drone_core.errors import InputError
 from drone_core.geometry import Array
 from drone_core.hypotheses import Hypotheses
-from drone_core.run_spec import RunFolder, RunSpec
+from drone_core.run_spec import DIRTY, RunFolder, RunSpec
 
-DIRTY = "-dirty"
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
 

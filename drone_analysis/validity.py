@@ -8,7 +8,8 @@ import numpy as np
 
 from drone_analysis.comparisons import reference_cell
 from drone_analysis.metrics import EARLY_CYCLES
-from drone_analysis.study import DIRTY, LoteRuns, Sample
+from drone_analysis.study import LoteRuns, Sample
+from drone_core.run_spec import DIRTY
 
 
 class Status(StrEnum):

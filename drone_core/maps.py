@@ -1,6 +1,5 @@
 """Registered maps: north-up pictures whose scale and centre are listed in map_scales.json."""
 
-import hashlib
 import re
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +11,7 @@ import numpy as np
 from pydantic import Field
 
 from drone_core.atomic import write_json, write_whole
+from drone_core.digests import digest, path_digest
 from drone_core.documents import Document, parse_document, validate
 from drone_core.errors import InputError
 from drone_core.geometry import Array
@@ -73,10 +73,8 @@ class RegisteredMap:
     @cached_property
     def digest(self) -> str:
         """Changes with any pixel, height or figure of the registration."""
-        digest = hashlib.sha256(repr((self.scale, self.centre)).encode())
-        for path in filter(Path.is_file, [self.path, _heights_path(self.path)]):
-            digest.update(path.read_bytes())
-        return digest.hexdigest()[:12]
+        files = filter(Path.is_file, [self.path, _heights_path(self.path)])
+        return digest(self.scale, self.centre, *map(path_digest, files))
 
     def pixel(self, x: float, y: float) -> tuple[float, float]:
         """Column and row of a point, counted from the picture's top left corner."""

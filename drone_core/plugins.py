@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import importlib.util
+import inspect
 import sys
 from functools import cache
 from pathlib import Path
@@ -31,6 +32,10 @@ def load_plugin(name: str, group: str) -> type:
         return importlib.metadata.entry_points(group=group)[name].load()
     except Exception as error:  # it is the user's code, so anything may be raised
         raise InputError(f"{name}: cannot be loaded: {type(error).__name__}: {error}") from error
+
+
+def plugin_file(name: str, group: str) -> Path:
+    return Path(name.rpartition(":")[0] or inspect.getfile(load_plugin(name, group)))
 
 
 def _class_in_file(file: Path, class_name: str) -> type:

@@ -12,6 +12,7 @@ from drone_core.settings import Settings, flatten
 
 FORMAT_VERSION = 1
 ATTEMPTS = "attempts"  # in a lote's folder: what was kept of runs that are not whole
+DIRTY = "-dirty"  # ends the code_version of a run that flew uncommitted changes
 
 
 class RunSpec(Document):
@@ -30,7 +31,7 @@ class RunSpec(Document):
     shortest_path_m: float | None = None  # flyable, through the waypoints; None without a world
     settings: Settings
     design: Design | None = None
-    code_version: str  # ends in -dirty if uncommitted changes flew
+    code_version: str
     git_commit: str = ""
     session: str = ""  # of the simulator; it changes when AirSim restarts
     notes: tuple[str, ...] = ()  # for the report to print, such as why a pilot was skipped

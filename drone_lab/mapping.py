@@ -15,7 +15,6 @@ from drone_core.geometry import Array
 from drone_core.maps import RegisteredMap, save_map
 from drone_core.progress import Progress
 from drone_core.settings import Settings
-from drone_lab.digests import world_digest
 from drone_lab.survey import OVERHEAD_FOV_DEG, OVERHEAD_M, Shot, open_surveyor
 from drone_sim.world import World
 
@@ -134,4 +133,4 @@ def _size(area: Area, scale: float) -> tuple[int, int]:
 def _origin(world: World | None) -> dict[str, Any]:
     if world is None:
         return {"simulator": "airsim"}
-    return {"simulator": "embedded", "world": world.name, "world_digest": world_digest(world)}
+    return {"simulator": "embedded", "world": world.name, "world_digest": world.digest}

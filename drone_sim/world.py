@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
+from drone_core.digests import digest
 from drone_core.documents import Document, read_document, validate
 from drone_core.errors import InputError
 from drone_core.mission import Coordinate, Mission
@@ -178,6 +179,10 @@ class World(Document):
         if solids > MAX_SOLIDS:
             raise ValueError(f"it holds {solids} solids, more than the limit of {MAX_SOLIDS}")
         return self
+
+    @property
+    def digest(self) -> str:
+        return digest(self.model_dump_json(exclude_defaults=True))
 
 
 def load_world(name: str | Path, beside: Path = Path()) -> World:

@@ -1,6 +1,5 @@
 """The pieces of a report, free of any format. All their text is plain, and escaped on output."""
 
-import hashlib
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -8,6 +7,7 @@ from dataclasses import dataclass, field
 
 from drone_analysis.study import Run
 from drone_analysis.verdicts import Verdict
+from drone_core.digests import digest
 
 
 @dataclass(frozen=True)
@@ -97,4 +97,4 @@ def file_name(*parts: str) -> str:
     """Safe on any file system and in LaTeX. Names that had to change stay distinct."""
     name = "-".join(filter(None, parts))
     safe = re.sub(r"[^A-Za-z0-9_-]+", "_", name)[:80]
-    return name if safe == name else f"{safe}-{hashlib.sha256(name.encode()).hexdigest()[:6]}"
+    return name if safe == name else f"{safe}-{digest(name)[:6]}"

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 
+from drone_core.digests import digest
 from drone_core.judgment import JudgmentStatus
 from drone_core.progress import Progress
 from drone_lab.bench.examinee import Examinee
@@ -11,7 +12,6 @@ from drone_lab.bench.labels import Label
 from drone_lab.bench.questions import CENTRE, Answer, Case, Question
 from drone_lab.bench.samples import Pack, SampleKind
 from drone_lab.bench.scores import Answered
-from drone_lab.digests import digest
 
 Labels = dict[Pack, dict[int, Label]]  # by the stamp of the frame
 

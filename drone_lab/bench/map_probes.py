@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from drone_core.digests import digest
 from drone_core.geometry import Pose, bearing_degrees
 from drone_core.judgment import JudgmentStatus
 from drone_core.noise import noise_stream
@@ -20,7 +21,6 @@ from drone_lab.bench.questions import STATES, Answer, Case, Question, state
 from drone_lab.bench.revisit import surveyor_for
 from drone_lab.bench.samples import Pack
 from drone_lab.bench.scores import Answered
-from drone_lab.digests import digest
 from drone_lab.mapping import Area
 from drone_lab.planner import patches
 from drone_lab.planner.candidates import Candidate, candidates_for, legs_of

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from drone_core.digests import digest
 from drone_core.judgment import JudgmentStatus
 from drone_lab.bench.labels import DIRECTIONS, REGIONS, SIDES, Label
 from drone_lab.bench.samples import Pack, Sample
-from drone_lab.digests import digest
 
 STATES = ("free", "blocked")
 YES_NO = ("yes", "no")

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from drone_core.digests import digest
 from drone_core.progress import Progress
 from drone_core.settings import Settings
 from drone_lab.bench.evaluation import Labels
 from drone_lab.bench.journal import Journal
 from drone_lab.bench.labels import Label, label_shot
 from drone_lab.bench.samples import Pack, as_pose
-from drone_lab.digests import digest
 from drone_lab.survey import Surveyor, open_surveyor
 
 

@@ -16,13 +16,13 @@ from drone_agents.sectors import angles, body_offset
 from drone_analysis.bag import Bag
 from drone_core.atomic import write_whole
 from drone_core.camera import Camera, Frame
+from drone_core.digests import digest
 from drone_core.errors import InputError
 from drone_core.geometry import Pose, level_distance
 from drone_core.judgment import Judgment, Query, QueryKind
 from drone_core.ros import standard, topics
 from drone_core.ros.records import from_message
 from drone_core.run_spec import RunFolder, RunSpec
-from drone_lab.digests import digest
 from drone_sim.world import World, world_of
 
 PACK_VERSION = 1

@@ -10,6 +10,7 @@ from filelock import FileLock, Timeout
 
 from drone_analysis.bag import DamagedRunError
 from drone_analysis.from_folders import whole_runs
+from drone_core.digests import digest
 from drone_core.errors import InputError
 from drone_core.progress import Progress
 from drone_core.run_spec import RunFolder
@@ -34,7 +35,6 @@ from drone_lab.bench.verdict import (
     identify,
     store_verdict,
 )
-from drone_lab.digests import digest, world_digest
 from drone_perception.vlm.source import require_vlm
 
 LABELS_VERSION = 1
@@ -187,7 +187,7 @@ def _verdict(results: Results, packs: Sequence[Pack], path: Path) -> Verdict:
     )
     return Verdict(
         report=str(path),
-        worlds=tuple(sorted({world_digest(pack.world) for pack in packs if pack.world})),
+        worlds=tuple(sorted({pack.world.digest for pack in packs if pack.world})),
         strategic=strategic,
         scan=scan if results.scores["scan_prod"].cases else None,
     )

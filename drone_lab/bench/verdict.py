@@ -9,14 +9,16 @@ from pydantic import Field
 
 import drone_perception
 from drone_core.atomic import write_whole
+from drone_core.digests import digest, path_digest
 from drone_core.documents import Document, read_document
 from drone_core.errors import InputError
+from drone_core.paths import RESULTS
+from drone_core.plugins import SOURCES, is_plugin, plugin_file
 from drone_core.run_spec import RunSpec
 from drone_core.settings import Settings
-from drone_lab.digests import digest, files_digest, world_digest
 from drone_sim.world import World
 
-VERDICTS = Path("runs") / "verdicts"
+VERDICTS = RESULTS / "verdicts"
 _PACKAGES = {  # the parts of drone_perception behind each of our sources
     "depth": ("grid.py", "sources", "networks"),
     "motion": ("grid.py", "sources", "flow"),
@@ -62,9 +64,8 @@ class Verdict(Document):
 def identify(settings: Settings) -> SourceId:
     judge, name = settings.judge, settings.judge.source
     if name not in _PACKAGES:
-        file = Path(name.rpartition(":")[0]) if ".py:" in name else None
-        code = _files(file) if file else []
-        return SourceId(Path(name).name, digest(Path(name).name, judge.free_m, files_digest(code)))
+        code = path_digest(plugin_file(name, SOURCES)) if is_plugin(name, SOURCES) else ""
+        return SourceId(Path(name).name, digest(Path(name).name, judge.free_m, code))
     model, tuning = {
         "depth": (settings.depth_model, ""),
         "motion": ("", repr(settings.flow)),
@@ -72,10 +73,10 @@ def identify(settings: Settings) -> SourceId:
         "vlm": (settings.vlm.model, repr([settings.vlm.temperature, settings.vlm.logprobs])),
     }[name]
     perception = Path(drone_perception.__file__).parent
-    code = [file for part in _PACKAGES[name] for file in _files(perception / part, "*.py")]
+    parts = [path_digest(perception / part, "*.py") for part in _PACKAGES[name]]
     if model and name != "vlm":
-        code += _files(perception / "weights" if model == "compact" else Path(model))
-    key = digest(name, model, tuning, judge.free_m, files_digest(code))
+        parts.append(path_digest(perception / "weights" if model == "compact" else Path(model)))
+    key = digest(name, model, tuning, judge.free_m, parts)
     return SourceId(f"{name} ({model})" if model else name, key)
 
 
@@ -96,7 +97,7 @@ def bench_note(settings: Settings, world_name: str, world: World | None = None) 
         verdict = read_document(path, Verdict) if path.is_file() else None
     except InputError as error:
         return f"{subject} has no readable bench verdict for {place}: {error}."
-    if verdict and world and path == own and world_digest(world) not in verdict.worlds:
+    if verdict and world and path == own and world.digest not in verdict.worlds:
         return f"{subject} has not been through the bench since {place} changed."
     if verdict is None:
         return f"{subject} has not been through the bench in {place}; see `dronelab bench`."
@@ -112,7 +113,3 @@ def _path(source: SourceId, place: Environment) -> Path:
 
 def _family(world: str) -> str:
     return re.sub(r"_\d+$", "_*", world)
-
-
-def _files(path: Path, pattern: str = "*") -> list[Path]:
-    return [path] if path.is_file() else [p for p in path.glob(pattern) if p.is_file()]

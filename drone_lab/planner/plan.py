@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from drone_core.atomic import write_json
+from drone_core.digests import digest
 from drone_core.documents import read_document
 from drone_core.errors import InputError
 from drone_core.maps import RegisteredMap, find_map, load_map
 from drone_core.mission import Mission, Waypoint
 from drone_core.progress import Progress
 from drone_core.settings import Settings
-from drone_lab.digests import digest, world_digest
 from drone_lab.mapping import DEFAULT_SCALE, Area, make_map, shows
 from drone_lab.planner import patches
 from drone_lab.planner.candidates import Candidate, legs_of
@@ -85,7 +85,7 @@ def map_for(
             fix = "make one of the level with `dronelab map --sim airsim`, or use --route-plan off"
         raise InputError(f"mission {mission.mission_id}: map: {fault}; {fix}")
     area = Area.around(mission.route)
-    name = f"map_{digest(world_digest(world), area)}.png"
+    name = f"map_{digest(world.digest, area)}.png"
     return find_map(name, folder) or make_map(folder / name, area, DEFAULT_SCALE, world, settings)
 
 
@@ -136,7 +136,7 @@ def _key(mission: Mission, chart: RegisteredMap, world: World | None, settings: 
     return digest(
         PLAN_VERSION,
         mission.model_dump(mode="json"),
-        [chart.digest, world and world_digest(world)],
+        [chart.digest, world and world.digest],
         [settings.vlm.model, settings.vlm.temperature, settings.vlm.logprobs],
         [patches.QUESTION, patches.CLASSES, patches.PATCH_M, patches.PATCH_PX],
         settings.plan.model_dump(exclude={"mode", "map"}),

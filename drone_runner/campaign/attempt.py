@@ -11,13 +11,14 @@ from filelock import FileLock
 
 from drone_analysis.derive import read_summary
 from drone_core.design import Cell
+from drone_core.digests import digest
 from drone_core.errors import DronelabError, InfrastructureError, InputError
 from drone_core.judgment import QueryKind, source_for
 from drone_core.run_spec import RunFolder, RunSpec
 from drone_core.settings import Settings
 from drone_perception.model_host import HostedSource, ModelHost, is_large
 from drone_runner.campaign import store
-from drone_runner.campaign.version import Version, digest
+from drone_runner.campaign.version import Version
 from drone_runner.graph import domains
 from drone_runner.graph.child import die_with_parent
 from drone_runner.graph.description import lay_out
@@ -50,7 +51,7 @@ class Outcome:
 def attempt(job: Job, on_cycle: Callable[[int], None] = lambda cycle: None) -> Outcome:
     """Safe to call twice for one run, at once or in turn: the second call finds it done."""
     place = job.lote_folder / job.place
-    lock = job.lote_folder / ".locks" / digest(str(job.place), str(job.spec.seed))
+    lock = job.lote_folder / ".locks" / digest(str(job.place), job.spec.seed)
     try:
         place.mkdir(parents=True, exist_ok=True)
         with FileLock(lock):

@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING, Any
 from filelock import FileLock, Timeout
 
 from drone_core.atomic import write_json
+from drone_core.digests import digest
 from drone_core.documents import parse_document
 from drone_core.errors import InputError
 from drone_core.run_spec import FORMAT_VERSION
 from drone_core.settings import Settings
 from drone_runner.campaign import store
-from drone_runner.campaign.version import Version, comparable, digest
+from drone_runner.campaign.version import Version, comparable
 
 if TYPE_CHECKING:  # `status` reads ledgers, and should not wait for the simulator to load
     from drone_runner.campaign.batch import Batch, Slot
@@ -129,5 +130,5 @@ def identity(batch: "Batch", version: Version) -> dict[str, Any]:
         "changed settings": comparable(changed),
         "declaration": batch.design.digest,
         "manifest": digest(*(stage.mission.model_dump_json() for stage in stages)),
-        "world": digest(*(json.dumps(stage.world_data or stage.world_name) for stage in stages)),
+        "world": digest(*(stage.world_data or stage.world_name for stage in stages)),
     }

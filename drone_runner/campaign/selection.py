@@ -4,17 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from drone_core.design import MAX_RUNS, Design, Lote
+from drone_core.digests import digest
 from drone_core.documents import read_document
 from drone_core.errors import InputError
 from drone_core.paths import RESULTS, missions_folder
 from drone_runner.campaign.batch import Batch, Choices
-from drone_runner.campaign.version import (
-    Version,
-    comparable,
-    current_version,
-    digest,
-    outside_files,
-)
+from drone_runner.campaign.version import Version, comparable, current_version, outside_files
 
 
 def protocol_file() -> Path:
@@ -72,7 +67,7 @@ def default_root(batches: Sequence[Batch], version: Version) -> Path:
     changes = comparable(batch.choices.overrides)
     changes.pop("run.sim", None)
     if changes or batch.choices.world:
-        name.append(digest(repr(sorted(changes.items())), batch.choices.world or "")[:6])
+        name.append(digest(sorted(changes.items()), batch.choices.world)[:6])
     if not batch.choices.pilot and any(set(b.seeds) - set(b.lote.seeds) for b in batches):
         name.append("other-seeds")
     return RESULTS / batch.settings.run.sim / "-".join(name)

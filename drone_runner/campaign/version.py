@@ -1,8 +1,6 @@
 """`code_version`: a digest of what flies, equal in a checkout, a wheel and a colcon install."""
 
-import hashlib
 import importlib.util
-import inspect
 import subprocess
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -11,8 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from drone_core import plugins
+from drone_core.digests import digest, path_digest
 from drone_core.errors import InputError
 from drone_core.paths import data_folder, missions_folder
+from drone_core.run_spec import DIRTY
 from drone_core.settings import Settings
 
 FLIGHT_PACKAGES = ("drone_core", "drone_sim", "drone_perception", "drone_agents", "drone_runner")
@@ -26,21 +26,12 @@ class Version:
     outside: tuple[Path, ...] = ()
 
     def __str__(self) -> str:
-        return digest(repr(sorted(self.parts.items()))) + "-dirty" * self.dirty
+        return digest(sorted(self.parts.items())) + DIRTY * self.dirty
 
     def departures(self) -> list[str]:
         """The parts that this machine, at this moment, has otherwise."""
         present = _parts(self.outside)
         return [part for part in self.parts if present.get(part) != self.parts[part]]
-
-
-def digest(*contents: str | bytes) -> str:
-    summed = hashlib.sha256()
-    for content in contents:
-        summed.update(
-            hashlib.sha256(content.encode() if isinstance(content, str) else content).digest()
-        )
-    return summed.hexdigest()[:10]
 
 
 def current_version(outside: Iterable[Path] = (), allow_dirty: bool = True) -> Version:
@@ -59,13 +50,9 @@ def current_version(outside: Iterable[Path] = (), allow_dirty: bool = True) -> V
 def outside_files(arm: str, settings: Settings) -> list[Path]:
     """The user's own code and weights that a run flies."""
     named = [(arm, plugins.ARMS), (settings.judge.source, plugins.SOURCES)]
-    code = [
-        name.rpartition(":")[0] or inspect.getfile(plugins.load_plugin(name, group))
-        for name, group in named
-        if plugins.is_plugin(name, group)
-    ]
+    code = [plugins.plugin_file(*plugin) for plugin in named if plugins.is_plugin(*plugin)]
     models = {settings.judge.depth_model, settings.judge.segmentation_model} - {"", "compact"}
-    return [Path(name) for name in (*code, *models) if Path(name).exists()]
+    return [path for path in (*code, *map(Path, models)) if path.exists()]
 
 
 def comparable(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -76,11 +63,7 @@ def comparable(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _parts(outside: Iterable[Path]) -> dict[str, str]:
-    own = sorted(
-        _digest_files(path, "*.*") if path.is_dir() else digest(path.read_bytes())
-        for path in outside
-        if path.exists()
-    )
+    own = sorted(path_digest(path) for path in outside if path.exists())
     return {**_shipped_parts(), **({"outside files": digest(*own)} if own else {})}
 
 
@@ -88,9 +71,11 @@ def _parts(outside: Iterable[Path]) -> dict[str, str]:
 def _shipped_parts() -> dict[str, str]:
     folders = [_package_folder(name) for name in FLIGHT_PACKAGES]
     return {
-        "code": digest(*(_digest_files(folder, "*.py") for folder in folders)),
-        "missions": _digest_files(missions_folder(), "*.json", "*.yaml"),
-        "weights": _digest_files(_package_folder("drone_perception"), "weights/*"),
+        "code": digest(*(path_digest(folder, "*.py") for folder in folders)),
+        "missions": digest(
+            *(path_digest(missions_folder(), kind) for kind in ("*.json", "*.yaml"))
+        ),
+        "weights": path_digest(_package_folder("drone_perception") / "weights"),
     }
 
 
@@ -98,11 +83,6 @@ def _package_folder(name: str) -> Path:
     package = importlib.util.find_spec(name)
     assert package and package.origin
     return Path(package.origin).parent
-
-
-def _digest_files(folder: Path, *patterns: str) -> str:
-    files = sorted(file for pattern in patterns for file in folder.rglob(pattern) if file.is_file())
-    return digest(*(part for f in files for part in (str(f.relative_to(folder)), f.read_bytes())))
 
 
 def _git(*words: str) -> str:
