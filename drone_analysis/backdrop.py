@@ -7,26 +7,18 @@ import cv2
 import numpy as np
 
 from drone_core.errors import InputError
+from drone_core.extent import Extent
 from drone_core.geometry import Array
 from drone_core.maps import RegisteredMap, find_map
 from drone_core.run_spec import RunFolder, RunSpec
 from drone_sim.world import World, world_of
 
-Bounds = tuple[float, float, float, float]  # west, east, south, north
-MARGIN_M = 18.0
+MARGIN_M = 18.0  # round what was flown
 
 
 class Backdrop(NamedTuple):
     image: Array | None  # RGB, north up
     description: str
-
-
-def bounds_of(points: Array, least_aspect: float, most_aspect: float) -> Bounds:
-    """A rectangle round NED points, whose width over its height lies between two limits."""
-    x, y = (points.min(axis=0) + points.max(axis=0))[:2] / 2
-    height, width = np.ptp(points[:, :2], axis=0) + 2 * MARGIN_M
-    width, height = max(width, height * least_aspect), max(height, width / most_aspect)
-    return y - width / 2, y + width / 2, x - height / 2, x + height / 2
 
 
 def map_of(spec: RunSpec, folder: RunFolder) -> RegisteredMap | None:
@@ -37,15 +29,14 @@ def map_of(spec: RunSpec, folder: RunFolder) -> RegisteredMap | None:
     return None
 
 
-def backdrop(spec: RunSpec, folder: RunFolder, bounds: Bounds, width_px: int) -> Backdrop:
-    west, east, south, north = bounds
-    size = width_px, max(1, round(width_px * (north - south) / (east - west)))
+def backdrop(spec: RunSpec, folder: RunFolder, extent: Extent, width_px: int) -> Backdrop:
+    size = width_px, max(1, round(width_px * extent.height / extent.width))
     if world := world_of(spec):
-        return Backdrop(_draw(world, bounds, size), f"the stand-in world {world.name}")
+        return Backdrop(_draw(world, extent, size), f"the stand-in world {world.name}")
     try:
         if registered := map_of(spec, folder):
-            side = max(east - west, north - south)
-            square = registered.patch((south + north) / 2, (west + east) / 2, side, max(size))
+            side = max(extent.width, extent.height)
+            square = registered.patch(*extent.centre, side, max(size))
             left, top = ((max(size) - length) // 2 for length in size)
             image = square[top : top + size[1], left : left + size[0]]
             paled = cv2.convertScaleAbs(image, alpha=0.6, beta=102)  # so that lines stand out
@@ -55,7 +46,7 @@ def backdrop(spec: RunSpec, folder: RunFolder, bounds: Bounds, width_px: int) ->
     return Backdrop(None, "no map, since none is registered")
 
 
-def _draw(world: World, bounds: Bounds, size: tuple[int, int]) -> Array:
+def _draw(world: World, extent: Extent, size: tuple[int, int]) -> Array:
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure
 
@@ -63,7 +54,7 @@ def _draw(world: World, bounds: Bounds, size: tuple[int, int]) -> Array:
 
     figure = Figure(figsize=(size[0] / 128, size[1] / 128), dpi=128)
     axes = figure.add_axes((0, 0, 1, 1))
-    draw_world(axes, world, bounds)
+    draw_world(axes, world, extent)
     axes.set_aspect("auto")
     axes.set_axis_off()
     figure.set_facecolor(axes.get_facecolor())

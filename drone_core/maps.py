@@ -14,6 +14,7 @@ from drone_core.atomic import write_json, write_whole
 from drone_core.digests import digest, path_digest
 from drone_core.documents import Document, parse_document, validate
 from drone_core.errors import InputError
+from drone_core.extent import Extent
 from drone_core.geometry import Array
 from drone_core.paths import missions_folder
 
@@ -64,11 +65,9 @@ class RegisteredMap:
         return _read_object(path) if path.is_file() else {}
 
     @property
-    def extent(self) -> tuple[float, float, float, float]:
-        """West, east, south and north edges in metres, as matplotlib's imshow takes them."""
-        half_x, half_y = (side / self.scale / 2 for side in self.image.shape[:2])
-        x, y = self.centre
-        return y - half_y, y + half_y, x - half_x, x + half_x
+    def extent(self) -> Extent:
+        rows, columns = self.image.shape[:2]
+        return Extent.centred(*self.centre, columns / self.scale, rows / self.scale)
 
     @cached_property
     def digest(self) -> str:

@@ -4,15 +4,17 @@ import itertools
 import math
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import cv2
 import numpy as np
 from scipy.ndimage import distance_transform_edt, minimum_filter
 
 from drone_core.errors import InputError
+from drone_core.extent import Extent
 from drone_core.geometry import Array
 from drone_core.maps import RegisteredMap, save_map
+from drone_core.mission import Mission
 from drone_core.progress import Progress
 from drone_core.settings import Settings
 from drone_lab.survey import OVERHEAD_FOV_DEG, OVERHEAD_M, Shot, open_surveyor
@@ -27,25 +29,16 @@ LEAN_M = 15.0  # twice the ground that a 100 m tower hides at the edge of a tile
 TILE_M = 120.0  # well inside a shot, even a 16:9 one, since roofs lean outwards
 
 
-class Area(NamedTuple):
-    south: float
-    north: float
-    west: float
-    east: float
-
-    @classmethod
-    def around(cls, points: Array, margin_m: float = ROUTE_MARGIN_M) -> "Area":
-        (south, west), (north, east) = points[:, :2].min(axis=0), points[:, :2].max(axis=0)
-        edges = south - margin_m, north + margin_m, west - margin_m, east + margin_m
-        return cls(*(float(round(edge)) for edge in edges))
+def area_to_map(mission: Mission) -> Extent:
+    return Extent.around(mission.route, ROUTE_MARGIN_M)
 
 
 def make_map(
-    path: Path, area: Area, scale: float, world: World | None, settings: Settings
+    path: Path, area: Extent, scale: float, world: World | None, settings: Settings
 ) -> RegisteredMap:
     """Maps a world of the embedded simulator or, given none, the level that AirSim has open."""
     rows, columns = _size(area, scale)
-    centre = (area.south + area.north) / 2, (area.west + area.east) / 2
+    centre = area.centre
     image, heights = np.zeros((rows, columns, 3), np.uint8), np.zeros((rows, columns), np.float32)
     side = math.ceil(TILE_M * scale)
     corners = list(itertools.product(range(0, rows, side), range(0, columns, side)))
@@ -116,10 +109,10 @@ def _fill_hidden(colours: Array, tops: Array, scale: float) -> tuple[Array, Arra
     return colours, tops
 
 
-def _size(area: Area, scale: float) -> tuple[int, int]:
+def _size(area: Extent, scale: float) -> tuple[int, int]:
     if not 0 < scale <= MAX_SCALE:
         raise InputError(f"scale: must be over 0 and at most {MAX_SCALE:g} px/m, not {scale:g}")
-    rows, columns = (area.north - area.south) * scale, (area.east - area.west) * scale
+    rows, columns = area.height * scale, area.width * scale
     if not (rows >= 1 and columns >= 1):
         raise InputError("area: south must be less than north, and west less than east")
     if rows * columns > MAX_MAP_PIXELS:

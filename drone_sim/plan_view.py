@@ -9,6 +9,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 
+from drone_core.extent import Extent
 from drone_core.geometry import Array
 from drone_core.mission import Mission
 from drone_sim.materials import MATERIALS
@@ -16,7 +17,6 @@ from drone_sim.route_check import Leg
 from drone_sim.solids import expand, footprints
 from drone_sim.world import World
 
-Bounds = tuple[float, float, float, float]  # as matplotlib's extent: y from, y to, x from, x to
 GROUND_COLOURS = {
     "grass": "#edf2e2",
     "soil": "#f0eadc",
@@ -33,14 +33,14 @@ MARGIN_M = 30.0
 MAX_NUMBERS = 40
 
 
-def draw_world(axes: Axes, world: World, bounds: Bounds) -> None:
+def draw_world(axes: Axes, world: World, extent: Extent) -> None:
     """Draws beneath whatever else the axes hold. Taller buildings are darker."""
     solids, _ = expand(world)
     reach = np.hypot(solids["hx"], solids["hy"]) + solids["radius"]
-    west, east, south, north = bounds
+    x, y = extent.centre
     solids = solids[
-        (np.abs(solids["y"] - (west + east) / 2) < (east - west) / 2 + reach)
-        & (np.abs(solids["x"] - (south + north) / 2) < (north - south) / 2 + reach)
+        (np.abs(solids["y"] - y) < extent.width / 2 + reach)
+        & (np.abs(solids["x"] - x) < extent.height / 2 + reach)
     ]
     solids = solids[np.argsort(solids["hz"] - solids["z"], kind="stable")]
     paint, lobes = solids[solids["paint"] & (solids["z"] > -0.1)], solids[solids["radius"] > 0]
@@ -59,14 +59,7 @@ def draw_world(axes: Axes, world: World, bounds: Bounds) -> None:
         layer.set(zorder=0, rasterized=True)
         axes.add_collection(layer, autolim=False)
     axes.set(facecolor=GROUND_COLOURS[world.ground], aspect="equal")
-    axes.set(xlim=(west, east), ylim=(south, north))
-
-
-def bounds_round(points: Array) -> Bounds:
-    """A square that holds NED points, with a margin."""
-    (x, y), half = (points.min(0) + points.max(0))[:2] / 2, np.ptp(points[:, :2], axis=0).max() / 2
-    half += MARGIN_M
-    return y - half, y + half, x - half, x + half
+    axes.set(xlim=extent[:2], ylim=extent[2:])
 
 
 def save_route(
@@ -76,7 +69,8 @@ def save_route(
     figure = Figure(figsize=(8, 8))
     axes = figure.add_subplot(xlabel="y, east (m)", ylabel="x, north (m)")
     axes.set_title(f"{mission.mission_id} in {world.name}", parse_math=False)
-    draw_world(axes, world, bounds_round(np.vstack([mission.route, shortest])))
+    extent = Extent.around(np.vstack([mission.route, shortest]), MARGIN_M)
+    draw_world(axes, world, extent.grown_to_aspect(1, 1))
     _draw_legs(axes, [leg for leg in legs if not leg.blocked_by], "clear leg", "-", "#0072b2")
     _draw_legs(axes, [leg for leg in legs if leg.blocked_by], "blocked leg", "--", "#d53e00")
     if any(leg.blocked_by for leg in legs):

@@ -8,10 +8,11 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from drone_analysis import palette
-from drone_analysis.backdrop import Bounds, backdrop, bounds_of
+from drone_analysis.backdrop import MARGIN_M, backdrop
 from drone_analysis.report.easel import FOOT, WIDTH, place, shortened
 from drone_analysis.route import Polyline
 from drone_analysis.study import Run, Sample, grouped
+from drone_core.extent import Extent
 from drone_core.geometry import Array
 from drone_core.mission import Mission
 
@@ -26,20 +27,20 @@ def trajectories(tracks: dict[Run, Array], colours: palette.Colours) -> tuple[Fi
     assert folder
     everything = np.vstack([spec.mission.route, *(track[:, :3] for track in tracks.values())])
     by_cell = grouped(tracks, lambda run: run["cell"])
-    bounds, columns, width, height = _layout(everything, len(by_cell))
+    extent, columns, width, height = _layout(everything, len(by_cell))
     rows, base = math.ceil(len(by_cell) / columns), FOOT + PROFILE_HEIGHT + 0.7
     figure = Figure(figsize=(WIDTH, base + rows * (height + 0.35)))
-    image, description = backdrop(spec, folder, bounds, round(width * 130))
+    image, description = backdrop(spec, folder, extent, round(width * 130))
     profile = place(figure, 0.6, FOOT + 0.45, WIDTH - 0.7, PROFILE_HEIGHT)
     for index, (cell, runs) in enumerate(by_cell.items()):
         row, column = divmod(index, columns)
         bottom = base + (rows - 1 - row) * (height + 0.35)
         axes = place(figure, 0.05 + column * (width + 0.1), bottom, width, height)
         if image is not None:
-            axes.imshow(image, extent=bounds, interpolation="none", aspect="auto")
+            axes.imshow(image, extent=extent, interpolation="none", aspect="auto")
         finished = f"{Sample(runs).successes} of {len(runs)} finished"
         outcome = finished if runs[1:] else runs[0]["termination_reason"]
-        _frame(axes, bounds, f"{shortened(cell, 20)} · {outcome}")
+        _frame(axes, extent, f"{shortened(cell, 20)} · {outcome}")
         _draw_mission(axes, spec.mission, spec.planned_mission)
         _draw_runs(axes, {run: tracks[run][:, [1, 0]] for run in runs}, colours[cell])
         _draw_runs(profile, {run: tracks[run][:, [3, 2]] * [1, -1] for run in runs}, colours[cell])
@@ -47,22 +48,22 @@ def trajectories(tracks: dict[Run, Array], colours: palette.Colours) -> tuple[Fi
     return figure, description
 
 
-def _layout(points: Array, count: int) -> tuple[Bounds, int, float, float]:
+def _layout(points: Array, count: int) -> tuple[Extent, int, float, float]:
     """Wide maps go two to a row, and tall ones up to four."""
     height_m, width_m = np.ptp(points[:, :2], axis=0) + 1
     columns = min(count, 2 if width_m > 1.1 * height_m and count != 3 else 3 if count > 4 else 4)
     width = (WIDTH - 0.1 * columns) / columns
-    west, east, south, north = bounds = bounds_of(points, width / 4.2, max(2.0, width / 3))
-    return bounds, columns, width, width * (north - south) / (east - west)
+    extent = Extent.around(points, MARGIN_M).grown_to_aspect(width / 4.2, max(2.0, width / 3))
+    return extent, columns, width, width * extent.height / extent.width
 
 
-def _frame(axes: Axes, bounds: Bounds, title: str) -> None:
-    west, east, south, north = bounds
+def _frame(axes: Axes, extent: Extent, title: str) -> None:
+    west, east, south, north = extent
     axes.set(xlim=(west, east), ylim=(south, north), title=title)
     axes.set_axis_off()
-    decade = 10 ** math.floor(math.log10((east - west) / 5))
-    length = max(step * decade for step in (1, 2, 5) if step * decade <= (east - west) / 5)
-    x, y = west + 0.03 * (east - west), south + 0.04 * (north - south)
+    decade = 10 ** math.floor(math.log10(extent.width / 5))
+    length = max(step * decade for step in (1, 2, 5) if step * decade <= extent.width / 5)
+    x, y = west + 0.03 * extent.width, south + 0.04 * extent.height
     axes.plot([x, x + length], [y, y], color=palette.INK, linewidth=2, solid_capstyle="butt")
     axes.annotate(f"{length:g} m", (x, y), (0, 4), textcoords="offset points", size=8)
 

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 import numpy as np
 
-from drone_analysis.backdrop import backdrop, bounds_of
+from drone_analysis.backdrop import MARGIN_M, backdrop
 from drone_analysis.bag import Bag
 from drone_analysis.flight import Flight, load_flight
 from drone_analysis.metrics import Measurements
@@ -18,6 +18,7 @@ from drone_analysis.viewer.story import ending, story
 from drone_analysis.viewer.video import resized, write_video
 from drone_analysis.writing import write_text
 from drone_core.camera import decode_jpeg, encode_jpeg
+from drone_core.extent import Extent
 from drone_core.geometry import Array
 from drone_core.progress import Progress
 from drone_core.ros import topics
@@ -60,10 +61,11 @@ def _counted(pictures: Iterator[Array], title: str, total: int) -> Iterator[Arra
 
 
 def _map(folder: RunFolder, flight: Flight) -> dict[str, Any]:
-    bounds = bounds_of(np.vstack([flight.position, flight.mission.route]), 4 / 3, 4 / 3)
-    image, description = backdrop(flight.spec, folder, bounds, MAP_WIDTH)
+    points = np.vstack([flight.position, flight.mission.route])
+    extent = Extent.around(points, MARGIN_M).grown_to_aspect(4 / 3, 4 / 3)
+    image, description = backdrop(flight.spec, folder, extent, MAP_WIDTH)
     picture = "" if image is None else data_url("image/jpeg", encode_jpeg(image, 88))
-    return {"map": {"bounds": bounds, "picture": picture, "description": description}}
+    return {"map": {"bounds": extent, "picture": picture, "description": description}}
 
 
 class _Footage:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from drone_core.digests import digest
+from drone_core.extent import Extent
 from drone_core.geometry import Pose, bearing_degrees
 from drone_core.judgment import JudgmentStatus
 from drone_core.noise import noise_stream
@@ -21,7 +22,6 @@ from drone_lab.bench.questions import STATES, Answer, Case, Question, state
 from drone_lab.bench.revisit import surveyor_for
 from drone_lab.bench.samples import Pack
 from drone_lab.bench.scores import Answered
-from drone_lab.mapping import Area
 from drone_lab.planner import patches
 from drone_lab.planner.candidates import Candidate, candidates_for, legs_of
 from drone_lab.planner.choice import Inspector, State
@@ -82,7 +82,7 @@ class MapProbes:
         return [Case(each.key, each.group, (self._truths[each.key],)) for each in subjects]
 
     def _patches(self) -> list[Subject]:
-        area = Area.around(self._mission.route, NEIGHBOURHOOD_M)
+        area = Extent.around(self._mission.route, NEIGHBOURHOOD_M)
         low, high = (area.south, area.west), (area.north, area.east)
         places = noise_stream("map probe", "places").uniform(low, high, (PLACES, 2)).round()
         return [

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
+from drone_core.extent import Extent
 from drone_core.maps import RegisteredMap
 from drone_core.mission import Mission
-from drone_lab.mapping import Area
 from drone_lab.planner.choice import LegChoice, State
 
 MARKS = {
@@ -39,7 +39,7 @@ def draw_plan(
         if found := [p for each in inspections for p in each.patches if p.state is state]:
             east, north = [p.y for p in found], [p.x for p in found]
             axes.plot(east, north, marker, ms=size, mfc=colour, mec="black", mew=0.5, label=state)
-    area = Area.around(np.vstack([each.candidate.points for each in inspections]), 30)
+    area = Extent.around(np.vstack([each.candidate.points for each in inspections]), 30)
     axes.set(xlim=(area.west, area.east), ylim=(area.south, area.north))
     axes.set(xlabel="y, east (m)", ylabel="x, north (m)")
     axes.set_title(title, size=10, parse_math=False)

@@ -14,7 +14,7 @@ from drone_core.maps import RegisteredMap, find_map, load_map
 from drone_core.mission import Mission, Waypoint
 from drone_core.progress import Progress
 from drone_core.settings import Settings
-from drone_lab.mapping import DEFAULT_SCALE, Area, make_map, shows
+from drone_lab.mapping import DEFAULT_SCALE, area_to_map, make_map, shows
 from drone_lab.planner import patches
 from drone_lab.planner.candidates import Candidate, legs_of
 from drone_lab.planner.choice import Inspector, LegChoice
@@ -84,7 +84,7 @@ def map_for(
         if airsim:
             fix = "make one of the level with `dronelab map --sim airsim`, or use --route-plan off"
         raise InputError(f"mission {mission.mission_id}: map: {fault}; {fix}")
-    area = Area.around(mission.route)
+    area = area_to_map(mission)
     name = f"map_{digest(world.digest, area)}.png"
     return find_map(name, folder) or make_map(folder / name, area, DEFAULT_SCALE, world, settings)
 

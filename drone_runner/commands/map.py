@@ -31,8 +31,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from drone_core.extent import Extent
     from drone_core.mission import find_mission, load_mission
-    from drone_lab.mapping import DEFAULT_SCALE, Area, make_map
+    from drone_lab.mapping import DEFAULT_SCALE, area_to_map, make_map
     from drone_sim.world import load_world, world_for
 
     settings, world = settings_from(args), None
@@ -49,7 +50,8 @@ def run(args: argparse.Namespace) -> None:
         world = load_world(level)
     else:
         raise InputError("name a MISSION or a --world to map")
-    area = Area(*args.area or (Area.around(mission.route) if mission else DEFAULT_AREA))
+    south, north, west, east = args.area or DEFAULT_AREA
+    area = area_to_map(mission) if mission and not args.area else Extent(west, east, south, north)
     name = args.name or (mission and mission.map) or f"{Path(level or 'airsim').stem}_ortho.png"
     path = args.out / Path(Path(name).name or "map").with_suffix(".png")
     if not args.replace and (path.exists() or path.with_suffix(".json").exists()):

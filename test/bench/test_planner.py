@@ -9,10 +9,11 @@ from flights import dronelab, lote_words, write_experiment, write_mission
 from vlm_server import completion, pictures_of, serving
 
 from drone_core.errors import InfrastructureError, InputError
+from drone_core.extent import Extent
 from drone_core.maps import load_map
 from drone_core.mission import find_mission, load_mission
 from drone_core.settings import Settings
-from drone_lab.mapping import Area, make_map
+from drone_lab.mapping import area_to_map, make_map
 from drone_lab.planner import plan_route
 from drone_lab.planner.candidates import candidates_for
 from drone_runner.cli import main
@@ -46,7 +47,7 @@ def knows(chart, world):
 
 def planned_by_one_who_knows(manifest, world, heights=True):
     mission, path = load_mission(manifest), Path("maps/chart.png")
-    chart = make_map(path, Area.around(mission.route), 2, world, Settings())
+    chart = make_map(path, area_to_map(mission), 2, world, Settings())
     if not heights:
         path.with_suffix(".heights.png").unlink()
     with serving(knows(chart, world)) as server:
@@ -130,7 +131,7 @@ def test_a_dead_server_stops_the_lote():
 
 def test_a_map_of_our_world_does_not_serve_airsim():
     mission = load_mission("minisim_clear").model_copy(update={"map": "chart.png"})
-    make_map(Path("maps/chart.png"), Area(0, 9, 0, 9), 1, load_world("minisim"), Settings())
+    make_map(Path("maps/chart.png"), Extent(0, 9, 0, 9), 1, load_world("minisim"), Settings())
     with pytest.raises(InputError, match="dronelab map --sim airsim"):
         plan_route(
             mission, Path("m.json"), None, Settings().changed({"run.sim": "airsim"}), Path("plan")
