@@ -1,12 +1,12 @@
 """Writes a report as one offline page, as Markdown, and its tables as LaTeX or plain text."""
 
 import os
-import re
 from collections import Counter
 from pathlib import Path
 from urllib.parse import quote
 
-from drone_analysis import palette
+from drone_analysis import markdown, palette
+from drone_analysis.markdown import escaped
 from drone_analysis.pages import data_url, render
 from drone_analysis.report.blocks import Block, Finding, Notice, Picture, Report, Table
 from drone_analysis.study import Run
@@ -54,39 +54,31 @@ def _segments(shares: Counter[str]) -> list[tuple[str, float, str]]:
 
 
 def write_markdown(report: Report, path: Path) -> None:
-    facts = "\n".join(f"- {name}: {_markdown(fact)}" for name, fact in report.facts.items())
-    parts = [f"# {_markdown(report.title)}", facts, *(_paragraph(n, "") for n in report.notices)]
+    facts = "\n".join(f"- {name}: {escaped(fact)}" for name, fact in report.facts.items())
+    parts = [f"# {escaped(report.title)}", facts, *(_paragraph(n, "") for n in report.notices)]
     for section in report.sections:
-        parts.append(f"## {_markdown(section.title)}")
+        parts.append(f"## {escaped(section.title)}")
         parts += [_paragraph(block, section.source) for block in section.blocks]
     write_text(path, "\n\n".join(parts) + "\n")
 
 
 def _paragraph(block: Block, source: str) -> str:
     if isinstance(block, str):
-        return _markdown(block)
+        return escaped(block)
     if isinstance(block, Notice):
-        return f"> {_markdown(block.text)}"
+        return f"> {escaped(block.text)}"
     if isinstance(block, Verdict):
         lead = f"{block.claim}. {block.reason}"
         block = Finding(f"{block.name}: {block.outcome}", lead, block.evidence)
     if isinstance(block, Finding):
-        head = f"**{_markdown(block.title)}.** {_markdown(block.lead)}"
-        return "\n".join([head, "", *(f"- {_markdown(line)}" for line in block.points)]).strip()
+        head = f"**{escaped(block.title)}.** {escaped(block.lead)}"
+        return "\n".join([head, "", *(f"- {escaped(line)}" for line in block.points)]).strip()
     if isinstance(block, Picture):
-        body = f"![{_markdown(block.title)}](figures/{block.name}.svg)"
+        body = f"![{escaped(block.title)}](figures/{block.name}.svg)"
     else:
-        rule = ["--:" if right else "---" for right in block.numeric()]
-        header, *rows = ([*map(_markdown, row)] for row in block.texts())
-        body = "\n".join(f"| {' | '.join(line)} |" for line in [header, rule, *rows])
-    return f"### {_markdown(block.title)}\n\n{body}\n\n{_markdown(f'{block.caption} {source}')}"
-
-
-def _markdown(text: str) -> str:
-    """Escapes what could open a tag, link or style. An underscore within a word opens none."""
-    opening = r"[\\`*|#$~]|(?<=\])[(\[:]|(?<![^\W_])_|_(?![^\W_])"
-    escaped = re.sub(opening, r"\\\g<0>", " ".join(text.split()))
-    return escaped.replace("&", "&amp;").replace("<", "&lt;")
+        header, *rows = ([*map(escaped, row)] for row in block.texts())
+        body = markdown.table(header, rows, block.numeric())
+    return f"### {escaped(block.title)}\n\n{body}\n\n{escaped(f'{block.caption} {source}')}"
 
 
 def write_latex(report: Report, folder: Path) -> None:

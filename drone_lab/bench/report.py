@@ -1,12 +1,14 @@
 """Stage 5: the report on each source and environment, and the one across them all."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 from pathlib import Path
 
 from pydantic import ValidationError
 
+from drone_analysis.markdown import escaped, table
+from drone_analysis.wording import NONE
+from drone_analysis.writing import write_text
 from drone_core.atomic import write_whole
 from drone_core.errors import InputError
 from drone_lab.bench.results import COMPARED_WITHIN_M, DANGER_M, CellShares, Results
@@ -15,7 +17,6 @@ from drone_perception.vlm.prompts import CELL_NAMES
 
 CROSS_REPORT = "cross_report.md"
 GALLERY = "misses.jpg"
-NONE = "–"
 RULE = (
     f"A question passes with a balanced accuracy of at least {PASS_ACCURACY} whose 95 % interval,"
     " from a bootstrap over runs, lies above chance, pooled and within positions. An unusable"
@@ -29,10 +30,10 @@ def write_report(
     folder.mkdir(parents=True, exist_ok=True)
     scores = results.scores.items()
     parts = [
-        f"# {_plain(results.source)} in {_plain(results.environment)}",
+        f"# {escaped(results.source)} in {escaped(results.environment)}",
         f"**{_headline(results.scores['grid_prod'])}** on the strategic query. {RULE}",
         _data(results),
-        _table(
+        table(
             ["Question", "Asks", "Cases", "Runs", "Balanced accuracy", "AUC", "Result"],
             (
                 [f"`{name}`", about[name], *_main_figures(score), _headline(score)]
@@ -40,7 +41,7 @@ def write_report(
             ),
         ),
         "## How it answers",
-        _table(
+        table(
             [
                 "Question",
                 "Commonest answer",
@@ -52,7 +53,7 @@ def write_report(
             ],
             ([f"`{name}`", *_habits(score)] for name, score in scores if score.cases),
         ),
-        results.unusable_reply and f"An unusable reply: {_plain(results.unusable_reply)}",
+        results.unusable_reply and f"An unusable reply: {escaped(results.unusable_reply)}",
         *_grid_section(results),
     ]
     (folder / GALLERY).unlink(missing_ok=True)
@@ -71,7 +72,7 @@ def write_cross_report(reports: Path, path: Path) -> Path:
     for _, group in groupby(found, lambda folder: folder.parent):
         own = {folder: found[folder] for folder in group}
         links = [
-            f"[{_plain(results.environment)}]({folder.relative_to(path.parent)}/report.md)"
+            f"[{escaped(results.environment)}]({folder.relative_to(path.parent)}/report.md)"
             for folder, results in own.items()
         ]
         rows = []
@@ -80,8 +81,8 @@ def write_cross_report(reports: Path, path: Path) -> Path:
             cells = [f"{_interval(s.accuracy, s)} {_headline(s)}" if s else NONE for s in scores]
             rows.append([f"`{name}`", *cells, overall(score for score in scores if score)])
         last = max(own.values(), key=lambda results: results.time)
-        parts += [f"## {_plain(last.source)}, {last.time:%Y-%m-%d %H:%M} UTC"]
-        parts += [_table(["Question", *links, "Everywhere"], rows)]
+        parts += [f"## {escaped(last.source)}, {last.time:%Y-%m-%d %H:%M} UTC"]
+        parts += [table(["Question", *links, "Everywhere"], rows)]
     return _write(path, parts)
 
 
@@ -145,7 +146,7 @@ def _grid_section(results: Results) -> list[str]:
 def _cell_table(cells: CellShares) -> str:
     shares = [f"{a:.0%} / {t:.0%}" for a, t in zip(cells.answered, cells.true, strict=True)]
     rows = ([CELL_NAMES[first][1], *shares[first : first + 3]] for first in (0, 3, 6))
-    return _table(["Row", "A", "B", "C"], rows)
+    return table(["Row", "A", "B", "C"], rows)
 
 
 def _main_figures(score: Score) -> list[str]:
@@ -181,15 +182,6 @@ def _percent(share: float | None) -> str:
     return NONE if share is None else f"{share:.0%}"
 
 
-def _plain(text: object) -> str:
-    """A user's name or a model's reply, as Markdown that shows it and does nothing else."""
-    return re.sub(r"([\\`*_\[\]<>|&#!])", r"\\\1", " ".join(str(text).split()))
-
-
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
-
-
 def _read(path: Path) -> Results:
     try:
         return Results.model_validate_json(path.read_bytes())
@@ -198,5 +190,5 @@ def _read(path: Path) -> Results:
 
 
 def _write(path: Path, parts: Sequence[str]) -> Path:
-    write_whole(path, ("\n\n".join(filter(None, parts)) + "\n").encode())
+    write_text(path, "\n\n".join(filter(None, parts)) + "\n")
     return path

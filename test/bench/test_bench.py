@@ -68,7 +68,7 @@ def test_a_blind_source_fails_and_the_report_says_why(campaign, shared_out, name
     Bench(campaign, shared_out, control(name), Sizes(per_class=30)).run()
     assert re.search(rf"\*\*FAIL: {reason}", report_of(shared_out, name))
     assert re.search(f"FAIL: {reason}", (shared_out / "cross_report.md").read_text())
-    assert (name == "Broken") == (r"\<b\>oops" in report_of(shared_out, name))
+    assert (name == "Broken") == ("&lt;b>oops" in report_of(shared_out, name))
     note = bench_note(control(name), "citysim")
     assert "has NOT passed" in note and re.search(reason, note)
 
