@@ -39,9 +39,7 @@ def _flight(width: int, height: int) -> list[Frame]:
     start = Pose.at(0, 0, -10, bearing_degrees(*mission.points[[0, -1]]))
     vehicle, frames = EmbeddedVehicle(world, settings, "benchmark", start), []
     for cycle in range(FRAMES):
-        reading = vehicle.sense()
-        telemetry = reading.telemetry
-        frames.append(Frame(telemetry.stamp_ns, reading.jpeg, telemetry.pose, vehicle.camera))
+        frames.append(vehicle.sense().frame(vehicle.camera))
         vehicle.apply(Command(vx=2.5, yaw_rate=15 if (cycle + 5) // 10 % 2 else -15))
     return frames
 

@@ -1,6 +1,7 @@
 """What an arm may do besides choosing an action: set a sub-goal, ask the slow loop, log events."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,11 +9,27 @@ from drone_agents.sectors import angles, body_offset
 from drone_agents.stall import StallDetector
 from drone_agents.tracker import Tracker
 from drone_core.decision import Event, EventKind
-from drone_core.geometry import level_distance
+from drone_core.geometry import Array, Pose, level_distance
 from drone_core.judgment import Query, QueryKind
 from drone_core.mission import Mission
 from drone_core.settings import Settings
 from drone_core.vehicle_records import Telemetry
+
+
+def query_towards(goal: Array, label: str, pose: Pose, stamp_ns: int) -> Query:
+    """The strategic question about one frame, not yet numbered."""
+    azimuth, elevation = angles(body_offset(pose, goal))
+    return Query(
+        stamp_ns=stamp_ns,
+        id=0,
+        kind=QueryKind.STRATEGIC,
+        frame_stamps_ns=(stamp_ns,),
+        goal_label=label,
+        goal_distance_m=level_distance(pose.position, goal),
+        goal_azimuth_deg=azimuth,
+        goal_elevation_deg=elevation,
+        altitude_m=pose.altitude,
+    )
 
 
 class Cockpit:
@@ -42,19 +59,13 @@ class Cockpit:
         """Sends frames to the slow loop, by default this cycle's. Returns the query's id."""
         if self._query:
             raise RuntimeError("an arm may ask only once in a cycle")
-        pose, goal = telemetry.pose, self.tracker.waypoint
-        azimuth, elevation = angles(body_offset(pose, goal))
         self._queries += 1
-        self._query = Query(
-            stamp_ns=telemetry.stamp_ns,
+        stamp_ns, tracker = telemetry.stamp_ns, self.tracker
+        self._query = replace(
+            query_towards(tracker.waypoint, tracker.label, telemetry.pose, stamp_ns),
             id=self._queries,
             kind=QueryKind(kind),
-            frame_stamps_ns=tuple(frame_stamps_ns) or (telemetry.stamp_ns,),
-            goal_label=self.tracker.label,
-            goal_distance_m=level_distance(pose.position, goal),
-            goal_azimuth_deg=azimuth,
-            goal_elevation_deg=elevation,
-            altitude_m=pose.altitude,
+            frame_stamps_ns=tuple(frame_stamps_ns) or (stamp_ns,),
         )
         return self._queries
 

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from drone_agents.tracker import Leg, Tracker
-from drone_core.geometry import Array, bearing_degrees, level_distance, wrap_degrees
+from drone_core.geometry import Array, bearing_degrees, clip, level_distance, wrap_degrees
 from drone_core.settings import Settings
 from drone_core.vehicle_records import Command, Telemetry
 
@@ -27,10 +27,6 @@ class Guidance:
     dz_m: float  # down to the height that the leg has here
     bearing_error_deg: float  # from the nose to the wanted heading, right positive
     z_path_blocked: bool = False  # a ceiling that was found lies under the target
-
-
-def clip(value: float, limit: float) -> float:
-    return max(-limit, min(limit, value))
 
 
 def turn_rate(error_deg: float, closing_s: float, limit: float, period_s: float) -> float:

@@ -61,7 +61,7 @@ class Lookout:
         used[::2] = False  # tubes are tall, and need fewer rows
         if not (used.any() or len(self._points)):
             return
-        offsets = (camera.rays(*GRID)[used] * depth[used, None]) @ pose.rotation.T
+        offsets = camera.offsets(depth, used, pose)
         fresh = pose.position + offsets[np.abs(offsets[:, 2]) < 2 * LAYER_M]
         fresh = fresh[fresh[:, 2] < -1]  # not the ground
         kept = (self._times_s > sighting.time_s - KEPT_S) & ~self._seen_through(sighting, depth)

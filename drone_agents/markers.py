@@ -46,10 +46,8 @@ class Markers:
 
 
 def _measured_points(observation: Observation) -> Array:
-    pose, grid = observation.telemetry.pose, observation.field.depth
-    seen = np.isfinite(grid.metres)
-    rays = observation.camera.rays(grid.height, grid.width)[seen]
-    return pose.position + (rays * grid.metres[seen, None]) @ pose.rotation.T
+    pose, depth = observation.telemetry.pose, observation.field.depth.metres
+    return pose.position + observation.camera.offsets(depth, np.isfinite(depth), pose)
 
 
 def _free_rays(observation: Observation) -> Iterable[Array]:

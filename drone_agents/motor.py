@@ -2,9 +2,11 @@
 
 import math
 
-from drone_agents.guidance import HEIGHT_GAIN, clip
+from numba.extending import register_jitable
+
+from drone_agents.guidance import HEIGHT_GAIN
 from drone_agents.tracker import FLOOR_M
-from drone_core.geometry import Array, Pose
+from drone_core.geometry import Array, Pose, clip
 from drone_core.settings import Settings
 from drone_core.surroundings import Surroundings
 from drone_core.vehicle_records import Command, Telemetry
@@ -26,7 +28,8 @@ def in_level_frame(vector: Array, pose: Pose) -> complex:
     return complex(vector[0], vector[1]) * complex(math.cos(yaw), -math.sin(yaw))
 
 
-def _shortened(velocity: complex, limit: float) -> complex:
+@register_jitable  # the mapper's kernels use it too
+def shortened(velocity: complex, limit: float) -> complex:
     return velocity * (limit / abs(velocity)) if abs(velocity) > limit else velocity
 
 
@@ -44,12 +47,12 @@ class Motor:
         """The command to send, and the speed cap if one held it back, else NaN."""
         pose = telemetry.pose
         moving = in_level_frame(telemetry.velocity, pose)
-        level = _shortened(complex(wanted.vx, wanted.vy), self._flight.cruise_speed)
+        level = shortened(complex(wanted.vx, wanted.vy), self._flight.cruise_speed)
         cap = min(cap, self._safe_speed(level, moving, room))
         if abs(moving) > SLOW:  # in a turn the vehicle is not going where it points
             cap = min(cap, self._safe_speed(moving, moving, room))
         limited = cap < abs(level)
-        level = _shortened(level, cap) + self._push(room, pose)
+        level = shortened(level, cap) + self._push(room, pose)
         if abs(level) < AT_REST:
             level = self._hold(pose, abs(moving))
         else:
@@ -80,7 +83,7 @@ class Motor:
             if speed > SLOW:  # an anchor dropped now would pull it backwards, unseeing
                 return 0j
             self._anchor = pose.position
-        return _shortened(HOLD_GAIN * in_level_frame(self._anchor - pose.position, pose), SLOW)
+        return shortened(HOLD_GAIN * in_level_frame(self._anchor - pose.position, pose), SLOW)
 
     def _vertical(self, vz: float, pose: Pose, room: Surroundings) -> float:
         z = float(pose.position[2])

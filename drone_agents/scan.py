@@ -10,7 +10,6 @@ import numpy as np
 from drone_agents.cockpit import Cockpit
 from drone_agents.contract import Choice, Situation
 from drone_agents.sectors import angles, cell_ray
-from drone_core.camera import Camera
 from drone_core.decision import Action, Route
 from drone_core.geometry import Array, Pose, level_distance, wrap_degrees
 from drone_core.judgment import Judgment, JudgmentStatus, QueryKind
@@ -97,7 +96,12 @@ def passable_headings(
     depths = [(pose, view.depth.metres) for pose, view in views]
     # Depth with holes, or with gaps between the views, would pass the unseen as free.
     if now.camera.fov_deg >= 360 / VIEWS and all(_dense(depth) for _, depth in depths):
-        points = np.vstack([_points(pose, depth, now.camera) for pose, depth in depths])
+        points = np.vstack(
+            [
+                pose.position + now.camera.offsets(depth, np.isfinite(depth), pose)
+                for pose, depth in depths
+            ]
+        )
         room = measure_room(points, Pose.at(*now.pose.position), settings.memory)
         free = np.flatnonzero(room.free_m >= settings.judge.free_m)
         headings += (free * 360 / HEADINGS).tolist()
@@ -106,12 +110,6 @@ def passable_headings(
 
 def _dense(depth: Array) -> bool:
     return bool(depth.size) and not np.isnan(depth).any()
-
-
-def _points(pose: Pose, depth: Array, camera: Camera) -> Array:
-    finite = np.isfinite(depth)
-    in_body = camera.rays(*depth.shape)[finite] * depth[finite, None]
-    return pose.position + in_body @ pose.rotation.T
 
 
 class Way(NamedTuple):

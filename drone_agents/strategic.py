@@ -10,13 +10,12 @@ import numpy as np
 
 from drone_agents.cockpit import Cockpit
 from drone_agents.contract import Situation
-from drone_agents.guidance import clip
 from drone_agents.lookout import GRID, Lookout, Sighting, blank_ahead, blank_cells
 from drone_agents.sectors import CELLS, angles, body_offset, cell_of, cell_ray, towards
 from drone_agents.tracker import Leg
 from drone_core.camera import Camera
 from drone_core.decision import Event, EventKind, nowhere
-from drone_core.geometry import Array, level_distance, wrap_degrees
+from drone_core.geometry import Array, clip, level_distance, wrap_degrees
 from drone_core.judgment import Judgment, JudgmentStatus, ViewJudgment
 
 LEAST_ALTITUDE_M = 3.5  # lower, the ground fills the middle row

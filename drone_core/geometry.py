@@ -1,5 +1,6 @@
 """Poses and angles. The world is NED (x north, y east, z down); a body is forward-right-down."""
 
+import cmath
 import math
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +11,11 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Quaternion = tuple[float, float, float, float]  # w, x, y, z
+
+
+def clip(value: float, limit: float) -> float:
+    """To within the limit, on either side of zero."""
+    return max(-limit, min(limit, value))
 
 
 def wrap_degrees(angle: float) -> float:
@@ -24,6 +30,12 @@ def bearing_degrees(start: Array, end: Array) -> float:
 
 def level_distance(start: Array, end: Array) -> float:
     return math.hypot(end[0] - start[0], end[1] - start[1])
+
+
+def from_heading(forward: float, right: float, yaw: float) -> tuple[float, float]:
+    """North and east, of a level vector that is given from the nose."""
+    level = complex(forward, right) * cmath.rect(1, yaw)
+    return level.real, level.imag
 
 
 def path_length(points: Array) -> float:

@@ -5,11 +5,9 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
 
-import numpy as np
-
 from drone_core.camera import Frame
 from drone_core.errors import DronelabError
-from drone_core.geometry import bearing_degrees, level_distance, wrap_degrees
+from drone_core.geometry import bearing_degrees, clip, level_distance, wrap_degrees
 from drone_core.judgment import JudgmentStatus
 from drone_core.mission import Mission
 from drone_core.settings import Settings
@@ -62,8 +60,7 @@ def look_round(vehicle: Vehicle, settings: Settings) -> list[Frame]:
         settled = fly(SETTLE_S, lambda _: Command())
         if not settled.jpeg:
             raise DronelabError("the camera gave no picture")
-        telemetry = settled.telemetry
-        frames.append(Frame(telemetry.stamp_ns, settled.jpeg, telemetry.pose, vehicle.camera))
+        frames.append(settled.frame(vehicle.camera))
     return frames
 
 
@@ -90,7 +87,7 @@ def advise(frames: Sequence[Frame], mission: Mission, client: VlmClient) -> str:
 def _turning_to(heading_deg: float) -> Callable[[Telemetry], Command | None]:
     def steer(now: Telemetry) -> Command | None:
         error = wrap_degrees(heading_deg - now.pose.yaw_deg)
-        rate = float(np.clip(1.5 * error, -MAX_YAW_RATE, MAX_YAW_RATE))
+        rate = clip(1.5 * error, MAX_YAW_RATE)
         return Command(yaw_rate=rate) if abs(error) > TOLERANCE_DEG else None
 
     return steer

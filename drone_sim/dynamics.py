@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drone_core.geometry import Array, Pose
+from drone_core.geometry import Array, Pose, clip
 from drone_sim.distance import Vector
 from drone_sim.scene import BODY_RADIUS_M, Point, Scene, as_vector
 
@@ -112,13 +112,13 @@ class Multirotor:
         if self._held is None or self.landed:
             self._held = self._position
         errors = (held - now for held, now in zip(self._held, self._position, strict=True))
-        return as_vector([_limited(HOLD_GAIN * error, MAX_HOLD_SPEED) for error in errors]), 0.0
+        return as_vector([clip(HOLD_GAIN * error, MAX_HOLD_SPEED) for error in errors]), 0.0
 
     def _turn(self, goal: Vector, yaw_rate: float, dt: float) -> None:
         cos, sin = math.cos(self._yaw), math.sin(self._yaw)
         north, east = goal[0] - self._velocity[0], goal[1] - self._velocity[1]
-        pitch = -_limited(TILT_PER_SPEED * (cos * north + sin * east), MAX_TILT)
-        roll = _limited(TILT_PER_SPEED * (cos * east - sin * north), MAX_TILT)
+        pitch = -clip(TILT_PER_SPEED * (cos * north + sin * east), MAX_TILT)
+        roll = clip(TILT_PER_SPEED * (cos * east - sin * north), MAX_TILT)
         pace = _response(TILT_LAG_S, dt)
         yaw_rate = self._rates[2] + (yaw_rate - self._rates[2]) * _response(YAW_LAG_S, dt) * dt
         self._rates = (roll - self._roll) * pace, (pitch - self._pitch) * pace, yaw_rate
@@ -156,10 +156,6 @@ class Multirotor:
         self.landed = self.landed or normal[2] < LEVEL
         if self._has_flown or name != "ground":
             self.contact = Contact(self.time_s, name, self._position, normal)
-
-
-def _limited(value: float, limit: float) -> float:
-    return min(max(value, -limit), limit)
 
 
 def _response(lag_s: float, dt: float) -> float:

@@ -1,10 +1,8 @@
 """The embedded simulator as the graph sees it: a vehicle, and a probe of true depth."""
 
-import cmath
-
 from drone_core.camera import Camera, encode_jpeg
 from drone_core.errors import InputError
-from drone_core.geometry import Array, Pose
+from drone_core.geometry import Array, Pose, from_heading
 from drone_core.kernels import loads_kernels
 from drone_core.noise import noise_stream
 from drone_core.settings import Settings
@@ -62,8 +60,8 @@ class EmbeddedVehicle:
         before = body.pose
         self._came_from = before.position
         # As in AirSim, the command is turned by the yaw once, when it arrives.
-        level = complex(command.vx, command.vy) * cmath.rect(1, before.attitude[2])
-        body.command((level.real, level.imag, command.vz), command.yaw_rate, dt)
+        level = from_heading(command.vx, command.vy, before.attitude[2])
+        body.command((*level, command.vz), command.yaw_rate, dt)
         body.wind = as_vector(self._noise.step(dt))
         body.contact = None
         body.step(dt)

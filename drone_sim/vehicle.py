@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from drone_core.camera import Camera
+from drone_core.camera import Camera, Frame
 from drone_core.geometry import Array, Pose
 from drone_core.vehicle_records import Command, GroundTruth, Telemetry
 
@@ -15,6 +15,10 @@ class Reading:
     telemetry: Telemetry
     jpeg: bytes  # empty when the capture failed
     truth: GroundTruth
+
+    def frame(self, camera: Camera) -> Frame:
+        """As perception gets it, for tools that fly without the graph."""
+        return Frame(self.telemetry.stamp_ns, self.jpeg, self.telemetry.pose, camera)
 
 
 class Vehicle(Protocol):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from numba import njit
 
 from drone_agents.mapper.occupancy import LAYERS, LOWEST_K, SIDE, SOLID, VOXEL_M, Voxels
+from drone_agents.motor import shortened
 from drone_core.geometry import Array
 
 Vector = tuple[float, float, float]
@@ -98,7 +99,7 @@ def rehearse(
         if math.hypot(x - position[0], y - position[1]) > OWN_PLACE_M:
             seen = seen and _seen_free(voxels, x, y, z)
     if speed:  # the last metre before a wall is where both kinds of depth fail
-        onward = _shortened(complex(carrot[0] - x, carrot[1] - y), STAND_BACK_M)
+        onward = shortened(complex(carrot[0] - x, carrot[1] - y), STAND_BACK_M)
         distance, _ = _nearest_solid(voxels, (x + onward.real, y + onward.imag, z), SENSED_M)
         if distance < distance_now:
             spare_m = min(spare_m, distance - VOXEL_M)
@@ -125,7 +126,7 @@ def _pursuit(at: Vector, carrot: Vector, speed: float, limits: Limits) -> tuple[
     """The level velocity and the rate of descent that lead to the carrot."""
     offset, down = complex(carrot[0] - at[0], carrot[1] - at[1]), carrot[2] - at[2]
     climb_s = (abs(down) - HEIGHT_SLACK_M) / limits.vertical_speed
-    level = _shortened(offset / max(ARRIVAL_S, climb_s), speed)
+    level = shortened(offset / max(ARRIVAL_S, climb_s), speed)
     return level, min(max(down / HEIGHT_S, -limits.vertical_speed), limits.vertical_speed)
 
 
@@ -142,14 +143,9 @@ def _shied(level: complex, sink: float, distance: float, away: Vector) -> tuple[
 def _command(wanted: complex, level: complex, limits: Limits) -> complex:
     change = (1 + limits.urgency) * (wanted - level)
     slowing = (change * level.conjugate()).real < 0
-    return _shortened(
-        level + _shortened(change, MOST_BRAKING if slowing else MOST_URGING), limits.speed
+    return shortened(
+        level + shortened(change, MOST_BRAKING if slowing else MOST_URGING), limits.speed
     )
-
-
-@njit(cache=True, inline="always")
-def _shortened(vector: complex, limit: float) -> complex:
-    return vector * (limit / abs(vector)) if abs(vector) > limit else vector
 
 
 @njit(cache=True, inline="always")

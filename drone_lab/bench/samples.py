@@ -12,13 +12,13 @@ from typing import TypeVar
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from drone_agents.sectors import angles, body_offset
+from drone_agents.cockpit import query_towards
 from drone_analysis.bag import Bag
 from drone_core.atomic import write_whole
 from drone_core.camera import Camera, Frame
 from drone_core.digests import digest
 from drone_core.errors import InputError
-from drone_core.geometry import Pose, level_distance
+from drone_core.geometry import Pose
 from drone_core.judgment import Judgment, Query, QueryKind
 from drone_core.ros import standard, topics
 from drone_core.ros.records import from_message
@@ -207,16 +207,4 @@ def _query_at(stamp: int, pose: Pose, spec: RunSpec, waypoint: int) -> Query:
     """What the strategic layer would have asked in a cycle."""
     mission = spec.flown_mission
     waypoint = min(waypoint, len(mission.waypoints) - 1)
-    goal = mission.waypoints[waypoint].position
-    azimuth, elevation = angles(body_offset(pose, goal))
-    return Query(
-        stamp_ns=stamp,
-        id=0,
-        kind=QueryKind.STRATEGIC,
-        frame_stamps_ns=(stamp,),
-        goal_label=mission.label(waypoint),
-        goal_distance_m=level_distance(pose.position, goal),
-        goal_azimuth_deg=azimuth,
-        goal_elevation_deg=elevation,
-        altitude_m=pose.altitude,
-    )
+    return query_towards(mission.waypoints[waypoint].position, mission.label(waypoint), pose, stamp)

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from drone_core.camera import Frame
 from drone_core.errors import InputError
 from drone_core.geometry import Pose
 from drone_core.noise import noise_stream
@@ -79,8 +78,7 @@ def _fly(vehicle: EmbeddedVehicle, script: Script, settings: Settings) -> Iterat
         reading = vehicle.sense()
         if reading.truth.clearance_m < STOP_SHORT_M:
             return
-        telemetry = reading.telemetry
-        frame = Frame(telemetry.stamp_ns, reading.jpeg, telemetry.pose, vehicle.camera)
-        yield Moment(estimator.update(frame), telemetry, reading.truth)
+        field = estimator.update(reading.frame(vehicle.camera))
+        yield Moment(field, reading.telemetry, reading.truth)
         swing = math.cos(math.tau * time_s / WEAVE_PERIOD_S)
         vehicle.apply(Command(vx=script.speed, yaw_rate=script.turn_rate * swing))

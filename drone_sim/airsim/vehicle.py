@@ -10,7 +10,7 @@ import numpy as np
 
 from drone_core.camera import encode_jpeg
 from drone_core.errors import InfrastructureError
-from drone_core.geometry import Array, Pose
+from drone_core.geometry import Array, Pose, from_heading
 from drone_core.settings import Settings
 from drone_core.vehicle_records import Command, GroundTruth, Telemetry
 from drone_sim.airsim import stage
@@ -84,8 +84,7 @@ class AirSimVehicle:
     def apply(self, command: Command) -> None:
         # AirSim fixes the direction when it is sent, so aim for the middle of this cycle's turn.
         yaw = self._body.attitude[2] + math.radians(command.yaw_rate) * self._period_s / 2
-        heading = Pose.at(0, 0, 0, math.degrees(yaw))
-        velocity = heading.rotation @ [command.vx, command.vy, command.vz]
+        velocity = np.array([*from_heading(command.vx, command.vy, yaw), command.vz])
         self._move(velocity, command.yaw_rate, COMMAND_CYCLES * self._period_s)
 
     def rearm(self) -> None:

@@ -1,6 +1,5 @@
 """AirSim's motion calls, each a generator that gives a goal for every tick, and then its result."""
 
-import cmath
 import math
 from collections.abc import Generator, Iterator
 from typing import NamedTuple
@@ -42,12 +41,6 @@ class Steering(NamedTuple):
 
 
 Manoeuvre = Generator[Goal, None, bool]
-
-
-def from_heading(body: Multirotor, forward: float, right: float) -> tuple[float, float]:
-    """North and east. AirSim does this once, so the path does not follow a turn."""
-    level = complex(forward, right) * cmath.rect(1, body.pose.attitude[2])
-    return level.real, level.imag
 
 
 def cruise(body: Multirotor, velocity: Array, seconds: float, steering: Steering) -> Manoeuvre:

@@ -6,17 +6,11 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from drone_core.geometry import from_heading
 from drone_sim.dynamics import Multirotor
 from drone_sim.server import manoeuvres
 from drone_sim.server.calls import Calls
-from drone_sim.server.manoeuvres import (
-    Manoeuvre,
-    Steering,
-    cruise,
-    cruise_at_z,
-    from_heading,
-    go_to,
-)
+from drone_sim.server.manoeuvres import Manoeuvre, Steering, cruise, cruise_at_z, go_to
 from drone_sim.server.rpc import CallError
 from drone_sim.server.structs import Real, YawMode
 
@@ -84,8 +78,8 @@ class MotionCalls(Calls):
         yaw: YawMode,
         vehicle: str,
     ) -> bool:
-        with self.sim.now() as body:
-            level = from_heading(body, vx, vy)
+        with self.sim.now() as body:  # only once, as in AirSim, so the path does not follow a turn
+            level = from_heading(vx, vy, body.pose.attitude[2])
         return self.move_by_velocity(*level, vz, seconds, drivetrain, yaw, vehicle)
 
     def move_by_velocity_z(
@@ -112,7 +106,7 @@ class MotionCalls(Calls):
         vehicle: str,
     ) -> bool:
         with self.sim.now() as body:
-            level = from_heading(body, vx, vy)
+            level = from_heading(vx, vy, body.pose.attitude[2])
         return self.move_by_velocity_z(*level, z, seconds, drivetrain, yaw, vehicle)
 
     def move_to_position(
