@@ -29,7 +29,7 @@ class Stall:
     deadlock: str = ""  # the signal that declares one: stopped, no_progress or waypoint_stalled
 
 
-class Progress:
+class Headway:
     """Counts the cycles since the distance to a goal last fell by a set amount."""
 
     def __init__(self, gain_m: float) -> None:
@@ -54,7 +54,7 @@ class StallDetector:
         # Never ask for more than a slow vehicle can do.
         slowest = min(settings.flight.cruise_speed, settings.flight.vertical_speed)
         gain_m = min(PROGRESS_M, slowest * self._stall_s / 4)
-        self._to_target, self._to_waypoint = Progress(gain_m), Progress(gain_m)
+        self._to_target, self._to_waypoint = Headway(gain_m), Headway(gain_m)
         self._last: Telemetry | None = None
         self._advance = 0.0
         self._stopped = self._jolted = self._halted = 0

@@ -11,7 +11,7 @@ from drone_analysis.study import Run, Study, assemble
 from drone_core.design import Design
 from drone_core.documents import read_document
 from drone_core.errors import InputError
-from drone_core.paths import missions_folder
+from drone_core.paths import protocol_file
 
 REQUIRED = ("lote", "scenario", "cell", "seed", "success")
 _NUMBERED = re.compile(r"(?:lote[ _]?)?0*(\d+)(?:[.,]0+)?", re.IGNORECASE)
@@ -19,7 +19,7 @@ _NUMBERED = re.compile(r"(?:lote[ _]?)?0*(\d+)(?:[.,]0+)?", re.IGNORECASE)
 
 def read_table(path: Path, family: int | None = None, design: Design | None = None) -> Study:
     """A table holds no declaration, so its lotes are looked up in `design`, or the protocol's."""
-    known = design or read_document(missions_folder() / "lotes.yaml", Design)
+    known = design or read_document(protocol_file(), Design)
     sheet = read_sheet(path, REQUIRED, ("factors", *LABELS, *METRICS))
     columns = _columns(sheet, known)
     rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))

@@ -1,5 +1,6 @@
 """Where dronelab's own data is, in a checkout, a pip install or a colcon install."""
 
+import os
 from functools import cache
 from pathlib import Path
 
@@ -23,10 +24,18 @@ def missions_folder() -> Path:
     return data_folder() / "missions"
 
 
+def protocol_file() -> Path:
+    return missions_folder() / "lotes.yaml"
+
+
+def config_folder() -> Path:
+    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "dronelab"
+
+
 def find_document(name: str | Path, kind: str, shipped: Path, beside: Path = Path()) -> Path:
     """The file that a name stands for: one of those shipped in a folder, or a path."""
     ours = {path.stem: path for path in shipped.iterdir() if path.suffix in DOCUMENT_SUFFIXES}
-    ours.pop("lotes", None)  # the design lives among the manifests
+    ours.pop(protocol_file().stem, None)  # the design lives among the manifests
     if str(name).lower() in ours:
         return ours[str(name).lower()]
     if (beside / name).is_file():

@@ -8,7 +8,7 @@ import numpy as np
 from drone_core.errors import InputError
 from drone_core.geometry import Array
 from drone_core.mission import Mission
-from drone_sim.distance import search, tighten
+from drone_sim.pathfinding import search, tighten
 from drone_sim.scene import BODY_RADIUS_M, Scene, as_vector
 from drone_sim.world import World
 

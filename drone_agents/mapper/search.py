@@ -66,7 +66,7 @@ def find_path(voxels: Voxels, task: Task, start: Array, scratch: Scratch) -> Arr
     """Nodes from the start to the goal, or to the side of the box; none if there is no way."""
     price, spent, step = scratch
     crowding, shut = voxels.crowding, voxels.shut
-    west, south = voxels.corner[0] // 2 + EDGE, voxels.corner[1] // 2 + EDGE
+    south, west = voxels.corner[0] // 2 + EDGE, voxels.corner[1] // 2 + EDGE
     top, bottom = math.ceil(task.top_z), math.floor(task.bottom_z)
     x, y, z = round(start[0]), round(start[1]), min(max(round(start[2]), top), bottom)
     price[_slot(x, y, z)], step[_slot(x, y, z)] = 1.0, _START
@@ -78,7 +78,7 @@ def find_path(voxels: Voxels, task: Task, start: Array, scratch: Scratch) -> Arr
         if price[here] < 0:
             continue
         price[here] = -1.0
-        inside = min(x - west, y - south) > 0 and max(x - west, y - south) < NODES - 2 * EDGE
+        inside = min(x - south, y - west) > 0 and max(x - south, y - west) < NODES - 2 * EDGE
         if not inside or _to_goal(task, x, y, z) <= task.reach_m:
             path = _traced(step, x, y, z)
             break

@@ -10,7 +10,7 @@ from drone_core.camera import Camera, Frame, encode_jpeg
 from drone_core.errors import InputError
 from drone_core.noise import noise_stream
 from drone_core.settings import Settings
-from drone_lab.training.viewpoints import Site, random_pose, site_of
+from drone_lab.viewpoints import Site, random_pose, site_of
 from drone_perception.grid import cell_depths
 from drone_perception.sources.depth import DepthModel, load_depth_model
 from drone_sim.disturbances import Grain

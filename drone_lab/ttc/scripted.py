@@ -12,8 +12,8 @@ from drone_core.geometry import Pose
 from drone_core.noise import noise_stream
 from drone_core.settings import Settings
 from drone_core.vehicle_records import Command
-from drone_lab.training.viewpoints import ATTEMPTS, Site, random_place
 from drone_lab.ttc.samples import Moment, label_flight
+from drone_lab.viewpoints import ATTEMPTS, Site, random_place
 from drone_perception.estimator import FieldEstimator
 from drone_sim.embedded import EmbeddedProbe, EmbeddedVehicle
 from drone_sim.scene import Scene

@@ -20,7 +20,7 @@ from drone_runner.campaign.ledger import Ledger, identity
 from drone_runner.campaign.runner_node import runner_node
 from drone_runner.campaign.version import Version
 from drone_runner.graph import domains
-from drone_sim.airsim.level import simulator_lock
+from drone_sim.airsim.lock import simulator_lock
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class Runner:
         forecast.require_disk(self._root, disk * len(tasks) / total)
         jobs = 1 if self._means.scheduler else min(self._means.jobs, len(tasks))
         crew = self._hire(jobs)
-        slots = [domains.lock_user_domain()] if self._wall_clock else domains.reserve(jobs)
+        slots = domains.reserve(jobs, users_own=self._wall_clock)
         Progress.say(watch_hint(slots))
         self._node = self._stack.enter_context(runner_node(slots[0]))
         title = "lote " + " ".join(batch.lote.name for batch in self._batches)

@@ -7,13 +7,9 @@ from drone_core.design import MAX_RUNS, Design, Lote
 from drone_core.digests import digest
 from drone_core.documents import read_document
 from drone_core.errors import InputError
-from drone_core.paths import RESULTS, missions_folder
+from drone_core.paths import RESULTS, missions_folder, protocol_file
 from drone_runner.campaign.batch import Batch, Choices
 from drone_runner.campaign.version import Version, comparable, current_version, outside_files
-
-
-def protocol_file() -> Path:
-    return missions_folder() / "lotes.yaml"
 
 
 def select_batches(words: Sequence[str], choices: Choices) -> list[Batch]:

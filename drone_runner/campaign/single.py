@@ -39,7 +39,8 @@ def claim_simulator(job: Job) -> Iterator[None]:
     if settings.run.sim != "airsim":
         yield
         return
-    from drone_sim.airsim.level import registered_levels, require_level, simulator_lock
+    from drone_sim.airsim.level import registered_levels, require_level
+    from drone_sim.airsim.lock import simulator_lock
 
     with simulator_lock(settings):
         if level in registered_levels():
@@ -51,9 +52,7 @@ def fly_once(job: Job) -> RunFolder:
     """Shows the simulated time as it goes. Raises InfrastructureError if the run is not whole."""
     run, cycles = job.spec.settings.run, [0]
     with claim_simulator(job), local_crew(1) as crew:
-        Progress.say(
-            watch_hint([domains.lock_user_domain()] if run.wall_clock else domains.reserve(1))
-        )
+        Progress.say(watch_hint(domains.reserve(1, users_own=run.wall_clock)))
         flight = crew.executor.submit(attempt, job, cycles.append)
         with tqdm(bar_format="flying: {n:.0f} s", disable=None, leave=False) as bar:
             while not wait([flight], LINE_PERIOD_S if bar.disable else 0.2).done:

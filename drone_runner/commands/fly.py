@@ -18,11 +18,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def prepare(args: argparse.Namespace) -> "Job":
+    from drone_core.design import Cell
     from drone_runner.campaign import single
     from drone_runner.campaign.batch import Choices
     from drone_runner.campaign.selection import single_flight
 
-    cell = ":".join(filter(None, [args.arm, args.strategy]))
+    cell = str(Cell(args.arm, args.strategy or ""))
     choices = Choices(options.overrides(args), world=args.world)
     batch = single_flight(args.mission, cell, args.seed, choices)
     job = single.prepare(batch, args.out, args.allow_dirty, args.separate)

@@ -38,11 +38,12 @@ def run(args: argparse.Namespace) -> None:
             return
 
         from drone_agents.registry import resolve_cell
+        from drone_core.design import Cell
         from drone_runner.replay.rerun import first_difference
 
         arm = args.arm or bag.spec.arm
         strategy = args.strategy or (bag.spec.strategy if arm == bag.spec.arm else "")
-        cell = resolve_cell(":".join(filter(None, [arm, strategy])))
+        cell = resolve_cell(str(Cell(arm, strategy)))
         settings = bag.spec.settings.changed(options.typed_settings(args), "command line")
         found = first_difference(bag, cell, settings)
         print(f"{cell}: {found or f'no cycle differs, of {bag.end.cycles}'}")

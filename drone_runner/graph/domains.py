@@ -16,8 +16,10 @@ _locks: list[socket.socket] = []  # held until this process ends
 _idle: queue.SimpleQueue[int] = queue.SimpleQueue()
 
 
-def reserve(count: int) -> list[int]:
+def reserve(count: int, users_own: bool = False) -> list[int]:
     """Locks domains now, so that the runner can say where to watch."""
+    if users_own:
+        return [lock_user_domain()]
     domains = [_lock_free_domain() for _ in range(count)]
     for domain in domains:
         _idle.put(domain)

@@ -1,23 +1,17 @@
-"""Which level is loaded, and who is flying it.
+"""Which level is loaded.
 
 No call names the level, so a level is known by the names of its objects.
 """
 
-import os
 import random
 import re
-import socket
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote, unquote
-
-from filelock import FileLock, Timeout
 
 from drone_core.atomic import write_json
 from drone_core.documents import Document, read_document
 from drone_core.errors import InfrastructureError, InputError
-from drone_core.paths import DOCUMENT_SUFFIXES
+from drone_core.paths import DOCUMENT_SUFFIXES, config_folder
 from drone_core.settings import Settings
 from drone_sim.airsim.cameras import RemoteCamera
 from drone_sim.airsim.connection import Connection
@@ -41,10 +35,6 @@ class Fingerprint(Document):
     def likeness(self, other: "Fingerprint") -> float:
         """The share of all objects that both have."""
         return len(self.objects & other.objects) / max(1, len(self.objects | other.objects))
-
-
-def config_folder() -> Path:
-    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "dronelab"
 
 
 def registered_levels() -> dict[str, Fingerprint]:
@@ -115,25 +105,6 @@ def require_level(settings: Settings, name: str) -> str:
         f"({loaded.likeness(stored):.0%} of the objects match); open {name} in Unreal, "
         f"or if you edited it run: dronelab doctor --register {name} --replace"
     )
-
-
-@contextmanager
-def simulator_lock(settings: Settings) -> Iterator[None]:
-    """One user of a simulator at a time. The lock goes when its process does."""
-    airsim = settings.airsim
-    try:
-        host = socket.gethostbyname(airsim.host)  # so that localhost and 127.0.0.1 are one
-    except (OSError, UnicodeError):
-        host = airsim.host  # connecting will say what is wrong with it
-    lock = FileLock(config_folder() / "locks" / quote(f"{host}-{airsim.port}.lock", safe=""))
-    try:
-        held = lock.acquire(blocking=False)
-    except Timeout:
-        raise InputError(
-            f"another dronelab command is using AirSim at {airsim.address}; wait for it to end"
-        ) from None
-    with held:
-        yield
 
 
 def _session(connection: Connection) -> str:

@@ -14,7 +14,7 @@ from drone_core.settings import Settings
 from drone_sim.airsim import stage
 from drone_sim.airsim.cameras import Picture, RemoteCamera
 from drone_sim.airsim.connection import Connection
-from drone_sim.airsim.level import simulator_lock
+from drone_sim.airsim.lock import simulator_lock
 from drone_sim.airsim.protocol import ImageType, degrees_apart
 
 MAX_CAPTURES = 6

@@ -5,7 +5,7 @@ import numpy as np
 from drone_core.mission import Mission
 from drone_core.settings import Settings
 from drone_sim.airsim.connection import Connection
-from drone_sim.airsim.level import simulator_lock
+from drone_sim.airsim.lock import simulator_lock
 from drone_sim.airsim.protocol import vector_struct
 
 ROUTE_RGBA = [1.0, 0.1, 0.1, 1.0]

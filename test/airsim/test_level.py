@@ -10,8 +10,8 @@ from drone_sim.airsim.level import (
     register_level,
     registered_levels,
     require_level,
-    simulator_lock,
 )
+from drone_sim.airsim.lock import simulator_lock
 from drone_sim.airsim.viewport import draw_route
 
 MISSION = Mission(
