@@ -1,5 +1,8 @@
 """The errors that dronelab reports as one line, each with its exit code."""
 
+import shlex
+import sys
+
 
 class DronelabError(Exception):
     exit_code = 1
@@ -13,3 +16,8 @@ class InputError(DronelabError):
 
 class InfrastructureError(DronelabError):
     """A simulator, node, server or disk failed. Never the arm's fault, and never a result."""
+
+
+def install_command(*packages: str) -> str:
+    """For a message. A bare `pip` would miss the environment that `./run` made."""
+    return shlex.join([sys.executable, "-m", "pip", "install", *packages])

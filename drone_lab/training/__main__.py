@@ -4,6 +4,7 @@ import argparse
 import importlib.util
 from pathlib import Path
 
+from drone_core.errors import install_command
 from drone_lab.training.examples import render_examples
 from drone_perception.networks.compact import WEIGHTS
 
@@ -22,7 +23,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path("runs/training"), metavar="FOLDER")
     args = parser.parse_args()
     if not all(map(importlib.util.find_spec, ("torch", "onnx"))):
-        parser.error("training needs torch and onnx: pip install torch onnx")
+        parser.error(f"training needs torch and onnx: {install_command('torch', 'onnx')}")
     from drone_lab.training.fit import fit, save
 
     args.out.mkdir(parents=True, exist_ok=True)

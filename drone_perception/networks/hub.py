@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from drone_core.camera import Frame
-from drone_core.errors import InputError
+from drone_core.errors import InputError, install_command
 from drone_core.geometry import Array
 
 GRID_LONG_SIDE = 108  # thirds of a 3:2 frame's central square are then 24 values across
@@ -18,9 +18,8 @@ class _HubModel:
             import torch
             import transformers
         except ImportError as error:
-            raise InputError(
-                f"model '{name}' needs {error.name}: pip install torch transformers"
-            ) from error
+            remedy = install_command("torch", "transformers")
+            raise InputError(f"model '{name}' needs {error.name}: {remedy}") from error
         self._torch = torch
         self._device = "cuda" if torch.cuda.is_available() else "cpu"
         try:

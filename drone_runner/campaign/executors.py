@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from drone_core.errors import InfrastructureError, InputError
+from drone_core.errors import InfrastructureError, InputError, install_command
 from drone_core.progress import Progress
 from drone_runner.campaign.attempt import Job, Outcome, attempt
 from drone_runner.campaign.version import Version
@@ -78,7 +78,7 @@ def dask_crew(address: str, terms: WorkerTerms) -> Iterator[Crew]:
     try:
         from distributed import Client
     except ImportError as error:
-        raise InputError("--scheduler needs Dask: pip install distributed") from error
+        raise InputError(f"--scheduler needs Dask: {install_command('distributed')}") from error
     try:
         client = Client(address, timeout=CONNECT_S, set_as_default=False)
         breaches = client.run(terms.breach)

@@ -27,7 +27,7 @@ def check_source(settings: Settings) -> Iterator[Finding]:
     try:
         seconds = _answer_time(settings)
     except DronelabError as error:
-        remedy = "pip install torch transformers and allow one download, or see --depth-model"
+        remedy = "allow one download from the model hub, or name another with --depth-model"
         yield Finding("model", Status.FAIL, str(error), remedy)
         return
     fact = f"{title} answers in {seconds * 1000:.0f} ms"

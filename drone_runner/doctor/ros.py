@@ -14,7 +14,7 @@ from drone_runner.doctor.finding import Finding, Status
 
 DELIVERY_TIMEOUT_S = 20.0
 INSTALL = "use ./run, or source both ROS 2 and the colcon workspace; never mix the two"
-NETWORK = "allow UDP on 127.0.0.1 in the firewall, and see that /dev/shm has 200 MB free"
+NETWORK = "allow UDP on 127.0.0.1 in the firewall"
 
 
 def check_ros() -> Finding:
@@ -63,7 +63,7 @@ def _receive(topic: str) -> tuple[bool, str]:
 
 @contextmanager
 def _sender(topic: str) -> Iterator[subprocess.Popen[bytes]]:
-    # Leaving closes its input, which ends it cleanly: a killed node leaves shared memory behind.
+    # Leaving closes its input, which ends it even if we are killed.
     command = [sys.executable, "-m", __name__, topic]
     with subprocess.Popen(command, stdin=subprocess.PIPE) as process:
         yield process

@@ -163,5 +163,7 @@ def test_damaged_weights_are_refused(tmp_path):
 
 def test_a_hub_model_without_torch_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(InputError, match=r"needs torch: pip install torch transformers"):
+    with pytest.raises(
+        InputError, match=r"needs torch: .*python.* -m pip install torch transformers"
+    ):
         load_depth_model("some/model")
