@@ -32,6 +32,7 @@ def fork_context() -> Any:
     context.set_forkserver_preload(["drone_runner.graph.preload"])
     multiprocessing.current_process().daemon = False  # a Dask worker is one, and may not fork
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")  # or the mapper's sparse map fills whole
     forkserver.ensure_running()
     atexit.register(_reap_fork_server)
     return context

@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import inspect
 import pkgutil
 
 from drone_agents import registry
@@ -30,5 +31,6 @@ def warm_up() -> None:
         type(message_class(topic.type)).__import_type_support__()
     embedded.warm_up()
     estimator.warm_up()
+    inspect.stack()  # as a node's first log line does, which indexes every module
     gc.freeze()
     gc.set_threshold(20_000)  # a cycle makes thousands of objects, and hardly a loop among them
