@@ -9,10 +9,9 @@ import benchmarks
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
+HELPERS = ("__main__", "figures", "servers", "watching")
 modules = pkgutil.iter_modules(benchmarks.__path__)
-AREAS = [
-    module.name for module in modules if module.name not in ("__main__", "figures", "watching")
-]
+AREAS = [module.name for module in modules if module.name not in HELPERS]
 
 parser = argparse.ArgumentParser(prog="./run benchmark", description=benchmarks.__doc__)
 parser.add_argument("areas", nargs="*", metavar="AREA", help=f"of {', '.join(AREAS)} (default all)")

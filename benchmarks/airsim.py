@@ -1,12 +1,11 @@
 """Frame to command on the AirSim path, from a real flight against `serve` at 1080x720."""
 
 import json
-import subprocess
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.figures import Figure, cpu_ms, dronelab
+from benchmarks.servers import serving
 from drone_core.camera import Camera, encode_jpeg
 from drone_core.geometry import Pose
 from drone_sim.render import Renderer
@@ -37,14 +36,8 @@ def measure(scratch: Path) -> Iterator[Figure]:
 
 
 def _fly(world: Path, mission: Path, dialect: str, out: Path) -> dict:
-    options = ["--world", str(world), "--dialect", dialect, "--port", "0"]
-    command = [sys.executable, "-m", "drone_runner", "serve", *options]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
-        try:
-            port = int(server.stdout.readline().rpartition(b":")[2])
-            simulator = ["--sim", "airsim", "--sim-port", port, "--depth-model", "compact"]
-            keep = ["--out", out, "--allow-dirty", "--video", "none"]
-            dronelab("fly", mission, "--arm", "slm", *simulator, *keep)
-        finally:
-            server.terminate()
+    with serving("--world", world, "--dialect", dialect) as server:
+        simulator = ["--sim", "airsim", "--sim-port", server.port, "--depth-model", "compact"]
+        keep = ["--out", out, "--allow-dirty", "--video", "none"]
+        dronelab("fly", mission, "--arm", "slm", *simulator, *keep)
     return json.loads(next(out.rglob("*.summary.json")).read_text())

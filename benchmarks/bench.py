@@ -1,4 +1,4 @@
-"""The offline bench on the runs of lotes 3 and 6, and a map."""
+"""The offline bench on the runs of lotes 3 and 6."""
 
 import json
 from collections.abc import Iterator
@@ -10,12 +10,6 @@ from benchmarks.figures import Figure, dronelab
 def measure(scratch: Path) -> Iterator[Figure]:
     runs = scratch / "results"
     dronelab("lote", 3, 6, "--video", "none", "--allow-dirty", "--out", runs, cwd=scratch)
-    yield from bench_figures(runs, scratch)
-    mapping = dronelab("map", "citysim_pilot", cwd=scratch)
-    yield Figure("`map citysim_pilot`", mapping.cpu_s, "CPU s")
-
-
-def bench_figures(runs: Path, scratch: Path) -> Iterator[Figure]:
     out = scratch / "bench"
     first, again = (dronelab("bench", runs, "--out", out, cwd=scratch) for _ in range(2))
     results = [json.loads(path.read_bytes()) for path in out.glob("reports/*/*/results.json")]

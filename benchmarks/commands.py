@@ -1,37 +1,56 @@
-"""The everyday commands, on a small input and a large one."""
+"""Every command, on a small input and a large one."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
-from benchmarks.figures import Figure, dronelab
+from benchmarks.figures import Figure, timed
+from benchmarks.protocol import campaign_figures
+from benchmarks.servers import instant_vlm, serving
 from benchmarks.watching import watch_lote
+
+SITES = {"minisim_clear": "minisim", "citysim_pilot": "citysim"}
 
 
 def measure(scratch: Path) -> Iterator[Figure]:
-    def timed(*words: object, target: str = "", shown: str = "") -> Figure:
-        cost = dronelab(*words, cwd=scratch)
-        return Figure(f"`{shown or ' '.join(map(str, words))}`", cost.wall_s, "s", target)
-
-    yield timed("--help", target="under 0.3")
-    yield timed("lote", "--help")
-    yield timed("lote", "all", "--dry-run")
-    yield timed("doctor")
-    yield timed("world", "maze")
-    for mission in ("minisim_clear", "citysim_pilot"):
-        yield timed("check", mission)
-        out = scratch / mission
-        words = ("fly", mission, "--video", "none")
-        yield timed(*words, "--out", out, "--allow-dirty", shown=" ".join(words))
-        (run,) = out.glob(f"{mission}/*/*/seed_*")
-        for command, *more in (["view"], ["verify"], ["replay", "--arm"]):
-            yield timed(command, run, *more, shown=" ".join([command, "RUN", *more]))
+    command = partial(timed, scratch)
+    yield command("--help")._replace(target="under 0.3")
+    yield command("lote", "--help")
+    yield command("doctor")
+    for lote in ("1", "all"):
+        yield command("lote", lote, "--dry-run")
+    yield command("world", "maze")
+    yield command("world", "city", "--length-m", 1000)
+    for flights in (10, 60):
+        yield command("bench", "ttc", "--flights", flights)
+    for mission, world in SITES.items():
+        yield from _on_a_mission(scratch, mission)
+        with serving("--world", world) as server:
+            yield Figure(f"`serve --world {world}`, until it listens", server.start_s, "s")
+    watch_lote(scratch / "few", "1", "--seeds", "2")
+    yield from campaign_figures(scratch / "few", "1", "--seeds", "2")
     yield _overhead(scratch)
+
+
+def _on_a_mission(scratch: Path, mission: str) -> Iterator[Figure]:
+    command, out = partial(timed, scratch), scratch / mission
+    yield command("check", mission)
+    yield command("map", mission)
+    with instant_vlm() as url:
+        yield command("plan", mission, unnamed=("--vlm-url", url))
+    yield command("fly", mission, "--video", "none", unnamed=("--out", out, "--allow-dirty"))
+    (run,) = out.glob(f"{mission}/*/*/seed_*")
+    yield command("view", run)
+    yield command("verify", run)
+    yield command("replay", run, "--arm")
+    yield command("replay", run, "--rate", "inf", "--delay", 0)
+    yield command("route-metrics", run, "--route", mission)
 
 
 def _overhead(scratch: Path) -> Figure:
     """From two batches of one-cycle runs, whose difference leaves out the lote's own start."""
     brief = ("4", "--set", "run.max_cycles=1")
-    few = watch_lote(scratch / "few", *brief, "--seeds", "1")
+    few = watch_lote(scratch / "four", *brief, "--seeds", "1")
     many = watch_lote(scratch / "many", *brief, "--seeds", "1-6")
     each = (many.cost.cpu_s - few.cost.cpu_s) / (many.runs - few.runs)
     return Figure("a run outside its cycles", each, "CPU s", "under 1")

@@ -4,7 +4,7 @@ import resource
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -30,6 +30,12 @@ def dronelab(*words: object, cwd: Path | None = None) -> Cost:
         raise RuntimeError(f"{' '.join(command)} failed:\n{done.stderr[-2000:]}")
     wall_s, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
     return Cost(wall_s, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
+
+
+def timed(cwd: Path, *words: object, unnamed: Sequence[object] = ()) -> Figure:
+    """A command's wall time, under its own words. A path among them is shown by its name."""
+    shown = (word.name if isinstance(word, Path) else str(word) for word in words)
+    return Figure(f"`{' '.join(shown)}`", dronelab(*words, *unnamed, cwd=cwd).wall_s, "s")
 
 
 def cpu_ms(call: Callable[[], object], repeats: int = 50) -> float:

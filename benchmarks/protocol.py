@@ -1,15 +1,17 @@
-"""The whole protocol: 210 runs and their report."""
+"""The whole protocol: 210 runs, their report, and the commands that read them."""
 
 import os
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
-from benchmarks.figures import Figure
+from benchmarks.figures import Figure, timed
 from benchmarks.watching import watch_lote
 
 
 def measure(scratch: Path) -> Iterator[Figure]:
-    yield from lote_figures(scratch, "all")
+    yield from lote_figures(scratch / "runs", "all")
+    yield from campaign_figures(scratch / "runs", "all")
 
 
 def lote_figures(out: Path, lote: str) -> Iterator[Figure]:
@@ -24,3 +26,15 @@ def lote_figures(out: Path, lote: str) -> Iterator[Figure]:
     yield Figure(
         "disk for a cycle, all files", flown.disk_bytes / flown.cycles / 1000, "kB", "under 20"
     )
+
+
+def campaign_figures(root: Path, *lote: str) -> Iterator[Figure]:
+    """`lote` is the words that flew the runs under `root`."""
+    command = partial(timed, root.parent)
+    again = command("lote", *lote, unnamed=("--out", root, "--video", "none", "--allow-dirty"))
+    yield again._replace(name=f"{again.name} again, with nothing left to fly")
+    yield command("status", root)
+    yield command("analyze", root)
+    yield command("analyze", root / "runs.csv", unnamed=("--out", root.parent / "from_table"))
+    yield command("export", root)
+    yield command("analyze", root.parent / f"{root.name}.zip")

@@ -10,7 +10,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from benchmarks.figures import Figure, cpu_ms, dronelab
+from benchmarks.figures import Figure, cpu_ms
 from drone_core.camera import Camera
 from drone_core.geometry import Array, Pose
 from drone_core.mission import load_mission
@@ -40,8 +40,6 @@ def measure(scratch: Path) -> Iterator[Figure]:
         partial(shortest_path, load_world("citysim"), load_mission("citysim_pilot")), 2
     )
     yield Figure("Shortest path of citysim_pilot", path_ms, "ms")
-    yield Figure("dronelab check", dronelab("check", "citysim_pilot", cwd=scratch).cpu_s, "CPU s")
-    yield Figure("dronelab world town", dronelab("world", "town", cwd=scratch).cpu_s, "CPU s")
 
 
 def _turn(vehicle: EmbeddedVehicle) -> None:

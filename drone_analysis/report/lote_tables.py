@@ -25,6 +25,12 @@ def median_of(metric: str) -> Column:
     return lambda sample: number(sample.median(metric), METRICS[metric].decimals)
 
 
+def declared_spl(sample: Sample) -> str:
+    """A lone waypoint declares no length, and its zero would read as a failure."""
+    lengthless = any(run["success"] and run["spl_declared"] == 0 for run in sample.runs)
+    return NONE if lengthless else median_of("spl_declared")(sample)
+
+
 def _mean_of(key: str, decimals: int = 1) -> Column:
     return lambda sample: number(sample.mean(key), decimals)
 
@@ -93,6 +99,7 @@ OUTCOMES: dict[str, Column] = {
     "Success": lambda s: f"{s.successes}/{len(s)}",
     "Wilson 95 %": lambda s: interval(statistics.wilson(s.successes, len(s))),
     **{head: median_of(metric) for head, metric in _MEDIANS.items()},
+    "Declared SPL": declared_spl,
     "Failures": _failures,
 }
 _BY_CELL: dict[str, tuple[str, str, dict[str, Column]]] = {

@@ -6,6 +6,7 @@ from drone_analysis.catalogue import METRICS
 from drone_analysis.comparisons import Comparison, Kind, TimeCost, reference_cell
 from drone_analysis.palette import Colours
 from drone_analysis.report.blocks import Entry, Row, Table
+from drone_analysis.report.lote_tables import declared_spl
 from drone_analysis.report.traces import Traces
 from drone_analysis.study import Condition, Study
 from drone_analysis.validity import Check, Status
@@ -74,7 +75,7 @@ def joint_table(study: Study, colours: Colours) -> Table:
                     f"{lote.name} · {condition.detail or condition.scenario}",
                     Entry(cell, colour=colours[cell]),
                     Entry(f"{sample.successes}/{len(sample)}", heat=1 - sample.mean("success")),
-                    number(sample.median("spl_declared"), 3),
+                    declared_spl(sample),
                     number(sample.median("spl"), 3),
                     number(sample.mean("duration_s") / base if base else None, 3),
                     number(sample.median("min_obstacle_dist_m"), 1),
