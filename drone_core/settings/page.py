@@ -15,7 +15,7 @@ flight.cruise_speed: 4
 airsim: {host: 192.168.1.20}
 ```
 
-`python -m drone_core.settings.page` writes this page from the declarations.
+This page is [written from the declarations](contributing.md).
 """
 
 
