@@ -190,3 +190,11 @@ def test_airsim_is_drawn_over_its_registered_map_or_nothing(tmp_path):
     assert "registered map town.png" in page
     assert plan["note"] in page
     assert "stand-in" not in page
+
+
+def test_a_lone_waypoint_shows_no_declared_spl(tmp_path):
+    lone = CORNER.model_copy(update={"waypoints": CORNER.waypoints[-1:]})
+    write_run(tmp_path / "lone", spec_of(mission=lone))
+    write_run(tmp_path / "two", spec_of())
+    assert "Declared SPL" not in analyze(tmp_path / "lone").table
+    assert "Declared SPL" in analyze(tmp_path / "two").table
