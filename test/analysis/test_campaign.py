@@ -192,8 +192,8 @@ def test_airsim_is_drawn_over_its_registered_map_or_nothing(tmp_path):
     assert "stand-in" not in page
 
 
-def test_a_lone_waypoint_shows_no_declared_spl(tmp_path):
-    lone = CORNER.model_copy(update={"waypoints": CORNER.waypoints[-1:]})
+def test_a_mission_with_no_declared_length_shows_no_declared_spl(tmp_path):
+    lone = CORNER.model_copy(update={"waypoints": CORNER.waypoints[-1:] * 2})
     write_run(tmp_path / "lone", spec_of(mission=lone))
     write_run(tmp_path / "two", spec_of())
     assert "Declared SPL" not in analyze(tmp_path / "lone").table

@@ -2,7 +2,7 @@
 
 By default, what real servers once replied is played back. DRONELAB_LIVE_VLM=URL asks a running
 server instead (docs/vlm.md), and DRONELAB_RECORD_VLM=FILE then keeps its replies. The
-recording of llama.cpp is shortened: fewer replies, no token ids or bytes, and four decimals.
+recordings with probabilities are shortened: fewer replies, no token ids or bytes, four decimals.
 """
 
 import itertools
@@ -67,6 +67,15 @@ def test_llama_cpp_keeps_to_the_schema_and_gives_probabilities(campaign, tmp_pat
     assert view.free.tolist() == [[True, False, True]] * 3
     # A1's token had the alternatives Free 0.143, free 0.096 and B 0.045, among others.
     assert view.p_free[0, 0] == pytest.approx(0.841, abs=0.001)
+
+
+def test_ollama_keeps_to_the_schema_and_gives_probabilities(campaign, tmp_path):
+    with replayed("ollama") as server:
+        results, judgments = exercise(server, campaign, tmp_path, per_class=1)
+    assert not any(score.unusable for score in results.scores.values())
+    (view,) = judgments[0].views
+    # The schema forced A1's token, which is none of the ten alternatives listed for its place.
+    assert not view.free.any() and view.p_free[0, 0] == 0
 
 
 def test_transformers_serve_ignores_the_schema_and_gives_none(campaign, tmp_path):
