@@ -25,7 +25,7 @@ def median_of(metric: str) -> Column:
     return lambda sample: number(sample.median(metric), METRICS[metric].decimals)
 
 
-def declared_spl(sample: Sample) -> str:
+def declared_spl(sample: Sample) -> str | Entry:
     """A lone waypoint declares no length, and its zero would read as a failure."""
     lengthless = any(run["success"] and run["spl_declared"] == 0 for run in sample.runs)
     return NONE if lengthless else median_of("spl_declared")(sample)
