@@ -21,6 +21,7 @@ from drone_analysis.derive import derive_run
 from drone_analysis.from_folders import find_runs, read_folders
 from drone_core.design import Design
 from drone_core.errors import InputError
+from drone_core.extent import Extent
 from drone_core.ros import topics
 from drone_core.settings import Settings
 from drone_runner.cli import main
@@ -175,7 +176,7 @@ def test_airsim_is_drawn_over_its_registered_map_or_nothing(tmp_path):
         planned_mission=mission.model_copy(update={"route_plan": plan}),
         design=DESIGN,
     )
-    run, bounds = write_run(tmp_path, spec), (-40, 40, -20, 20)
+    run, bounds = write_run(tmp_path, spec), Extent(-40, 40, -20, 20)
     assert backdrop(spec, run, bounds, 80).image is None
     picture = np.zeros((100, 100, 3), np.uint8)
     picture[:50, 50:] = 255  # the north-east quarter

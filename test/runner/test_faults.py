@@ -154,7 +154,7 @@ def test_a_lote_stays_on_loopback_keeps_its_folder_and_leaves_cleanly(tmp_path, 
 
 
 def test_a_stranger_who_listens_and_publishes_changes_no_flight(tmp_path):
-    experiment = write_experiment(tmp_path, [(-150, 0, -9)], cells=["slm:depth"])
+    experiment = write_experiment(tmp_path, [(-300, 0, -9)], cells=["slm:depth"])
     dronelab(*lote_words(experiment, tmp_path / "alone"))
     curious = (topics.RAW_FRAME, topics.FIELD_IMAGE, topics.MARKERS, topics.PROGRESS)
     heard = set()
