@@ -82,7 +82,7 @@ def map_for(
         fault = f"'{mission.map}' is not a registered map" if mission.map else "none is named"
         fix = "name a --map or a --world"
         if airsim:
-            fix = "make one of the level with `dronelab map --sim airsim`, or use --route-plan off"
+            fix = "make one with `dronelab map MISSION --sim airsim`, or use --route-plan off"
         raise InputError(f"mission {mission.mission_id}: map: {fault}; {fix}")
     area = area_to_map(mission)
     name = f"map_{digest(world.digest, area)}.png"
