@@ -1,6 +1,7 @@
 """The report and the viewer, from disk, in a real browser."""
 
 import shutil
+import subprocess
 
 import av
 import numpy as np
@@ -123,6 +124,18 @@ def test_labels_stay_text_in_every_other_format(campaign):
         assert rows_of(root / name)[0]["world"] == f"'{FORMULA}"
     assert "<b>" not in (root / "analisis_lotes.md").read_text()
     assert r"\$x\textasciicircum{}\$" in (root / "tables/lote-t-waypoints.tex").read_text()
+
+
+def test_every_table_compiles_as_latex(campaign, tmp_path):
+    if not shutil.which("pdflatex") or subprocess.call(["kpsewhich", "adjustbox.sty"]):
+        pytest.skip("needs pdflatex and adjustbox")
+    tables = sorted((campaign[0] / "tables").glob("*.tex"))
+    body = r"\clearpage".join(table.read_text() for table in tables)
+    preamble = r"\documentclass{article}\usepackage{booktabs,adjustbox}"
+    (tmp_path / "all.tex").write_text(rf"{preamble}\begin{{document}}{body}\end{{document}}")
+    command = ["pdflatex", "-interaction=nonstopmode", "-no-shell-escape", "all.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0 and f"({len(tables)} pages" in done.stdout, done.stdout
 
 
 def test_an_arm_that_fails_in_its_first_cycle_still_gets_both_pages(tmp_path, page):
