@@ -2,7 +2,7 @@
 
 import math
 import shutil
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from pathlib import Path
 from typing import NamedTuple
 
@@ -56,8 +56,9 @@ def describe(batches: Sequence[Batch], jobs: int) -> str:
     for batch in batches:
         typical, most = cost(batch, jobs), cost(batch, jobs, at_most=True)
         lines += [
-            f"lote {batch.lote.name}: {len(batch)} runs = {len(batch.conditions)} conditions"
-            f" × {len(batch.cells)} cells × {len(batch.seeds)} seeds",
+            f"lote {batch.lote.name}: {_count(batch, 'run')}"
+            f" = {_count(batch.conditions, 'condition')} × {_count(batch.cells, 'cell')}"
+            f" × {_count(batch.seeds, 'seed')}",
             f"  time: about {tqdm.format_interval(typical.wall_s)},"
             f" at most {tqdm.format_interval(most.wall_s)}, with --jobs {jobs}",
             f"  disk: about {_size(typical.disk_bytes)}, at most {_size(most.disk_bytes)}",
@@ -79,6 +80,10 @@ def _power(design: Design, seeds: int) -> str:
         f" {least_p(seeds, seeds):.2g} against {alpha:.2g} for a family of"
         f" {design.family_size}, which takes {needed} seeds"
     )
+
+
+def _count(things: Sized, noun: str) -> str:
+    return f"1 {noun}" if len(things) == 1 else f"{len(things)} {noun}s"
 
 
 def _size(size: float) -> str:
