@@ -4,22 +4,19 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from drone_analysis import palette
 from drone_analysis.archive import unpack
 from drone_analysis.from_folders import read_folders
 from drone_analysis.from_table import read_table
-from drone_analysis.report import findings, output
+from drone_analysis.report import output
 from drone_analysis.report.blocks import Report
 from drone_analysis.report.compose import compose
-from drone_analysis.report.lote_tables import LoteTables
+from drone_analysis.report.terminal import terminal_text
 from drone_analysis.results import Results
 from drone_analysis.study import Study
 from drone_core.design import Design
 from drone_core.errors import InputError
 from drone_core.progress import Progress
 from drone_core.run_spec import RunFolder
-
-MOST_NAMED = 10
 
 
 @dataclass(frozen=True)
@@ -36,20 +33,7 @@ class Analysis:
 
     @property
     def table(self) -> str:
-        """The cells, for the terminal, and whatever limits them."""
-        study = self.results.study
-        colours = palette.cell_colours(study.distinct("cell"))
-        parts = [
-            f"{lote.title}. {findings.source_of(lote)}\n"
-            + output.terminal_table(LoteTables(lote, colours).outcomes())
-            for lote in study.lotes
-        ]
-        lines = [f"Left out: {name}: {reason}" for name, reason in study.left_out[:MOST_NAMED]]
-        if len(study.left_out) > MOST_NAMED:
-            lines.append(f"Left out: {len(study.left_out) - MOST_NAMED} more; see the report")
-        lines += findings.invalidations(self.results)
-        lines += [f"{v.name} {v.outcome}. {v.reason}" for v in self.results.verdicts]
-        return "\n\n".join(filter(None, [*parts, "\n".join(lines)]))
+        return terminal_text(self.results)
 
     def link_viewers(self, linked: bool = True) -> None:
         """Writes the page again, with links to the viewers that exist now."""
