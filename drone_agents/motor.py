@@ -5,8 +5,8 @@ import math
 from numba.extending import register_jitable
 
 from drone_agents.guidance import HEIGHT_GAIN
-from drone_agents.tracker import FLOOR_M
 from drone_core.geometry import Array, Pose, clip
+from drone_core.mission import FLOOR_M
 from drone_core.settings import Settings
 from drone_core.surroundings import Surroundings
 from drone_core.vehicle_records import Command, Telemetry

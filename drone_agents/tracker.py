@@ -7,10 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from drone_core.geometry import Array, level_distance
-from drone_core.mission import Mission
+from drone_core.mission import FLOOR_M, Mission
 from drone_core.settings import Settings
 
-FLOOR_M = 1.5  # the lowest altitude flown
 UNDER_MISSION_CEILING_M = 1.5  # speeding up alone can lift the vehicle a metre
 UNDER_FOUND_CEILING_M = 3.0
 CEILING_LAPSES_M = 15.0
@@ -47,9 +46,7 @@ class Tracker:
         self.index = 0
         self.completed = False
         self.takeoff = True
-        # That of the first waypoint in the air, even if it counts as reached on the way up.
-        airborne = (float(z) for z in self._points[:, 2] if z <= -FLOOR_M)
-        self.takeoff_z = self.flyable_z(next(airborne, 0.0))
+        self.takeoff_z = self.flyable_z(float(mission.take_off[-1, 2]))
         self.has_subgoal = False
         self.leg = Leg(np.array([0.0, 0.0, self._points[0, 2]]), self._points[0], direct=False)
 
@@ -106,7 +103,7 @@ class Tracker:
             self._ceiling = None
         short_m = min(TAKEOFF_ENDS_M, -self.takeoff_z / 4)
         self.takeoff = self.takeoff and bool(position[2] > self.takeoff_z + short_m)
-        if not self.completed and self._distance(self.waypoint) <= self._acceptance_m:
+        if not self.completed and math.dist(position, self.waypoint) <= self._acceptance_m:
             return self._next_waypoint()
         reached_m = SUBGOAL_REACHED_SHARE * self.subgoal_range_m
         if self.has_subgoal and level_distance(position, self.target) <= reached_m:
@@ -138,11 +135,6 @@ class Tracker:
     def found_ceiling(self, z: float) -> None:
         self._ceiling = np.array([self._position[0], self._position[1], z])
         self.takeoff = False
-
-    def _distance(self, point: Array) -> float:
-        if self._ceiling is not None and point[2] < self._position[2]:
-            return level_distance(self._position, point)
-        return math.dist(self._position, point)
 
     def _next_waypoint(self) -> str:
         label, reached = self.label, self.waypoint

@@ -112,7 +112,9 @@ def _control(flight: Flight) -> dict[str, Any]:
 def _slow_loop(queries: list[Consultation], count: int) -> dict[str, Any]:
     """A query's answer and outcome stand in the row that asked it."""
     described = {query.asked: _describe(query) for query in queries}
-    names = "delib_id kind outcome latency_ms fallback timeout adherent prompt raw_response"
+    names = (
+        "delib_id kind outcome latency_ms compute_ms fallback timeout adherent prompt raw_response"
+    )
     pending = np.zeros(count, bool)
     for query in queries:
         pending[query.asked : query.settled] = True
@@ -133,13 +135,14 @@ def _describe(query: Consultation) -> dict[str, Any]:
         "delib_id": query.query.id,
         "kind": query.query.kind,
         "outcome": query.outcome,
+        "latency_ms": query.latency_ms and round(query.latency_ms, 2),
         "fallback": query.fallback,
         "timeout": query.timeout,
         "adherent": query.status == JudgmentStatus.OK,
     }
     if answer := query.answer:
         depths = [plain(view.depth_m.round(1)) for view in answer.views]
-        fields["latency_ms"] = round(answer.latency_ms, 2)
+        fields["compute_ms"] = round(answer.latency_ms, 2)
         fields["prompt"] = answer.prompt
         fields["raw_response"] = answer.raw or json.dumps({"depth_m": depths})
     return fields

@@ -1,48 +1,70 @@
 """A run's tables and summary, derived from its bag. This path imports nothing heavy."""
 
-from typing import Any
+import errno
+from typing import Any, TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from drone_analysis.bag import DamagedRunError, require_closed
 from drone_analysis.cycle_table import cycle_table, plain
 from drone_analysis.flight import load_flight
-from drone_analysis.metrics import Measurements
-from drone_analysis.summary import Leg, Summary
+from drone_analysis.metrics import Measurements, metrics_version
+from drone_analysis.summary import Leg, Stamp, Summary
 from drone_analysis.writing import write_csv, write_json_lines, write_text
 from drone_core.errors import InputError
 from drone_core.run_spec import FORMAT_VERSION, RunFolder
 
+Model = TypeVar("Model", bound=BaseModel)
+
 
 def derive_run(folder: RunFolder) -> dict[str, Any]:
-    """Writes the summary last, so that its presence marks a whole run."""
-    flight = load_flight(folder)
-    measured = Measurements(flight)
+    """Stores what it derives, unless the folder may only be read."""
+    measured = Measurements(load_flight(folder))
     summary = measured.summary()
-    cycles = cycle_table(flight, measured.along, measured.queries)
-    write_csv(folder.file("csv"), cycles)
-    write_json_lines(folder.file("jsonl"), cycles)
-    legs = {name: [getattr(leg, name) for leg in summary.legs] for name in Leg.model_fields}
-    write_csv(folder.file("summary_by_wp.csv"), legs)
-    write_json_lines(folder.file("distmin.ndjson"), _distmin(measured))
-    write_text(folder.summary, summary.model_dump_json(indent=1) + "\n")
+    try:
+        _store(folder, measured, summary)
+    except OSError as error:
+        if error.errno not in (errno.EACCES, errno.EROFS):
+            raise
     return summary.model_dump(mode="json")
 
 
 def read_summary(folder: RunFolder) -> dict[str, Any]:
+    """Derives it again if other metric code wrote it. Raises as `is_current` does."""
+    if not is_current(folder):
+        return derive_run(folder)
+    return _stored(folder, Summary).model_dump(mode="json")
+
+
+def is_current(folder: RunFolder) -> bool:
     """Raises DamagedRunError if the summary or the bag is missing, damaged or truncated."""
     require_closed(folder)
+    stamp = _stored(folder, Stamp)
+    if stamp.format_version > FORMAT_VERSION:
+        raise InputError(f"{folder.summary}: written by a later dronelab; upgrade to read it")
+    return stamp.metrics_version == metrics_version()
+
+
+def _stored(folder: RunFolder, model: type[Model]) -> Model:
     try:
-        summary = Summary.model_validate_json(folder.summary.read_bytes())
+        return model.model_validate_json(folder.summary.read_bytes())
     except OSError as error:
         raise DamagedRunError(f"{folder.summary}: {error.strerror}") from error
     except ValidationError as error:
         fault = error.errors()[0]
         cause = ": ".join([*map(str, fault["loc"]), fault["msg"]])
         raise DamagedRunError(f"{folder.summary}: the summary is damaged: {cause}") from error
-    if summary.format_version > FORMAT_VERSION:
-        raise InputError(f"{folder.summary}: written by a later dronelab; upgrade to read it")
-    return summary.model_dump(mode="json")
+
+
+def _store(folder: RunFolder, measured: Measurements, summary: Summary) -> None:
+    """Writes the summary last, so that its presence marks a whole run."""
+    cycles = cycle_table(measured.flight, measured.along, measured.queries)
+    write_csv(folder.file("csv"), cycles)
+    write_json_lines(folder.file("jsonl"), cycles)
+    legs = {name: [getattr(leg, name) for leg in summary.legs] for name in Leg.model_fields}
+    write_csv(folder.file("summary_by_wp.csv"), legs)
+    write_json_lines(folder.file("distmin.ndjson"), _distmin(measured))
+    write_text(folder.summary, summary.model_dump_json(indent=1) + "\n")
 
 
 def _distmin(measured: Measurements) -> dict[str, list[Any]]:

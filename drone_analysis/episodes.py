@@ -21,6 +21,7 @@ class Consultation:
     asked: int  # rows
     settled: int | None  # where the arm got the answer or gave it up
     outcome: str
+    latency_ms: float | None  # on the simulator's clock, until the arm was handed the answer
 
     @property
     def status(self) -> str:
@@ -62,6 +63,7 @@ def consultations(flight: Flight) -> list[Consultation]:
     answers = {answer.query_id: answer for answer in flight.judgments.messages}
     decisions = enumerate(flight.decision.messages)
     fates = {int(id_): (row, "") for row, d in decisions for id_ in d.judgment_ids}
+    handed = {id_: row for id_, (row, _) in fates.items()}
     for row, event in reversed(flight.events):
         fates[event.query_id] = row, event.label
     found = []
@@ -70,7 +72,10 @@ def consultations(flight: Flight) -> list[Consultation]:
         answer = answers.get(query.id)
         settled, outcome = fates.get(query.id, (None, PENDING))
         outcome = outcome or (answer.status if answer else JudgmentStatus.NO_REPLY.value)
-        found.append(Consultation(query, answer, asked, settled, outcome))
+        waited_ms = (
+            1000 * (flight.t[handed[query.id]] - flight.t[asked]) if query.id in handed else None
+        )
+        found.append(Consultation(query, answer, asked, settled, outcome, waited_ms))
     return found
 
 

@@ -1,6 +1,6 @@
 """One whole run in memory: its bag as columns, with a row for each cycle."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from operator import attrgetter
 from typing import Any
@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from drone_analysis.bag import Bag, DamagedRunError
+from drone_core.arrival import Arrivals
 from drone_core.decision import Action
 from drone_core.geometry import Array
 from drone_core.mission import Mission
 from drone_core.ros import topics
 from drone_core.ros.records import stamp_ns
 from drone_core.run_spec import RunFolder, RunSpec
-from drone_core.vehicle_records import RunEnd
+from drone_core.vehicle_records import RunEnd, Termination
 
 _PER_CYCLE = (topics.TRUTH, topics.FIELD, topics.DECISION, topics.COMMAND, topics.STATUS)
 
@@ -39,7 +40,7 @@ class Columns:
 @dataclass(frozen=True, eq=False)
 class Flight:
     spec: RunSpec
-    end: RunEnd
+    recorded_end: RunEnd
     truth: Columns
     field: Columns
     decision: Columns
@@ -53,6 +54,31 @@ class Flight:
     def mission(self) -> Mission:
         """As flown, with any vias of a planner."""
         return self.spec.flown_mission
+
+    @cached_property
+    def arrivals(self) -> Arrivals:
+        arrivals = Arrivals(self.mission, self.spec.settings.flight.acceptance_m)
+        for position in self.position.tolist():
+            arrivals.follow(position)
+        return arrivals
+
+    @cached_property
+    def end(self) -> RunEnd:
+        """As recorded, with any arrival judged again from the true track."""
+        if self.recorded_end.reason is not Termination.SUCCESS:
+            return self.recorded_end
+        reason, detail = self.arrivals.verdict()
+        return replace(self.recorded_end, reason=reason, detail=detail)
+
+    @cached_property
+    def reached_rows(self) -> Array:
+        """Where the agent left each waypoint behind, for as long as the true track agrees."""
+        behind = self.decision["wp_index"] + self.decision["completed"]
+        claimed = (
+            len(self.mission.waypoints) if self.end.reason is Termination.SUCCESS else behind[-1]
+        )
+        waypoints = np.arange(min(claimed, self.arrivals.count))
+        return np.searchsorted(behind, waypoints, "right").clip(max=len(behind) - 1)
 
     @cached_property
     def t(self) -> Array:

@@ -4,21 +4,33 @@ import hashlib
 import math
 from collections import Counter
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from drone_analysis import episodes, route
 from drone_analysis.flight import Flight
+from drone_analysis.geodesic import shortest_path_m
 from drone_analysis.summary import Latency, Leg, Summary
 from drone_core.decision import EventKind, Route
+from drone_core.digests import digest, file_sha256
 from drone_core.geometry import Array, path_length
 from drone_core.judgment import QueryKind
 from drone_core.run_spec import FORMAT_VERSION, RunSpec
 from drone_core.vehicle_records import Termination
 
 EARLY_CYCLES = 30  # a deadlock this early is the take-off, mistaken for one
+METRIC_CODE = ("drone_analysis/*.py", "drone_core/**/*.py", "drone_sim/*.py")
+
+
+@cache
+def metrics_version() -> str:
+    """A digest of all the code that a summary may depend on, so that nobody has to remember."""
+    packages = Path(__file__).parents[1]
+    files = sorted(file for pattern in METRIC_CODE for file in packages.glob(pattern))
+    return digest(*map(file_sha256, files))
 
 
 def spl(success: bool, reference_m: float, flown_m: float) -> float:
@@ -30,7 +42,8 @@ class Measurements:
     def __init__(self, flight: Flight) -> None:
         self.flight = flight
         self.ideal = route.Polyline(flight.spec.mission.route)
-        self.along = route.project(self.ideal, flight.position)
+        along = route.project(self.ideal, flight.position)
+        self.along = route.allow_take_off(along, flight.spec.mission, flight.position)
         self.queries = episodes.consultations(flight)
         self.deadlocks = episodes.deadlocks(flight)
         self.subgoals = episodes.subgoals(flight)
@@ -41,7 +54,7 @@ class Measurements:
         return Summary(
             **_identity(self.flight.spec),
             **self._outcome(),
-            **route.route_metrics(self.flight.t, self.along, self.ideal.length),
+            **self._route(),
             **self._safety(),
             **self._fast_loop(),
             **self._slow_loop(),
@@ -76,23 +89,29 @@ class Measurements:
 
     def _outcome(self) -> dict[str, Any]:
         flight, spec = self.flight, self.flight.spec
-        flown, shortest = path_length(flight.position), spec.shortest_path_m
-        arrivals = [row for row, event in flight.events if event.kind == EventKind.WAYPOINT]
+        flown, shortest = path_length(flight.position), shortest_path_m(spec)
+        declared, arrivals = spec.mission.declared_length, flight.reached_rows
         millimetres = np.rint(flight.position * 1000).astype("<i8")
         return {
             "success": self.success,
             "termination_reason": flight.end.reason,
             "termination_detail": flight.end.detail,
+            "recorded_reason": flight.recorded_end.reason,
             "cycles": len(flight.t),
             "duration_s": flight.t[-1],
             "path_length_m": flown,
             "spl": spl(self.success, self.ideal.length, flown),
-            "spl_declared": spl(self.success, spec.mission.declared_length, flown),
+            "spl_declared": spl(self.success, declared, flown) if declared else None,
             "spl_geodesic": None if shortest is None else spl(self.success, shortest, flown),
             "waypoints_reached": len(arrivals),
             "waypoint_times_s": flight.t[arrivals].tolist(),
             "trajectory_digest": hashlib.sha256(millimetres.tobytes()).hexdigest()[:12],
         }
+
+    def _route(self) -> dict[str, Any]:
+        measured = route.route_metrics(self.flight.t, self.along, self.ideal.length)
+        # A flight ends at the edge of the last waypoint's sphere, short of the route's end.
+        return measured | {"percentage_completed": 100.0} if self.success else measured
 
     def _safety(self) -> dict[str, Any]:
         flight, t = self.flight, self.flight.t
@@ -131,7 +150,8 @@ class Measurements:
 
     def _slow_loop(self) -> dict[str, Any]:
         queries = self.queries
-        waits = [query.answer.latency_ms for query in queries if query.answer]
+        waits = [query.latency_ms for query in queries if query.latency_ms is not None]
+        computing = [query.answer.latency_ms for query in queries if query.answer]
         strategic = [q.outcome for q in queries if q.query.kind == QueryKind.STRATEGIC]
         return {
             "slm_invocations": len(queries),
@@ -140,16 +160,19 @@ class Measurements:
             "slm_timeout_rate": _mean([query.timeout for query in queries]),
             "slm_latency_p50_ms": _latency(waits).p50 if waits else None,
             "slm_latency_p95_ms": _latency(waits).p95 if waits else None,
+            "slm_compute_p50_ms": _latency(computing).p50 if computing else None,
+            "slm_compute_p95_ms": _latency(computing).p95 if computing else None,
             "strategic_outcomes": _histogram(strategic),
             "subgoal_progress_m": self._progress_after(EventKind.STRATEGIC),
         }
 
     def _deadlocks(self) -> dict[str, Any]:
         scans = [deadlock for deadlock in self.deadlocks if deadlock.scan_cycles]
+        early = self.flight.spec.settings.run.cycles(EARLY_CYCLES)
         return {
             "deadlock_events": len(self.deadlocks),
             "deadlock_signals": _histogram([deadlock.signal for deadlock in self.deadlocks]),
-            "early_deadlocks": sum(deadlock.row < EARLY_CYCLES for deadlock in self.deadlocks),
+            "early_deadlocks": sum(deadlock.row < early for deadlock in self.deadlocks),
             "deep_scan_events": len(scans),
             "deep_scan_resolution_rate": _mean([scan.resolved_by_scan for scan in scans]),
             "deep_scan_avg_cycles_to_resolve": _mean(
@@ -174,7 +197,7 @@ class Measurements:
         return Leg(
             wp_index=index,
             wp_label=flight.mission.label(index),
-            reached=bool(self.success or index < flight.leg[-1]),
+            reached=index < len(flight.reached_rows),
             cycles=len(routes),
             duration_s=round(self._periods[rows].sum(), 4),
             path_length_m=round(self._steps[rows].sum(), 4),
@@ -195,6 +218,7 @@ def _identity(spec: RunSpec) -> dict[str, Any]:
     copied = ("lote", "pilot", "scenario", "arm", "seed", "factors", "code_version", "git_commit")
     return {
         "format_version": FORMAT_VERSION,
+        "metrics_version": metrics_version(),
         **{name: getattr(spec, name) for name in copied},
         "cell": str(spec.cell),
         "deadlock_strategy": spec.strategy,

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from drone_core.geometry import Array
+from drone_core.mission import Mission
 
 WINDOW_M = 15.0
 CORRIDOR_M = 5.0
@@ -73,6 +74,21 @@ def project(route: Polyline, track: Array, window_m: float = WINDOW_M) -> Projec
     progress, deviation = np.hstack([cursor.follow(*block) for block in blocks])
     rows = np.argsort(order)[: len(track)]
     return Projection(progress[rows], deviation[rows])
+
+
+def allow_take_off(along: Projection, mission: Mission, track: Array) -> Projection:
+    """A route climbs to its first waypoint on a slant, and a drone goes straight up, then level.
+
+    So as far as that waypoint, the deviation is from whichever is nearer.
+    """
+    route, take_off = Polyline(mission.route), mission.take_off
+    until_m = route.s[(route.points == take_off[-1]).all(axis=1).argmax()]
+    starts, steps = take_off[:-1], np.diff(take_off, axis=0)
+    offsets = track[:, None] - starts
+    shares = (offsets * steps).sum(axis=2) / np.maximum((steps**2).sum(axis=1), 1e-12)
+    apart = np.linalg.norm(offsets - shares.clip(0, 1)[..., None] * steps, axis=2).min(axis=1)
+    nearer = (along.progress <= until_m) & (apart < along.deviation)
+    return along._replace(deviation=np.where(nearer, apart, along.deviation))
 
 
 class _Cursor:

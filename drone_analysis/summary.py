@@ -37,8 +37,14 @@ class Latency(_Record):
     p95: float
 
 
-class Summary(_Record):
+class Stamp(_Record):
+    """What the summaries of all formats have, enough to tell whether one is current."""
+
     format_version: int
+    metrics_version: str = ""
+
+
+class Summary(Stamp):
     lote: str
     pilot: bool
     scenario: str
@@ -61,11 +67,12 @@ class Summary(_Record):
     success: bool
     termination_reason: Termination
     termination_detail: str
+    recorded_reason: Termination
     cycles: int = Field(ge=1)
     duration_s: float = Field(ge=0)
     path_length_m: float = Field(ge=0)
     spl: float = Field(ge=0, le=1)
-    spl_declared: float = Field(ge=0, le=1)
+    spl_declared: float | None = Field(ge=0, le=1)
     spl_geodesic: float | None
     waypoints_reached: int
     waypoint_times_s: list[float]
@@ -103,6 +110,8 @@ class Summary(_Record):
     slm_timeout_rate: float | None
     slm_latency_p50_ms: float | None
     slm_latency_p95_ms: float | None
+    slm_compute_p50_ms: float | None
+    slm_compute_p95_ms: float | None
     strategic_outcomes: dict[str, int]
     subgoal_progress_m: list[float]
 

@@ -10,6 +10,7 @@ from drone_analysis.comparisons import reference_cell
 from drone_analysis.metrics import EARLY_CYCLES
 from drone_analysis.study import LoteRuns, Sample
 from drone_core.run_spec import DIRTY
+from drone_core.settings.run import COUNTING_HZ
 
 
 class Status(StrEnum):
@@ -136,7 +137,7 @@ def _false_deadlocks(lote: LoteRuns) -> Found:
         return
     control = lote.declared and lote.declared.role == "control"
     count = lote.total("deadlock_events" if control else "early_deadlocks")
-    where = "on a clear route" if control else f"in the first {EARLY_CYCLES} cycles"
+    where = "on a clear route" if control else f"in the first {EARLY_CYCLES / COUNTING_HZ:g} s"
     yield Status.NOTE if count else Status.PASSED, f"deadlocks {where}: {count:.0f}"
 
 

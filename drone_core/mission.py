@@ -11,6 +11,7 @@ from drone_core.geometry import Array, path_length
 from drone_core.paths import find_document, missions_folder
 
 MAX_WAYPOINTS = 10_000
+FLOOR_M = 1.5  # the lowest altitude flown
 Coordinate = Annotated[float, Field(ge=-100_000, le=100_000)]
 
 
@@ -72,6 +73,12 @@ class Mission(Document):
     def route(self) -> Array:
         """The spawn, then the waypoints."""
         return np.vstack([np.zeros(3), self.points])
+
+    @property
+    def take_off(self) -> Array:
+        """Straight up to the height of the first waypoint in the air, and level to it."""
+        first = next((point for point in self.points if point[2] <= -FLOOR_M), self.points[0])
+        return np.array([(0.0, 0.0, 0.0), (0.0, 0.0, first[2]), first])
 
     @property
     def declared_length(self) -> float:

@@ -10,7 +10,7 @@ from drone_core.documents import Document
 from drone_core.mission import Mission
 from drone_core.settings import Settings, flatten
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 ATTEMPTS = "attempts"  # in a lote's folder: what was kept of runs that are not whole
 DIRTY = "-dirty"  # ends the code_version of a run that flew uncommitted changes
 
@@ -28,7 +28,8 @@ class RunSpec(Document):
     planned_mission: Mission | None = None  # as flown, if a planner changed it
     world_name: str = ""
     world: dict[str, Any] | None = None  # a drone_sim World; None on AirSim
-    shortest_path_m: float | None = None  # flyable, through the waypoints; None without a world
+    # Flyable, from one acceptance sphere to the next (in format 1, through their centres).
+    shortest_path_m: float | None = None  # None without a world
     settings: Settings
     design: Design | None = None
     code_version: str

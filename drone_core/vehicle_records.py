@@ -62,6 +62,7 @@ class DistMin:
 
 class Termination(StrEnum):
     SUCCESS = "success"
+    FALSE_ARRIVAL = "false_arrival"
     COLLISION = "collision"
     TIME_LIMIT = "time_limit"
     CYCLE_LIMIT = "cycle_limit"

@@ -24,9 +24,9 @@ MIN_DT_NS = 1_000_000
 class FieldEstimator:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings.flow
-        self._stereo = MotionStereo(settings.flow)
-        self._holdover = Holdover(settings.flow.holdover_frames)
-        self._memory = ObstacleMemory(settings.memory)
+        self._stereo = MotionStereo(settings)
+        self._holdover = Holdover(settings.run.cycles(settings.flow.holdover_frames))
+        self._memory = ObstacleMemory(settings)
         self._previous: View | None = None
 
     def update(self, frame: Frame) -> ObstacleField:

@@ -59,7 +59,8 @@ class JudgeNode(FlightNode):
     def _frame_at(self, stamp_ns: int) -> Frame | None:
         for index in reversed(range(len(self._kept))):
             if self._kept[index][0] == stamp_ns:
-                earlier = self._decode(index - 1) if index else None
+                before = index - self.settings.run.cycles(1)
+                earlier = self._decode(before) if before >= 0 else None
                 return dataclasses.replace(self._decode(index), earlier=earlier)
         return None
 

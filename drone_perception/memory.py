@@ -12,7 +12,7 @@ from numba import njit
 from drone_core.camera import Camera
 from drone_core.field import DepthGrid
 from drone_core.geometry import Array, Pose
-from drone_core.settings.memory import MemorySettings
+from drone_core.settings import Settings
 from drone_core.surroundings import Surroundings
 from drone_core.tubes import measure_room
 
@@ -25,8 +25,9 @@ GROUND_Z = -0.5  # the motor stage keeps off the ground by altitude, and needs n
 
 
 class ObstacleMemory:
-    def __init__(self, settings: MemorySettings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings.memory
+        self._frames = settings.run.cycles(settings.memory.frames)
         self._points = np.empty((0, 5))  # north, east, down, support, frames since it was seen
 
     def update(self, pose: Pose, camera: Camera, depth: DepthGrid) -> Surroundings:
@@ -39,7 +40,7 @@ class ObstacleMemory:
             camera.width / camera.focal,
             camera.height / camera.focal,
             float(self._settings.range_m),
-            self._settings.frames / CERTAIN,
+            self._frames / CERTAIN,
         )
         return measure_room(trusted, pose, self._settings)
 

@@ -25,7 +25,8 @@ class AuditNode(FlightNode):
 
     def _audit(self, status_data: bytes, truth_data: bytes, _command: bytes) -> None:
         status = decode(topics.STATUS, status_data)
-        if (status.cycle - 1) % topics.DISTMIN_PERIOD_CYCLES == 0:
+        samples = self.settings.run.distmin_samples
+        if samples(status.cycle) > samples(status.cycle - 1):
             truth = from_message(GroundTruth, decode(topics.TRUTH, truth_data))
             depth = self._probe.planar_depth(truth.pose, truth.stamp_ns / 1e9)
             sample = DistMin(truth.stamp_ns, distmin(depth), truth.position)

@@ -124,3 +124,39 @@ def _slide(
         ):
             corner = p
     return corner
+
+
+@kernel
+def graze(
+    solids: Array, chunks: Array, path: Array, at: Array, balls: Array, top: float, margin: float
+) -> None:
+    """Shortens a clear path by moving its points `at`, each within its ball: x, y, z, radius."""
+    step = balls[:, 3].max()
+    while step > 0.002:
+        for index in range(len(at)):
+            row, (x, y, z, radius) = at[index], balls[index]
+            last = row == len(path) - 1
+            a, here = _row(path, row - 1), _row(path, row)
+            b = here if last else _row(path, row + 1)
+            least = length(a, here) + length(here, b)
+            for move in range(27):
+                p = (
+                    here[0] + (move // 9 - 1) * step,
+                    here[1] + (move // 3 % 3 - 1) * step,
+                    min(max(here[2] + (move % 3 - 1) * step, top), 0.0),
+                )
+                p = between((x, y, z), p, min(1.0, radius / length((x, y, z), p)))
+                b = p if last else b
+                if (
+                    length(a, p) + length(p, b) < least - 1e-9
+                    and _clear(solids, chunks, a, p, margin)
+                    and _clear(solids, chunks, p, b, margin)
+                ):
+                    here, least = p, length(a, p) + length(p, b)
+            path[row, 0], path[row, 1], path[row, 2] = here
+        step *= 0.9
+
+
+@kernel
+def _row(path: Array, row: int) -> Vector:
+    return path[row, 0], path[row, 1], path[row, 2]

@@ -1,13 +1,17 @@
 """Checks a mission against its world, before anything flies."""
 
+import math
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from drone_core.arrival import SLACK_M
 from drone_core.errors import InputError
 from drone_core.geometry import Array
 from drone_core.mission import Mission
+from drone_core.settings import Settings
+from drone_sim.disturbances import JITTER_M
 from drone_sim.scene import Scene
 from drone_sim.world import World
 
@@ -26,6 +30,17 @@ class Leg(NamedTuple):
     @property
     def length_m(self) -> float:
         return float(np.linalg.norm(self.end - self.start))
+
+
+def require_a_flight(mission: Mission, settings: Settings, origin: str) -> None:
+    """Refuses a mission that could be complete on the ground."""
+    shift_m = math.hypot(JITTER_M, JITTER_M) * settings.run.seed_jitter
+    reach_m = settings.flight.acceptance_m + SLACK_M + shift_m
+    if np.linalg.norm(mission.points, axis=1).max() <= reach_m:
+        raise InputError(
+            f"{origin}: waypoints: there is nothing to fly, since all are within {reach_m:.3g} m "
+            "of the spawn; move one, or lower flight.acceptance_m"
+        )
 
 
 def check_mission(world: World, mission: Mission, origin: str) -> None:

@@ -41,8 +41,6 @@ class MapperArm(Arm):
     def observe(self, now: Situation) -> None:
         self.map.follow(now.pose.position)
         self._sight.look(now)
-        if now.guidance.waypoint_index:  # past the waypoint over the spawn, it climbs on its way
-            self.cockpit.tracker.takeoff = False
 
     def decide(self, now: Situation) -> Choice:
         settings = self.cockpit.settings

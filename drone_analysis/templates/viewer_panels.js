@@ -72,7 +72,7 @@ function showQuery(row) {
   const settled = query.settled === null ? "" : `, settled in cycle ${query.settled + 1}`;
   const notes = [
     label && `To ${label}: ${fixed(distance, 0)} m, ${fixed(azimuth, 0)}° right, ${fixed(elevation, 0)}° up`,
-    answer ? `${answer.source}: ${answer.status} in ${fixed(answer.latency)} ms; figures are metres` : "No answer",
+    answer ? `${answer.source}: ${answer.status}, computed in ${fixed(answer.latency)} ms; figures are metres` : "No answer",
   ];
   const texts = [["Prompt", answer?.prompt], ["Reply", answer?.raw]].filter(([, text]) => text);
   byId("query").replaceChildren(

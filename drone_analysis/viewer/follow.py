@@ -50,7 +50,9 @@ class Studio:
             reach = min(reach + easing / 2, self._room(pose.position, boom))
             eye = Pose(pose.position + reach * boom, np.array([0.0, math.radians(-13), yaw]))
             picture = renderer.colour(eye, self.times[row])
-            trail = self.flight.position[max(0, row - TRAIL_CYCLES) : row + 1]
+            trail = self.flight.position[
+                max(0, row - self.settings.run.cycles(TRAIL_CYCLES)) : row + 1
+            ]
             _draw_trail(picture, eye, trail)
             _draw_drone(picture, eye, pose)
             yield picture

@@ -58,7 +58,8 @@ def _events(measured: Measurements) -> list[dict[str, Any]]:
             found.append((row, event.kind, event.label))
     actions = flight.decision["action"]
     busy = np.flatnonzero(flight.manoeuvring)
-    for row in busy[np.diff(busy, prepend=-QUIET_CYCLES - 1) > QUIET_CYCLES].tolist():
+    quiet = flight.spec.settings.run.cycles(QUIET_CYCLES)
+    for row in busy[np.diff(busy, prepend=-quiet - 1) > quiet].tolist():
         found.append((row, "manoeuvre", str(actions[row])))
     found.append((len(flight.t) - 1, "end" if measured.success else "failure", flight.end.reason))
     return [{"row": row, "kind": kind, "text": text} for row, kind, text in found]

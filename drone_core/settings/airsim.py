@@ -18,7 +18,7 @@ class AirSimSettings(Section):
     time_of_day: str = setting("", "YYYY-MM-DD HH:MM:SS to hold the sun at; empty leaves it")
     call_timeout_s: int = setting(8, "Wait for an answer, a reset included", "s", (1, 600))
     capture_timeout_s: int = setting(8, "Wait for an image", "s", (1, 600))
-    max_bad_cycles: int = setting(25, "Cycles in a row without a fresh frame", "", (1, 1000))
+    max_bad_cycles: int = setting(25, "Cycles in a row without a fresh frame", "at 5 Hz", (1, 1000))
     level_match: float = setting(0.9, "Share of objects that identifies a level", "", (0.3, 1))
     restart_command: str = setting("", "Shell command that starts Unreal again when it is lost")
     wait_s: float = setting(600.0, "Wait for a lost simulator to come back", "s", (0, 86_400))

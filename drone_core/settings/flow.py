@@ -13,4 +13,4 @@ class FlowSettings(Section):
     far_m: float = setting(30.0, "Depth that a patch must surely exceed to read far", "m", (5, 600))
     blocked_ttc_s: float = setting(3.1, "Time to collision that blocks a cell", "s", (0, 30))
     min_confidence: float = setting(0.02, "Confidence that a blocked cell needs", "", (0, 1))
-    holdover_frames: int = setting(3, "Frames that an unmeasured cell is held", "", (0, 50))
+    holdover_frames: int = setting(3, "Frames that an unmeasured cell is held", "at 5 Hz", (0, 50))

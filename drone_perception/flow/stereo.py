@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from drone_core.geometry import Array
-from drone_core.settings.flow import FlowSettings
+from drone_core.settings import Settings
 from drone_perception.flow.align import Fit, Patches, correct_motion, cut_patches, fit_depths
 from drone_perception.flow.support import supported_depth
 from drone_perception.flow.sweep import search
@@ -27,9 +27,9 @@ class Measurement(NamedTuple):
 
 
 class MotionStereo:
-    def __init__(self, settings: FlowSettings) -> None:
-        self._settings = settings
-        self._views: deque[View] = deque(maxlen=KEPT_VIEWS)
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings.flow
+        self._views: deque[View] = deque(maxlen=settings.run.cycles(KEPT_VIEWS))
 
     def remember(self, view: View) -> None:
         self._views.appendleft(view)

@@ -19,7 +19,7 @@ class MotionSource(PerFrameSource):
         self._settings = settings
 
     def judge_frame(self, frame: Frame) -> ViewJudgment:
-        stereo = MotionStereo(self._settings.flow)
+        stereo = MotionStereo(self._settings)
         if frame.earlier and frame.earlier.jpeg:
             stereo.remember(View.of(frame.earlier))
         view = View.of(frame)

@@ -98,13 +98,17 @@ class Batch:
             if (full := str(resolve_cell(declared))) != declared:
                 raise InputError(f"{self.origin}: cells: write '{declared}' in full, as {full}")
         for scenario, levels in self.conditions:
-            sim = self.settings_at(levels).run.sim
+            settings = self.settings_at(levels)
             if self.manifests:
                 manifest = self.manifests[scenario]
                 self.stages[scenario, levels] = load_stage(
-                    manifest, sim, self.choices.world, dict(levels)
+                    manifest, settings, self.choices.world, dict(levels)
                 )
-            elif sim == "airsim" or self.choices.world or self.settings.plan.mode != "off":
+            elif (
+                settings.run.sim == "airsim"
+                or self.choices.world
+                or self.settings.plan.mode != "off"
+            ):
                 raise InputError(
                     f"{self.origin}: generates its worlds, which rules out "
                     "--sim airsim, --world and --route-plan"
@@ -181,6 +185,8 @@ class Batch:
 
     def _generate(self, levels: Levels, seed: int) -> Stage:
         try:
-            return generate_stage(self.lote.generate or {}, seed, dict(levels))
+            return generate_stage(
+                self.lote.generate or {}, seed, self.settings_at(levels), dict(levels)
+            )
         except InputError as error:
             raise InputError(f"{self.origin}: {error}") from error

@@ -34,7 +34,9 @@ def cost(batch: Batch, jobs: int, at_most: bool = False) -> Cost:
         run = settings.run
         typical_s = DETOUR * path_length(mission.route) / settings.flight.cruise_speed
         flown_s = min(
-            run.max_seconds, run.max_cycles / run.loop_hz, math.inf if at_most else typical_s
+            run.max_seconds,
+            run.cycles(run.max_cycles) / run.loop_hz,
+            math.inf if at_most else typical_s,
         )
         flown_s *= len(batch.cells) * len(batch.seeds)
         wall_s += flown_s if run.wall_clock else flown_s / SIMULATED_S_PER_CPU_S / jobs

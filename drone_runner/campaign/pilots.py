@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from drone_analysis.derive import read_summary
 from drone_core.atomic import write_json
 from drone_core.design import PilotCriterion
 from drone_core.documents import read_document
@@ -43,10 +44,8 @@ def judge_pilot(run_path: Path, criterion: PilotCriterion, folder: Path) -> bool
     cycles = [json.loads(line) for line in run.file("jsonl").read_bytes().splitlines()]
     last_leg = [cycle for cycle in cycles if cycle["wp_index"] == cycles[-1]["wp_index"]]
     track = np.array([[cycle[f"pos_{axis}"] for axis in "xyz"] for cycle in last_leg])
-    behind = flown.waypoints[: cycles[-1]["wp_index"]]
+    behind = flown.waypoints[: read_summary(run)["waypoints_reached"]]
     reached = sum(not waypoint.planned_via or flown is mission for waypoint in behind)
-    if json.loads(run.summary.read_bytes())["success"]:
-        reached = len(mission.waypoints)
     passed = passes(criterion, mission, reached, track)
     write_json(
         folder / VERDICT, {"passed": passed, "must": criterion.meaning, "run": run.path.name}

@@ -10,11 +10,11 @@ from typing import Any
 from drone_core.design import Level
 from drone_core.documents import read_document, suggest, validate
 from drone_core.errors import InputError
-from drone_core.geometry import path_length
 from drone_core.mission import Mission
+from drone_core.settings import Settings
 from drone_sim.generate import generate
-from drone_sim.geodesic import shortest_path
-from drone_sim.route_check import check_mission
+from drone_sim.geodesic import reference_length
+from drone_sim.route_check import check_mission, require_a_flight
 from drone_sim.world import World, world_for
 
 WORLD_FACTOR, WAYPOINT_FACTOR, REPEAT_FACTOR = "world.", "waypoint.", "repeat"
@@ -25,6 +25,7 @@ class Stage:
     mission: Mission
     world: World | None  # None on AirSim, which has its own
     world_name: str
+    acceptance_m: float
     manifest: Path | None = None
     planned: Mission | None = None
 
@@ -34,12 +35,7 @@ class Stage:
 
     @cached_property
     def shortest_path_m(self) -> float | None:
-        if not self.world:
-            return None
-        try:
-            return path_length(shortest_path(self.world, self.mission))
-        except InputError:  # a walled-in goal may still be flown at, and every arm fails
-            return None
+        return reference_length(self.world, self.mission, self.acceptance_m) if self.world else None
 
     def with_plan(self, planned: Mission) -> "Stage":
         return dataclasses.replace(self, planned=planned)
@@ -50,25 +46,29 @@ def is_setting(factor: str) -> bool:
 
 
 def load_stage(
-    manifest: Path, sim: str, world_choice: str | None, factors: Mapping[str, Level]
+    manifest: Path, settings: Settings, world_choice: str | None, factors: Mapping[str, Level]
 ) -> Stage:
     mission = _moved(read_document(manifest, Mission), _under(WAYPOINT_FACTOR, factors), manifest)
-    if sim == "airsim":
-        return Stage(mission, None, Path(world_choice or mission.world or "").stem, manifest)
+    acceptance_m = settings.flight.acceptance_m
+    require_a_flight(mission, settings, str(manifest))
+    if settings.run.sim == "airsim":
+        level = Path(world_choice or mission.world or "").stem
+        return Stage(mission, None, level, acceptance_m, manifest)
     world = world_for(mission, manifest, world_choice)
     if changes := _under(WORLD_FACTOR, factors):
         world = validate({**world.model_dump(exclude_defaults=True), **changes}, World, "factors")
     check_mission(world, mission, str(manifest))
-    return Stage(mission, world, world.name, manifest)
+    return Stage(mission, world, world.name, acceptance_m, manifest)
 
 
 def generate_stage(
-    parameters: Mapping[str, Level], seed: int, factors: Mapping[str, Level]
+    parameters: Mapping[str, Level], seed: int, settings: Settings, factors: Mapping[str, Level]
 ) -> Stage:
     if _under(WAYPOINT_FACTOR, factors):
         raise InputError("factors: the waypoints of a generated mission cannot be moved")
     world, mission = generate({**parameters, **_under(WORLD_FACTOR, factors)}, seed)
-    return Stage(mission, world, world.name)
+    require_a_flight(mission, settings, world.name)
+    return Stage(mission, world, world.name, settings.flight.acceptance_m)
 
 
 def _under(prefix: str, factors: Mapping[str, Level]) -> dict[str, Level]:

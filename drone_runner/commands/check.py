@@ -17,9 +17,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from drone_core.mission import find_mission, load_mission
+    from drone_sim.route_check import require_a_flight
 
     settings, manifest = settings_from(args), find_mission(args.mission)
     mission = load_mission(manifest)
+    require_a_flight(mission, settings, str(manifest))
     if settings.run.sim == "airsim":
         from drone_sim.airsim.level import require_level
         from drone_sim.airsim.viewport import draw_route

@@ -21,12 +21,12 @@ def lay_out(spec: RunSpec, folder: RunFolder, model_host: str = "") -> Graph:
     if spec.world:
         world = {"world": str(place / "world.json")}
         (place / "world.json").write_text(json.dumps(spec.world), encoding="utf-8")
-    noise = {"noise_key": spec.noise_key}
+    task = {"mission": str(mission_file), "noise_key": spec.noise_key}
     options: Graph = {
-        "vehicle": {**world, **noise, "ceiling_m": mission.ceiling_m or 0.0},
+        "vehicle": {**world, **task, "ceiling_m": mission.ceiling_m or 0.0},
         "flow": {},
         "judge": {"strategy": spec.strategy, "model_host": model_host},
-        "agent": {**noise, "mission": str(mission_file), "cell": str(spec.cell)},
+        "agent": {**task, "cell": str(spec.cell)},
         "audit": world,
         "recorder": {"folder": str(place)},
     }

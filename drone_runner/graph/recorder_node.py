@@ -1,6 +1,5 @@
 """The recorder's node: writes each whole cycle to the bag, and says when the run is whole."""
 
-import math
 import time
 from collections import Counter
 from functools import partial
@@ -102,7 +101,7 @@ class RecorderNode(FlightNode):
             self._finish(self._end)
 
     def _holds_all(self, end: RunEnd) -> bool:
-        samples = math.ceil(end.cycles / topics.DISTMIN_PERIOD_CYCLES)
+        samples = self.settings.run.distmin_samples(end.cycles)
         audited = self._counts[topics.DISTMIN] >= samples or "audit" not in self.options["nodes"]
         asked, answered = self._counts[topics.QUERY], self._counts[topics.JUDGMENT]
         return audited and min(asked, answered) >= end.queries

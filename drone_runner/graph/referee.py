@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from drone_core.arrival import Arrivals
 from drone_core.decision import Decision
 from drone_core.geometry import Array
 from drone_core.settings.run import RunSettings
@@ -12,11 +13,15 @@ from drone_sim.vehicle import Reading
 
 STILL = 1e-6  # in metres, radians and m/s alike
 MOVING_MPS, TURNING_DPS = 0.1, 1.0
+UNJUDGED = "by the agent's word, since the vehicle was given no mission"
 
 
 class Referee:
-    def __init__(self, settings: RunSettings, ceiling_m: float | None = None) -> None:
-        self._settings = settings
+    def __init__(
+        self, settings: RunSettings, arrivals: Arrivals | None, ceiling_m: float | None = None
+    ) -> None:
+        """Without `arrivals`, as among nodes started by hand, it takes the agent's word."""
+        self._settings, self._arrivals = settings, arrivals
         self._ceiling_m = math.inf if ceiling_m is None else ceiling_m
         self._patience = math.ceil(settings.landed_s * settings.loop_hz)
         self._first_stamp_ns = 0
@@ -38,6 +43,8 @@ class Referee:
         if reading.telemetry.valid and reading.jpeg:  # else the vehicle was told to hover
             self._landed_cycles = self._landed_cycles + 1 if reading.telemetry.landed else 0
         self._count_frozen(reading, command)
+        if self._arrivals:
+            self._arrivals.follow(reading.truth.position)
         verdict = self._verdict(reading, decision)
         return RunEnd(stamp_ns, *verdict, self._cycles, self._queries) if verdict else None
 
@@ -50,14 +57,14 @@ class Referee:
         if decision.error:
             return Termination.ARM_ERROR, decision.error
         if decision.completed:
-            return Termination.SUCCESS, ""
-        if self._frozen_cycles >= limits.freeze_cycles:
+            return self._arrivals.verdict() if self._arrivals else (Termination.SUCCESS, UNJUDGED)
+        if self._frozen_cycles >= limits.cycles(limits.freeze_cycles):
             return Termination.PHYSICS_LOCKED, ""
         if self._landed_cycles >= 2 * self._patience:
             return Termination.NOT_AIRBORNE, ""
         if (truth.stamp_ns - self._first_stamp_ns) / 1e9 >= limits.max_seconds:
             return Termination.TIME_LIMIT, ""
-        if self._cycles >= limits.max_cycles:
+        if self._cycles >= limits.cycles(limits.max_cycles):
             return Termination.CYCLE_LIMIT, ""
         return None
 

@@ -3,8 +3,10 @@
 import time
 from typing import Any, ClassVar
 
+from drone_core.arrival import Arrivals
 from drone_core.camera import decode_jpeg
 from drone_core.decision import Decision
+from drone_core.mission import load_mission
 from drone_core.ros import standard, topics
 from drone_core.ros.decoding import decode
 from drone_core.ros.node import QUEUE_DEPTH, FlightNode
@@ -24,6 +26,7 @@ class VehicleNode(FlightNode):
     SECTIONS = ("run", "embedded", "airsim")
     OPTIONS: ClassVar = {
         **WORLD_OPTION,
+        "mission": ("", "The scenario or manifest that the true track must pass"),
         "noise_key": ("", "Seeds gusts and sensor error"),
         "ceiling_m": (0.0, "Altitude above which the run fails; 0 for none"),
     }
@@ -32,7 +35,9 @@ class VehicleNode(FlightNode):
         self._vehicle = open_vehicle(
             self.settings, self.options["world"], self.options["noise_key"]
         )
-        self._referee = Referee(self.settings.run, self.options["ceiling_m"] or None)
+        mission, acceptance_m = self.options["mission"], self.settings.flight.acceptance_m
+        arrivals = Arrivals(load_mission(mission), acceptance_m) if mission else None
+        self._referee = Referee(self.settings.run, arrivals, self.options["ceiling_m"] or None)
         self._reading: Reading | None = None  # of the cycle that is open
         self._end: RunEnd | None = None
         self._recorded = 0

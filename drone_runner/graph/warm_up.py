@@ -7,6 +7,7 @@ import pkgutil
 
 from drone_agents import registry
 from drone_analysis.bag import typestore_for
+from drone_analysis.metrics import metrics_version
 from drone_core.ros import topics
 from drone_core.ros.decoding import typestore
 from drone_core.ros.records import message_class
@@ -29,6 +30,7 @@ def warm_up() -> None:
     for topic in topics.RECORDED:
         typestore().get_msgdef(topic.type)
         type(message_class(topic.type)).__import_type_support__()
+    metrics_version()
     embedded.warm_up()
     estimator.warm_up()
     inspect.stack()  # as a node's first log line does, which indexes every module

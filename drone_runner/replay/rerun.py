@@ -5,6 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 
 from drone_agents.contract import Observation, Output
 from drone_agents.pilot import Pilot
@@ -35,12 +36,13 @@ class _SlowLoop:
         )
         self._recorded = dict(bag.queries()) if same_judge else {}
         self._judge = Judge(settings, cell.strategy, partial(build_source, settings))
+        self._gap = settings.run.cycles(1)
         self._frames: dict[int, Frame] = {}
         self._old: dict[int, Judgment] = {}
         self._new: dict[int, list[Judgment]] = defaultdict(list)
 
     def answers(self, cycle: Cycle) -> tuple[Judgment, ...]:
-        earlier = next(reversed(self._frames.values()), None)
+        earlier = next(islice(reversed(self._frames.values()), self._gap - 1, None), None)
         # Copies, so that the pictures that perception decodes are not kept.
         earlier = earlier and dataclasses.replace(earlier, earlier=None)
         self._frames[cycle.frame.stamp_ns] = dataclasses.replace(cycle.frame, earlier=earlier)

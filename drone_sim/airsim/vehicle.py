@@ -23,7 +23,7 @@ from drone_sim.vehicle import Reading
 
 # Long enough to outlast a late cycle, since after a gap AirSim flies back to where it began.
 # Short enough that a dead agent means a hover.
-COMMAND_CYCLES = 2.5
+COMMAND_CYCLES, LEAST_COMMAND_S = 2.5, 0.5
 BRAKE_S = 3.0
 FREE_YAW = 0
 MOVED_M = 0.05
@@ -35,6 +35,7 @@ class AirSimVehicle:
     def __init__(self, settings: Settings, noise_key: str) -> None:
         self._settings = airsim = settings.airsim
         self._period_s = settings.run.period_s
+        self._most_bad_cycles = settings.run.cycles(airsim.max_bad_cycles)
         with ExitStack() as opened:
             self._control = opened.enter_context(Connection(airsim))
             images = opened.enter_context(Connection(airsim, airsim.capture_timeout_s))
@@ -85,7 +86,9 @@ class AirSimVehicle:
         # AirSim fixes the direction when it is sent, so aim for the middle of this cycle's turn.
         yaw = self._body.attitude[2] + math.radians(command.yaw_rate) * self._period_s / 2
         velocity = np.array([*from_heading(command.vx, command.vy, yaw), command.vz])
-        self._move(velocity, command.yaw_rate, COMMAND_CYCLES * self._period_s)
+        self._move(
+            velocity, command.yaw_rate, max(COMMAND_CYCLES * self._period_s, LEAST_COMMAND_S)
+        )
 
     def rearm(self) -> None:
         stage.take_control(self._control)
@@ -113,7 +116,7 @@ class AirSimVehicle:
         fault = self._fault(picture, body)
         self._picture = picture or self._picture
         self._bad_cycles = self._bad_cycles + 1 if fault else 0
-        if self._bad_cycles >= self._settings.max_bad_cycles:
+        if self._bad_cycles >= self._most_bad_cycles:
             raise InfrastructureError(f"{fault}, for {self._bad_cycles} cycles in a row")
         return None if fault else picture
 

@@ -6,7 +6,7 @@ from agents_rig import CAMERA, Box, true_depth, wall
 
 from drone_core.field import DepthGrid
 from drone_core.geometry import Pose
-from drone_core.settings.memory import MemorySettings
+from drone_core.settings import Settings
 from drone_core.tubes import measure_room
 from drone_perception.memory import ObstacleMemory
 
@@ -21,7 +21,7 @@ def show(memory, boxes, frames, pose=HERE):
 
 @pytest.fixture
 def memory():
-    return ObstacleMemory(MemorySettings())
+    return ObstacleMemory(Settings())
 
 
 def test_a_point_counts_from_its_second_sighting(memory):
@@ -67,14 +67,14 @@ def test_a_pitched_camera_puts_points_where_they_are(memory):
     [((6, 1.3, 0), 6), ((6, 1.5, 0), math.inf), ((6, 0, 1.2), 6), ((6, 0, -1.4), math.inf)],
 )
 def test_a_tube_is_as_wide_and_tall_as_set(offset, free_m):
-    room = measure_room(HERE.position + np.array([offset], float), HERE, MemorySettings())
+    room = measure_room(HERE.position + np.array([offset], float), HERE, Settings().memory)
     assert room.free_towards(0) == pytest.approx(free_m)
     assert room.free_towards(180) == math.inf
 
 
 def test_each_layer_has_its_own_tubes():
     points = HERE.position + np.array([(6, 0, -3), (9, 0, 3), (0, 0.5, -5), (0, 4, 0)])
-    room = measure_room(points, HERE, MemorySettings())
+    room = measure_room(points, HERE, Settings().memory)
     assert [room.free_towards(0, layer) for layer in (1, 0, -1)] == [6, math.inf, 9]
     assert (room.above_m, room.below_m, room.nearest_m) == (5, math.inf, 4)
 

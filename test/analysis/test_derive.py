@@ -31,6 +31,35 @@ def test_the_three_spls_use_the_declared_manifest(tmp_path):
     assert found["avg_speed"] == pytest.approx(20 / 4.8)
 
 
+def test_a_recorded_success_is_judged_again_from_the_true_track(tmp_path):
+    claims = {12: {"completed": True}}
+    run = write_run(
+        tmp_path, spec_of(), through((0, 0, 0), (0, 0, -5), (7, 0, -5)), decisions=claims
+    )
+    found = derive_run(run)
+    assert (found["termination_reason"], found["recorded_reason"]) == ("false_arrival", "success")
+    assert (found["success"], found["spl"], found["waypoints_reached"]) == (False, 0, 0)
+    assert found["termination_detail"] == "came no nearer to A than 5.0 m"
+    assert not any(leg["reached"] for leg in found["legs"])
+
+
+def test_a_lone_waypoint_after_a_vertical_take_off(tmp_path):
+    spec = spec_of(mission=Mission(mission_id="ONE", waypoints=[{"x": 60, "y": 0, "z": -30}]))
+    found = derive_run(write_run(tmp_path, spec, through((0, 0, 0), (0, 0, -30), (57, 0, -30))))
+    assert (found["spl_declared"], found["percentage_completed"]) == (None, 100)
+    assert (found["lane_invasions"], found["deviation_max_m"]) == (0, pytest.approx(0, abs=1e-9))
+    swerve = through((0, 0, 0), (0, 0, -30), (20, -8, -30), (57, 0, -30))
+    found = derive_run(write_run(tmp_path / "swerve", spec, swerve))
+    assert (found["lane_invasions"], found["deviation_max_m"]) == (1, pytest.approx(8))
+
+
+def test_a_summary_of_other_metric_code_is_derived_again(tmp_path):
+    run = write_run(tmp_path, spec_of())
+    fresh = derive_run(run)
+    run.summary.write_text(json.dumps(fresh | {"metrics_version": "older", "spl": 0.25}))
+    assert read_summary(run) == fresh == json.loads(run.summary.read_text())
+
+
 def test_an_early_crash_is_a_result(tmp_path):
     truths = {row: {"clearance_m": 0.8} for row in (1, 2, 11)} | {0: {"clearance_m": 3.0}}
     truths[12] = {"contact": True, "contact_object": "=wall", "clearance_m": 0.5}
@@ -78,6 +107,7 @@ def test_slow_loop_and_deadlocks(tmp_path):
         71: Event(EventKind.ESCAPE, "GANAR_ALTURA"),
     }
     decisions = {row: {"events": (event,)} for row, event in events.items()}
+    decisions[3]["judgment_ids"], decisions[8]["judgment_ids"] = (1,), (2,)
     scanning = {"route": Route.SCAN, "action": Action.SCAN, "latency_ms": 9.0, "speed_cap": 0.0}
     decisions |= dict.fromkeys(range(21, 31), scanning) | {90: {"route": Route.DEGRADED}}
     extra = [*asked(1, 1), *asked(6, 2, status=JudgmentStatus.MALFORMED), *asked(10, 3)]
@@ -90,7 +120,8 @@ def test_slow_loop_and_deadlocks(tmp_path):
         "deliberation_rate": 0.04,
         "slm_fallback_rate": 0.2,
         "slm_timeout_rate": 0.2,
-        "slm_latency_p50_ms": 30,
+        "slm_latency_p50_ms": 400,  # two cycles, whatever the computing took
+        "slm_compute_p50_ms": 30,
         "strategic_outcomes": {"subgoal": 1, "no_parseable": 1, "vencida": 1, "pendiente": 1},
         "subgoal_progress_m": [5],
         "scan_progress_m": [4.6],  # the run ends before its 20 s

@@ -33,7 +33,7 @@ def recording():
 
 def test_as_recorded_the_cells_depths_are_within_a_fifth_and_sky_is_never_near():
     """The camera slides sideways and a little backwards, so there is depth but no TTC."""
-    stereo, estimates, depths = MotionStereo(Settings().flow), [], []
+    stereo, estimates, depths = MotionStereo(Settings()), [], []
     for frame, depth in recording():
         view = View.of(frame)
         seen = stereo.measure(view)

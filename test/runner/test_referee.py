@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
+from drone_core.arrival import Arrivals
 from drone_core.decision import Action, Decision, Route
+from drone_core.mission import Mission
 from drone_core.settings import Settings
 from drone_core.settings.run import RunSettings
 from drone_core.vehicle_records import Command, GroundTruth, Telemetry
@@ -12,6 +14,11 @@ from drone_sim.vehicle import Reading
 from drone_sim.world import World
 
 FORWARD = Command(vx=1.0)
+
+
+def referee_of(norths=(1,), ceiling_m=None, **settings):
+    mission = Mission(mission_id="LINE", waypoints=[{"x": x, "y": 0, "z": -5} for x in norths])
+    return Referee(RunSettings(**settings), Arrivals(mission, 3.5), ceiling_m)
 
 
 def run(referee, cycles, command=FORWARD, speed=1.0, landed=False, contact=False, **decided):
@@ -38,22 +45,44 @@ def run(referee, cycles, command=FORWARD, speed=1.0, landed=False, contact=False
     ],
 )
 def test_each_ending(flight, end):
-    assert run(Referee(RunSettings()), 100, **flight) == end
+    assert run(referee_of(), 100, **flight) == end
+
+
+@pytest.mark.parametrize(
+    ("norths", "reason"),
+    [
+        ([2, 14], "success"),  # the track ends at 10 m, and the radius with its slack is 4 m
+        ([2, 14.01], "false_arrival"),
+        ([12, 5], "success"),
+        ([12, 3], "false_arrival"),  # it passed both, in the wrong order
+    ],
+)
+def test_an_arrival_is_judged_on_the_true_track(norths, reason):
+    referee = referee_of(norths)
+    assert run(referee, 10, speed=1.0) is None
+    assert run(referee, 1, speed=10.0, completed=True)[0] == reason
+
+
+@pytest.mark.parametrize("hz", [1, 5, 30])
+def test_rules_in_cycles_last_as_long_at_any_rate(hz):
+    assert run(referee_of(loop_hz=hz, max_cycles=10), 1000) == ("cycle_limit", 2 * hz)
+    assert run(referee_of(loop_hz=hz), 1000, speed=0.0) == ("physics_locked", 5 * hz + 1)
+    assert RunSettings(loop_hz=hz).distmin_samples(20 * hz) == 20
 
 
 def test_the_budget_ends_a_run_by_time_or_by_cycles():
-    assert run(Referee(RunSettings(max_seconds=2)), 100) == ("time_limit", 11)
-    assert run(Referee(RunSettings(max_cycles=7)), 100) == ("cycle_limit", 7)
+    assert run(referee_of(max_seconds=2), 100) == ("time_limit", 11)
+    assert run(referee_of(max_cycles=7), 100) == ("cycle_limit", 7)
 
 
 def test_passing_the_missions_ceiling_fails_the_run():
-    assert run(Referee(RunSettings(), ceiling_m=4.9), 3) == ("collision", 1)
-    assert run(Referee(RunSettings(), ceiling_m=5.1), 3) is None
+    assert run(referee_of(ceiling_m=4.9), 3) == ("collision", 1)
+    assert run(referee_of(ceiling_m=5.1), 3) is None
 
 
 def test_a_vehicle_left_on_the_ground_is_armed_again_after_three_seconds():
     for cycles, wanted in [(14, False), (15, True), (16, False)]:
-        referee = Referee(RunSettings())
+        referee = referee_of()
         run(referee, cycles, landed=True)
         assert referee.wants_rearm == wanted
 

@@ -10,7 +10,7 @@ from drone_core.errors import InputError
 from drone_core.geometry import path_length
 from drone_core.mission import Mission
 from drone_sim.generate import generate
-from drone_sim.geodesic import shortest_path
+from drone_sim.geodesic import reference_length, shortest_path
 from drone_sim.route_check import check_mission
 from drone_sim.scene import Scene
 from drone_sim.world import World
@@ -63,6 +63,31 @@ def test_a_way_far_outside_the_leg_is_found():
     world = World(name="w", boxes=[{"min": (20, -100, -18), "max": (22, 120, 0)}])
     path = shortest_path(world, mission((0, 0, -3), (42, 0, -3), ceiling_m=4))
     assert path_length(path) == pytest.approx(3 + round_two_corners(20, 100, 2), rel=0.002)
+
+
+@pytest.mark.parametrize(
+    ("points", "length"),
+    [
+        ([(30, 0, -40)], 50 - 3),
+        ([(30, 0, -40), (60, 0, -80)], 100 - 3),
+        ([(30, 0, -40), (0, 0, 0)], 2 * 47 - 3),
+        ([(40, 0, -33), (80, 0, 0)], None),  # a corner, cut by the radius
+    ],
+)
+def test_the_reference_runs_between_acceptance_spheres(points, length):
+    turns = np.linspace(0, math.tau, 10_000)
+    x, up = 40 + 3 * np.cos(turns), 33 + 3 * np.sin(turns)
+    length = length or (np.hypot(x, up) + np.hypot(80 - x, up)).min() - 3
+    assert reference_length(World(name="w"), mission(*points), 3) == pytest.approx(length, abs=0.02)
+
+
+def test_the_reference_goes_round_a_wall_but_not_where_the_sphere_reaches_through_it():
+    world = World(name="w", boxes=[{"min": (20, -15, -18), "max": (20.2, 25, 0)}])
+    far, near = (mission((x, 0, 0), ceiling_m=10) for x in (40.2, 21.2))
+    assert reference_length(world, far, 3) == pytest.approx(
+        round_two_corners(20, 15, 0.2) - 3, rel=0.002
+    )
+    assert reference_length(world, near, 3) == pytest.approx(18.2, abs=0.02)
 
 
 def test_a_walled_in_waypoint_is_refused():
