@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from drone_analysis.bag import Bag, DamagedRunError
-from drone_core.arrival import Arrivals
+from drone_core.arrival import Arrivals, arrivals_of
 from drone_core.decision import Action
 from drone_core.geometry import Array
 from drone_core.mission import Mission
@@ -57,10 +57,7 @@ class Flight:
 
     @cached_property
     def arrivals(self) -> Arrivals:
-        arrivals = Arrivals(self.mission, self.spec.settings.flight.acceptance_m)
-        for position in self.position.tolist():
-            arrivals.follow(position)
-        return arrivals
+        return arrivals_of(self.position, self.mission, self.spec.settings.flight.acceptance_m)
 
     @cached_property
     def end(self) -> RunEnd:

@@ -54,7 +54,7 @@ class Measurements:
         return Summary(
             **_identity(self.flight.spec),
             **self._outcome(),
-            **self._route(),
+            **route.route_metrics(self.flight.t, self.along, self.ideal.length, self.success),
             **self._safety(),
             **self._fast_loop(),
             **self._slow_loop(),
@@ -107,11 +107,6 @@ class Measurements:
             "waypoint_times_s": flight.t[arrivals].tolist(),
             "trajectory_digest": hashlib.sha256(millimetres.tobytes()).hexdigest()[:12],
         }
-
-    def _route(self) -> dict[str, Any]:
-        measured = route.route_metrics(self.flight.t, self.along, self.ideal.length)
-        # A flight ends at the edge of the last waypoint's sphere, short of the route's end.
-        return measured | {"percentage_completed": 100.0} if self.success else measured
 
     def _safety(self) -> dict[str, Any]:
         flight, t = self.flight, self.flight.t

@@ -160,10 +160,15 @@ def count_misses(t: Array, close: Array, contact: Array, gap_s: float = EVENT_GA
     return sum(not contact[rows].any() for rows in group_events(t, close | contact, gap_s))
 
 
-def route_metrics(t: Array, along: Projection, route_length: float) -> dict[str, Any]:
+def route_metrics(
+    t: Array, along: Projection, route_length: float, arrived: bool = False
+) -> dict[str, Any]:
+    """A flight that has arrived is complete, though it stops at the edge of the last sphere."""
     effective, duration = float(along.progress[-1]), float(t[-1] - t[0])
     return {
-        "percentage_completed": 100 * (effective / route_length) if route_length else 100.0,
+        "percentage_completed": 100.0
+        if arrived or not route_length
+        else 100 * (effective / route_length),
         "avg_speed": effective / duration if duration > 1e-9 else 0.0,
         "effective_completed_distance": effective,
         "route_length_m": route_length,

@@ -11,13 +11,16 @@ from drone_analysis.flight import load_flight
 from drone_analysis.route import Polyline
 from drone_analysis.sheet import Sheet, read_sheet
 from drone_analysis.writing import write_csv
+from drone_core.arrival import arrivals_of
 from drone_core.errors import InputError
 from drone_core.geometry import Array
-from drone_core.mission import load_mission
+from drone_core.mission import Mission, load_mission
 from drone_core.run_spec import RunFolder
+from drone_core.settings.flight import FlightSettings
 
 MAX_COORDINATE_M = 1e8
 ROUTE_SPACING_M = 2.0
+ACCEPTANCE_M = FlightSettings().acceptance_m
 _ALIASES = {
     **dict.fromkeys(["time", "t_s", "time_s", "timestamp"], "t"),
     **{name: axis for axis in "xyzs" for name in (f"pos_{axis}", f"{axis}_m")},
@@ -30,6 +33,7 @@ _ALIASES = {
 class IdealRoute:
     line: Polyline
     s: Array  # the file's own measure of each point, from zero; else the distance along the line
+    mission: Mission | None = None  # if it is a manifest's
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,12 +47,13 @@ class Track:
 
 def load_route(source: Path) -> IdealRoute:
     """From a CSV, a flown run's folder, a manifest or the name of a shipped scenario."""
-    s = None
+    s = mission = None
     if (source / "bag").is_dir():
         flown = Polyline(load_flight(RunFolder(source)).position)
         line = Polyline(flown.at(np.append(np.arange(0, flown.length, 0.5), flown.length)))
     elif source.suffix.lower() in ("", ".json", ".yaml", ".yml"):
-        line = Polyline(load_mission(source).route)
+        mission = load_mission(source)
+        line = Polyline(mission.route)
     else:
         sheet = read_sheet(source, "xyz", "s", _ALIASES)
         line = Polyline(_points(sheet))
@@ -56,7 +61,7 @@ def load_route(source: Path) -> IdealRoute:
     s = line.s if s is None else s - s[0]
     if min(line.length, s[-1]) < 1e-3:
         raise InputError(f"{source}: the route has no length; it needs two different points")
-    return IdealRoute(line, s)
+    return IdealRoute(line, s, mission)
 
 
 def save_route(ideal: IdealRoute, path: Path) -> None:
@@ -92,15 +97,20 @@ def measure_track(
 ) -> dict[str, Any]:
     """A count is None when the track does not bring the column that it needs."""
     along = route.project(ideal.line, track.points, window_m)
+    if ideal.mission:
+        along = route.allow_take_off(along, ideal.mission, track.points)
     along = along._replace(progress=np.interp(along.progress, ideal.line.s, ideal.s))
     t, outside = track.t, along.deviation > corridor_m
     contact = np.zeros(len(t), bool) if track.collision is None else track.collision
     invading = outside if track.lane_invasion is None else track.lane_invasion
+    arrived = bool(
+        ideal.mission and arrivals_of(track.points, ideal.mission, ACCEPTANCE_M).complete
+    )
     near_misses = None
     if track.clearance is not None and not np.isnan(track.clearance).all():
         near_misses = route.count_misses(t, track.clearance < route.NEAR_MISS_M, contact, gap_s)
     return {
-        **route.route_metrics(t, along, float(ideal.s[-1])),
+        **route.route_metrics(t, along, float(ideal.s[-1]), arrived),
         "duration_s": float(t[-1] - t[0]),
         "path_length_m": Polyline(track.points).length,
         "collisions": None if track.collision is None else route.count_events(t, contact, gap_s),

@@ -18,8 +18,12 @@ class Arrivals:
         self._nearest_m = math.inf  # to the waypoint that is due
         self.count = 0
 
+    @property
+    def complete(self) -> bool:
+        return self.count == len(self._points)
+
     def follow(self, position: Array | list[float]) -> None:
-        while self.count < len(self._points):
+        while not self.complete:
             distance = math.dist(position, self._points[self.count])
             if distance > self._radius_m:
                 self._nearest_m = min(self._nearest_m, distance)
@@ -28,7 +32,14 @@ class Arrivals:
 
     def verdict(self) -> tuple[Termination, str]:
         """On a mission that the agent takes for complete."""
-        if self.count == len(self._points):
+        if self.complete:
             return Termination.SUCCESS, ""
         missed = self._mission.label(self.count)
         return Termination.FALSE_ARRIVAL, f"came no nearer to {missed} than {self._nearest_m:.1f} m"
+
+
+def arrivals_of(track: Array, mission: Mission, acceptance_m: float) -> Arrivals:
+    arrivals = Arrivals(mission, acceptance_m)
+    for position in track.tolist():
+        arrivals.follow(position)
+    return arrivals

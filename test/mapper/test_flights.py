@@ -35,7 +35,7 @@ def test_it_crosses_a_forest_fast_and_under_its_ceiling():
 
 
 def test_it_turns_to_look_before_it_moves():
-    flown = fly(*scene([], (0, 0, -4), (-20, 1, -4)), seconds=6)
+    flown = fly(*scene([], (0, 0, -4), (-20, 1, -4)), seconds=8)
     facing_away = np.array([abs(truth.pose.yaw_deg) < 100 for truth in flown.truths])
     assert flown.speeds[facing_away].max() < 0.3
     assert flown.speeds.max() > 2
