@@ -54,6 +54,14 @@ class Settings(Document):
             data[section][key] = "off" if value is False and isinstance(known[name], str) else value
         return validate(data, Settings, origin)
 
+    def in_effect(self) -> dict[str, Any]:
+        """The values that shape a flight with these settings."""
+        idle = ["airsim." if self.run.sim == "embedded" else "embedded."]
+        if self.plan.mode == "off":
+            idle.append("plan.")
+        values = {n: v for n, v in comparable(self.flat()).items() if not n.startswith((*idle,))}
+        return values | {"plan.mode": self.plan.mode, "judge.depth_model": self.depth_model}
+
     @property
     def depth_model(self) -> str:
         """The network behind the `depth` source: the user's choice, else the simulator's own."""
@@ -64,6 +72,17 @@ DEFAULT_DEPTH_MODEL = {
     "embedded": "compact",
     "airsim": "depth-anything/Depth-Anything-V2-Metric-Outdoor-Small-hf",
 }
+_PLUMBING = {
+    *("airsim.host", "airsim.port", "airsim.restart_command", "vlm.url"),
+    *("airsim.wait_s", "airsim.call_timeout_s", "airsim.capture_timeout_s", "run.stall_s"),
+    *("run.attempts", "airsim.level_match", "vlm.preflight_scan"),
+    *("run.record_frames", "airsim.follow_camera"),
+}
+
+
+def comparable(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Leaves out what changes no flight: addresses, waits, checks, and what is recorded."""
+    return {name: value for name, value in values.items() if name not in _PLUMBING}
 
 
 def declarations() -> Iterator[tuple[str, Declaration]]:

@@ -40,3 +40,22 @@ def test_a_stored_run_opens_after_a_setting_is_retired():
 def test_the_settings_page_is_current():
     page = (data_folder() / "docs" / "settings.md").read_text(encoding="utf-8")
     assert page == settings_page(), "run: python -m drone_core.settings.page > docs/settings.md"
+
+
+@pytest.mark.parametrize(
+    ("base", "change", "flies"),
+    [
+        ({}, {"flight.acceptance_m": 20}, True),
+        ({}, {"run.realtime": True}, True),
+        ({}, {"plan.mode": "vlm"}, True),
+        ({"plan.mode": "vlm"}, {"plan.clearance_m": 9}, True),
+        ({"run.sim": "airsim"}, {"judge.depth_model": "compact"}, True),
+        ({"run.sim": "airsim"}, {"airsim.camera": "rear"}, True),
+        ({"run.sim": "airsim"}, {"airsim.port": 1, "airsim.wait_s": 1, "embedded.gust": 1}, False),
+        ({}, {"run.attempts": 9, "run.record_frames": False, "airsim.camera": "rear"}, False),
+        ({}, {"judge.depth_model": "compact", "plan.clearance_m": 9}, False),
+    ],
+)
+def test_which_settings_change_a_flight(base, change, flies):
+    settings = Settings().changed(base)
+    assert (settings.changed(change).in_effect() != settings.in_effect()) == flies
