@@ -2,12 +2,13 @@
 
 import difflib
 import json
+import logging
 from collections.abc import Hashable
 from pathlib import Path
 from typing import Any, TypeVar
 
-import charset_normalizer
 import yaml
+from bs4.dammit import UnicodeDammit
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from drone_core.errors import InputError
@@ -15,6 +16,8 @@ from drone_core.errors import InputError
 MAX_DOCUMENT_BYTES = 32 << 20
 MAX_NESTING = 32
 MAX_VALUES = 4_000_000  # with YAML aliases expanded
+
+logging.getLogger("bs4").addHandler(logging.NullHandler())  # it warns of any empty file
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -50,12 +53,7 @@ def read_text(path: Path, max_bytes: int = MAX_DOCUMENT_BYTES) -> str:
         raise InputError(f"{path}: {error.strerror}") from error
     if len(data) > max_bytes:
         raise InputError(f"{path}: larger than the limit of {max_bytes >> 20} MB")
-    text = charset_normalizer.from_bytes(
-        data, threshold=1.0, cp_isolation=["utf_8", "utf_16", "cp1252"]
-    ).best()
-    if text is None:
-        raise InputError(f"{path}: not a text file; save it as UTF-8")
-    return str(text)
+    return UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
 
 
 def read_document(path: Path, model: type[Model]) -> Model:
@@ -119,6 +117,9 @@ def _check_extent(text: str) -> None:
     anchored: dict[str | None, int] = {}
     for event in yaml.parse(text, yaml.CSafeLoader):
         values += anchored.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        if isinstance(event, yaml.AliasEvent) and event.anchor in dict(opened):
+            line = event.start_mark.line + 1 if event.start_mark else "?"
+            raise ValueError(f"line {line}: the anchor &{event.anchor} refers to itself")
         if isinstance(event, yaml.CollectionStartEvent):
             opened.append((event.anchor, values))
         elif isinstance(event, yaml.CollectionEndEvent):

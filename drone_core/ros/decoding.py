@@ -19,7 +19,9 @@ def typestore() -> Typestore:
     assert package and package.origin
     shared = (parent / "share/drone_interfaces/msg" for parent in Path(package.origin).parents)
     for path in next(folder for folder in shared if folder.is_dir()).glob("*.msg"):
-        store.register(get_types_from_msg(path.read_text(), f"drone_interfaces/msg/{path.stem}"))
+        store.register(
+            get_types_from_msg(path.read_text("utf-8"), f"drone_interfaces/msg/{path.stem}")
+        )
     return store
 
 

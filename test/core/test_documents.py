@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from drone_core.design import Design, Lote, parse_seeds
-from drone_core.documents import MAX_DOCUMENT_BYTES, read_document
+from drone_core.documents import MAX_DOCUMENT_BYTES, read_document, read_text
 from drone_core.errors import InputError
 from drone_core.mission import Mission, Waypoint
 from drone_core.paths import missions_folder
@@ -27,6 +27,33 @@ def test_a_manifest_reads_the_same_however_windows_saved_it(tmp_path, encoding, 
     text = json.dumps(MANIFEST, indent=1, ensure_ascii=False).replace("\n", "\r\n")
     mission = read(tmp_path, text.encode(encoding), name)
     assert (mission.mission_id, mission.label(0)) == ("RUTA_1", "Cañón él")
+
+
+@pytest.mark.parametrize("name", ["m.json", "m.yaml"])
+def test_a_true_minus_sign_is_not_taken_for_windows_text(tmp_path, name):
+    text = '{"mission_id":"YARD","waypoints":[{"label":"cota −30 m","x":30,"y":0,"z":-30}]}'
+    assert read(tmp_path, text, name).label(0) == "cota −30 m"
+
+
+@reusing_tmp_path
+@given(text=st.text().filter(lambda text: not text.startswith("\ufeff")))
+def test_valid_utf_8_is_always_read_as_utf_8(tmp_path, text):
+    (tmp_path / "any.txt").write_bytes(text.encode())
+    assert read_text(tmp_path / "any.txt") == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["&a [*a]", "lotes: &a {k: [1, *a]}", "lotes: &a {<<: *a}", "&a {lotes: [&b {<<: [*a]}]}"],
+)
+def test_an_anchor_that_holds_itself_is_refused(tmp_path, text):
+    with pytest.raises(InputError, match=r"d\.yaml: line 2: the anchor &a refers to itself"):
+        read(tmp_path, f"# title\n{text}", "d.yaml", Design)
+
+
+def test_an_anchor_may_be_used_and_merged_after_it_ends(tmp_path):
+    text = "mission_id: ABC\nwaypoints: [&a {x: 1, y: 2, z: -3}, {<<: *a, x: 9}, *a]"
+    assert read(tmp_path, text, "m.yaml").points[:, 0].tolist() == [1, 9, 1]
 
 
 def test_an_older_manifest_with_unused_keys_loads(tmp_path):
