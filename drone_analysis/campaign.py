@@ -15,8 +15,13 @@ from drone_analysis.results import Results
 from drone_analysis.study import Study
 from drone_core.design import Design
 from drone_core.errors import InputError
+from drone_core.likeness import is_report_part
+from drone_core.outputs import remove_ours, require_free, writing, writing_file, written_in
 from drone_core.progress import Progress
 from drone_core.run_spec import RunFolder
+
+REPORT_FILES = ("runs.csv", "cells.csv", "comparisons.csv", "analisis_lotes.md", "report.html")
+FIGURES, TABLES = "figures", "tables"
 
 
 @dataclass(frozen=True)
@@ -37,7 +42,8 @@ class Analysis:
 
     def link_viewers(self, linked: bool = True) -> None:
         """Writes the page again, with links to the viewers that exist now."""
-        output.write_html(self.document, self.report, linked)
+        with writing_file(self.report) as draft:
+            output.write_html(self.document, draft, linked)
 
 
 def analyze(
@@ -58,14 +64,33 @@ def analyze(
         return _write(read_folders(unpack(root, Path(scratch)), family), out)
 
 
+def require_room(out: Path) -> None:
+    """Refuses now what an analysis into `out` might have to refuse later."""
+    require_free([*(out / name for name in REPORT_FILES), *sorted(_parts_in(out))])
+    require_free(out / folder / "any" for folder in (FIGURES, TABLES))
+
+
+def _parts_in(out: Path) -> set[Path]:
+    """The figures and tables that are, or by their names could be, those of a report."""
+    figures, tables = out / FIGURES, out / TABLES
+    named = filter(is_report_part, [*figures.glob("*"), *tables.glob("*")])
+    return {*named, *written_in(figures), *written_in(tables)}
+
+
 def _write(study: Study, out: Path) -> Analysis:
-    out.mkdir(parents=True, exist_ok=True)
-    with Progress("report", 2 * len(study), "step") as progress:
-        results = Results.of(study, progress.advance)
-        results.write_tables(out)
-        document = compose(results, out / "figures", progress)
-    output.write_markdown(document, out / "analisis_lotes.md")
-    output.write_latex(document, out / "tables")
+    table_is_input = (out / "runs.csv").resolve() == study.root.resolve()
+    require_free(out / name for name in REPORT_FILES if name != "runs.csv" or not table_is_input)
+    with writing(out) as scratch:
+        with Progress("report", 2 * len(study), "step") as progress:
+            results = Results.of(study, progress.advance)
+            results.write_tables(scratch)
+            document = compose(results, scratch / FIGURES, progress)
+        output.write_markdown(document, scratch / "analisis_lotes.md")
+        output.write_latex(document, scratch / TABLES)
+        if table_is_input:
+            (scratch / "runs.csv").unlink()
+        fresh = {out / path.relative_to(scratch) for path in scratch.glob("*/*")}
+    remove_ours(_parts_in(out) - fresh)
     analysis = Analysis(results, document, out / "report.html")
     analysis.link_viewers()
     return analysis

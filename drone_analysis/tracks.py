@@ -15,6 +15,7 @@ from drone_core.arrival import arrivals_of
 from drone_core.errors import InputError
 from drone_core.geometry import Array
 from drone_core.mission import Mission, load_mission
+from drone_core.outputs import writing_file
 from drone_core.run_spec import RunFolder
 from drone_core.settings.flight import FlightSettings
 
@@ -70,7 +71,8 @@ def save_route(ideal: IdealRoute, path: Path) -> None:
     spacing = max(ROUTE_SPACING_M, line.length / 10_000)
     along = np.union1d(line.s, np.arange(0, line.length, spacing))
     columns = np.column_stack([line.at(along), np.interp(along, line.s, ideal.s)]).round(4) + 0.0
-    write_csv(path, dict(zip("xyzs", columns.T.tolist(), strict=True)))
+    with writing_file(path) as draft:
+        write_csv(draft, dict(zip("xyzs", columns.T.tolist(), strict=True)))
 
 
 def load_track(source: Path) -> Track:

@@ -10,12 +10,13 @@ import cv2
 import numpy as np
 from pydantic import Field
 
-from drone_core.atomic import write_json, write_whole
+from drone_core.atomic import write_json
 from drone_core.digests import digest, path_digest
 from drone_core.documents import Document, parse_document, validate
 from drone_core.errors import InputError
 from drone_core.extent import Extent
 from drone_core.geometry import Array
+from drone_core.outputs import writing
 from drone_core.paths import missions_folder
 
 REGISTRY = "map_scales.json"
@@ -125,23 +126,30 @@ def find_map(name: str | None, beside: Path = Path()) -> RegisteredMap | None:
     return None
 
 
+def map_files(path: Path) -> tuple[Path, Path, Path]:
+    """The picture, its heights and its sidecar."""
+    return path, _heights_path(path), path.with_suffix(".json")
+
+
 def save_map(
     target: RegisteredMap, image: Array, heights: Array, notes: str, sidecar: dict[str, Any]
 ) -> None:
     """Writes the picture, its heights and its sidecar, and then registers it beside the others."""
     registry = target.path.parent / REGISTRY
     entries = _read_object(registry) if registry.is_file() else {}
-    target.path.parent.mkdir(parents=True, exist_ok=True)
     steps = np.clip(np.ceil(heights / HEIGHT_STEP_M - 0.1), 0, 65535).astype(np.uint16)
     bgr = cv2.cvtColor(image, cv2.COLOR_RGB2BGR)
-    for path, pixels in {target.path: bgr, _heights_path(target.path): steps}.items():
-        write_whole(path, cv2.imencode(".png", pixels)[1].tobytes())
-    west, east, south, north = target.extent
+    rows, columns = np.divide(image.shape[:2], target.scale).tolist()
+    west, east, south, north = Extent.centred(*target.centre, columns, rows)
     extent = {"x": {"min": south, "max": north}, "y": {"min": west, "max": east}}
     offset = dict(zip("xy", target.centre, strict=True))
     entry = {"scale": target.scale, "ned_offset": offset, "notes": notes}
     described = {**entry, "extent_m": extent, "convention": CONVENTION, **sidecar}
-    write_json(target.path.with_suffix(".json"), described)
+    with writing(target.path.parent) as scratch:
+        *pictures, notes_file = map_files(scratch / target.path.name)
+        for path, pixels in zip(pictures, (bgr, steps), strict=True):
+            path.write_bytes(cv2.imencode(".png", pixels)[1].tobytes())
+        write_json(notes_file, described)
     write_json(registry, entries | {target.path.name: entry})
 
 

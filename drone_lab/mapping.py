@@ -13,8 +13,9 @@ from scipy.ndimage import distance_transform_edt, minimum_filter
 from drone_core.errors import InputError
 from drone_core.extent import Extent
 from drone_core.geometry import Array
-from drone_core.maps import RegisteredMap, save_map
+from drone_core.maps import RegisteredMap, map_files, save_map
 from drone_core.mission import Mission
+from drone_core.outputs import require_free
 from drone_core.progress import Progress
 from drone_core.settings import Settings
 from drone_lab.survey import OVERHEAD_FOV_DEG, OVERHEAD_M, Shot, open_surveyor
@@ -37,6 +38,7 @@ def make_map(
     path: Path, area: Extent, scale: float, world: World | None, settings: Settings
 ) -> RegisteredMap:
     """Maps a world of the embedded simulator or, given none, the level that AirSim has open."""
+    require_free(map_files(path))
     rows, columns = _size(area, scale)
     centre = area.centre
     image, heights = np.zeros((rows, columns, 3), np.uint8), np.zeros((rows, columns), np.float32)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from drone_core.geometry import path_length
 from drone_core.mission import Mission
+from drone_core.outputs import writing_file
 from drone_sim.geodesic import shortest_path
 from drone_sim.plan_view import save_route
 from drone_sim.route_check import Leg, check_mission, straight_legs
@@ -16,8 +17,8 @@ def report_route(world: World, mission: Mission, manifest: Path, picture: Path) 
     """Draws the picture and gives the text, unless the mission cannot be flown."""
     check_mission(world, mission, str(manifest))
     legs, shortest = straight_legs(Scene(world), mission), shortest_path(world, mission)
-    picture.parent.mkdir(parents=True, exist_ok=True)
-    save_route(picture, world, mission, legs, shortest)
+    with writing_file(picture) as draft:
+        save_route(draft, world, mission, legs, shortest)
     width = max(len(leg.name) for leg in legs)
     lines = [f"{leg.name:{width}}  {leg.length_m:6.1f} m  {_state(leg)}" for leg in legs]
     total = (

@@ -16,10 +16,10 @@ from drone_analysis.viewer.follow import Studio
 from drone_analysis.viewer.overlay import annotate, blank
 from drone_analysis.viewer.story import ending, story
 from drone_analysis.viewer.video import resized, write_video
-from drone_analysis.writing import write_text
 from drone_core.camera import decode_jpeg, encode_jpeg
 from drone_core.extent import Extent
 from drone_core.geometry import Array
+from drone_core.outputs import require_free, write_output, writing_file
 from drone_core.progress import Progress
 from drone_core.ros import topics
 from drone_core.ros.topics import Topic
@@ -28,6 +28,7 @@ from drone_sim.world import world_of
 
 VIDEO_WIDTH, STILL_WIDTH, MAP_WIDTH = 480, 320, 1400
 MOST_FULL_STILLS = 500  # more are made smaller, down to half, so that the page opens at once
+_SUFFIXES = ("viewer.html", "webm", "follow.webm")
 
 
 def build_viewer(folder: RunFolder, out: Path | None = None, progress: bool = False) -> Path:
@@ -36,20 +37,20 @@ def build_viewer(folder: RunFolder, out: Path | None = None, progress: bool = Fa
     measured = Measurements(flight)
     told = story(measured)
     page = (out or folder.path) / folder.file("viewer.html").name
-    page.parent.mkdir(parents=True, exist_ok=True)
+    require_free(page.with_name(folder.file(suffix).name) for suffix in _SUFFIXES)
     with Bag(folder) as bag:
         footage = _Footage(bag, flight, {row for q in told["queries"] for row in q["frames"]})
         videos = {}
         for suffix, (pictures, caption) in footage.reels().items():
             path = page.with_name(folder.file(suffix).name)
             shown = _counted(pictures, path.name, len(flight.t)) if progress else pictures
-            write_video(path, shown, told["rate"])
+            with writing_file(path) as draft:
+                write_video(draft, shown, told["rate"])
             videos[suffix] = {"file": quote(path.name), "caption": caption}
         told["camera"] = vars(bag.camera)
     values = {"summary": measured.summary(), "ending": ending(flight), "stills": footage.stills}
-    write_text(
-        page, render("viewer.html", story=told | _map(folder, flight), videos=videos, **values)
-    )
+    html = render("viewer.html", story=told | _map(folder, flight), videos=videos, **values)
+    write_output(page, html.encode())
     return page
 
 

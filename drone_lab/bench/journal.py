@@ -1,6 +1,7 @@
 """Keeps each result as soon as it exists, so that a stage that is killed repeats nothing."""
 
 import json
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -19,17 +20,18 @@ class Journal(Generic[Record]):
         self._path, self._adapter = path, TypeAdapter(kind)
         self._records: dict[str, Record] = {}
         path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("a+b") as file:
-            file.seek(0)
-            *lines, torn = file.read().split(b"\n")
-            if torn:
-                file.truncate(file.tell() - len(torn))
+        data = path.read_bytes() if path.exists() else b""
+        *lines, torn = data.split(b"\n")
         for number, line in enumerate(lines, 1):
             try:
                 key, record = json.loads(line)
                 self._records[key] = self._adapter.validate_python(record)
             except (ValueError, TypeError, RecursionError) as error:
                 raise InputError(f"{path}: line {number} is damaged; delete that line") from error
+        if not b'["'.startswith(torn[:2]):
+            raise InputError(f"{path}: line {len(lines) + 1} is damaged; delete that line")
+        if torn:  # by a kill, in the middle of a line of ours
+            os.truncate(path, len(data) - len(torn))
 
     def __contains__(self, key: str) -> bool:
         return key in self._records

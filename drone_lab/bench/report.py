@@ -8,9 +8,8 @@ from pydantic import ValidationError
 
 from drone_analysis.markdown import escaped, table
 from drone_analysis.wording import NONE
-from drone_analysis.writing import write_text
-from drone_core.atomic import write_whole
 from drone_core.errors import InputError
+from drone_core.outputs import remove_ours, require_free, write_output
 from drone_lab.bench.results import COMPARED_WITHIN_M, DANGER_M, CellShares, Results
 from drone_lab.bench.scores import PASS_ACCURACY, Interval, Outcome, Score
 from drone_perception.vlm.prompts import CELL_NAMES
@@ -27,7 +26,7 @@ RULE = (
 def write_report(
     folder: Path, results: Results, about: Mapping[str, str], gallery: bytes | None
 ) -> Path:
-    folder.mkdir(parents=True, exist_ok=True)
+    require_free(folder / name for name in (GALLERY, "results.json", "report.md"))
     scores = results.scores.items()
     parts = [
         f"# {escaped(results.source)} in {escaped(results.environment)}",
@@ -56,12 +55,13 @@ def write_report(
         results.unusable_reply and f"An unusable reply: {escaped(results.unusable_reply)}",
         *_grid_section(results),
     ]
-    (folder / GALLERY).unlink(missing_ok=True)
     if gallery:
-        write_whole(folder / GALLERY, gallery)
+        write_output(folder / GALLERY, gallery)
         legend = "Red cells were called free and amber ones blocked. The figure is the true depth."
         parts += ["## Worst misses", legend, f"![The worst misses]({GALLERY})"]
-    write_whole(folder / "results.json", results.model_dump_json(indent=1).encode())
+    else:
+        remove_ours([folder / GALLERY])
+    write_output(folder / "results.json", results.model_dump_json(indent=1).encode())
     return _write(folder / "report.md", parts)
 
 
@@ -190,5 +190,5 @@ def _read(path: Path) -> Results:
 
 
 def _write(path: Path, parts: Sequence[str]) -> Path:
-    write_text(path, "\n\n".join(filter(None, parts)) + "\n")
+    write_output(path, ("\n\n".join(filter(None, parts)) + "\n").encode())
     return path

@@ -14,12 +14,12 @@ from pydantic import BaseModel, ValidationError
 
 from drone_agents.cockpit import query_towards
 from drone_analysis.bag import Bag
-from drone_core.atomic import write_whole
 from drone_core.camera import Camera, Frame
 from drone_core.digests import digest
 from drone_core.errors import InputError
 from drone_core.geometry import Pose
 from drone_core.judgment import Judgment, Query, QueryKind
+from drone_core.outputs import write_output
 from drone_core.ros import standard, topics
 from drone_core.ros.records import from_message
 from drone_core.run_spec import RunFolder, RunSpec
@@ -119,9 +119,8 @@ def pack_of(run: RunFolder, folder: Path, per_run: int) -> Pack:
     if not (path.is_file() and path.with_suffix(FRAMES).is_file()):
         with Bag(run) as bag:
             index, frames = _packed(bag, per_run)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_whole(path.with_suffix(FRAMES), frames)
-        write_whole(path, index.model_dump_json().encode())
+        write_output(path.with_suffix(FRAMES), frames)
+        write_output(path, index.model_dump_json().encode())
     return Pack(path)
 
 

@@ -12,6 +12,7 @@ from drone_analysis.bag import DamagedRunError
 from drone_analysis.from_folders import whole_runs
 from drone_core.digests import digest
 from drone_core.errors import InputError
+from drone_core.outputs import require_free
 from drone_core.progress import Progress
 from drone_core.run_spec import RunFolder
 from drone_core.settings import Settings
@@ -73,6 +74,7 @@ class Bench:
         runs = whole_runs(self.root)
         if not runs:
             raise InputError(f"{self.root}: holds no whole run; fly one with `dronelab lote`")
+        require_free([self.out / report.CROSS_REPORT])
         self.out.mkdir(parents=True, exist_ok=True)
         try:
             with FileLock(self.out / ".lock", blocking=False):

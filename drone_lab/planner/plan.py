@@ -12,6 +12,7 @@ from drone_core.documents import read_document
 from drone_core.errors import InputError
 from drone_core.maps import RegisteredMap, find_map, load_map
 from drone_core.mission import Mission, Waypoint
+from drone_core.outputs import require_free, writing
 from drone_core.progress import Progress
 from drone_core.settings import Settings
 from drone_lab.mapping import DEFAULT_SCALE, area_to_map, make_map, shows
@@ -46,6 +47,7 @@ def plan_route(
             raise InputError(f"{manifest}: not a planned mission, so it is kept; use another --out")
         if earlier.route_plan.get("key") == key:
             return earlier
+    require_free([manifest, folder / "plan.png", folder / "plan.json"])
     started = time.monotonic()
     choices, judge = _ask_vlm(mission, chart, settings)
     heading = {"mode": "vlm", "judge": JUDGE, "key": key, "model": settings.vlm.model}
@@ -60,11 +62,11 @@ def plan_route(
     }
     from drone_lab.planner.picture import draw_plan  # matplotlib; a cached plan does without
 
-    folder.mkdir(parents=True, exist_ok=True)
     title = f"{manifest_path.stem}, planned by {settings.vlm.model}"
-    draw_plan(folder / "plan.png", chart, mission, choices, title)
-    write_json(folder / "plan.json", record)
-    write_json(manifest, planned.model_dump(mode="json", exclude_defaults=True))
+    with writing(folder) as scratch:
+        draw_plan(scratch / "plan.png", chart, mission, choices, title)
+        write_json(scratch / "plan.json", record)
+        write_json(scratch / manifest.name, planned.model_dump(mode="json", exclude_defaults=True))
     return planned
 
 

@@ -4,7 +4,8 @@ import argparse
 import importlib.util
 from pathlib import Path
 
-from drone_core.errors import install_command
+from drone_core.errors import InputError, install_command
+from drone_core.outputs import require_free
 from drone_lab.training.examples import render_examples
 from drone_perception.networks.compact import WEIGHTS
 
@@ -26,7 +27,10 @@ def main() -> None:
         parser.error(f"training needs torch and onnx: {install_command('torch', 'onnx')}")
     from drone_lab.training.fit import fit, save
 
-    args.out.mkdir(parents=True, exist_ok=True)
+    try:
+        require_free([args.out / WEIGHTS.name])
+    except InputError as error:
+        parser.error(str(error))
     network = fit(render_examples(args.frames, args.seed), args.steps, args.seed)
     save(network, args.out / WEIGHTS.name)
     print(f"To fly it: --depth-model {args.out / WEIGHTS.name}")

@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from drone_core.atomic import replacing
+from drone_core.outputs import writing_file
 from drone_core.progress import Progress
 from drone_lab.training.examples import Examples
 from drone_lab.training.network import DepthNetwork
@@ -63,5 +63,5 @@ def save(network: DepthNetwork, path: Path) -> None:
     camera = compact.CAMERA
     inputs = torch.zeros(1, 3, camera.height, camera.width), torch.zeros(1, 2, *compact.GRID)
     # The tracing exporter is deprecated, but its successor stores this machine's paths in the file.
-    with replacing(path) as draft, warnings.catch_warnings(action="ignore"):
+    with writing_file(path) as draft, warnings.catch_warnings(action="ignore"):
         torch.onnx.export(network, inputs, draft, input_names=["picture", "pose"], dynamo=False)

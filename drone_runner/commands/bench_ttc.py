@@ -43,9 +43,11 @@ def run(args: argparse.Namespace) -> None:
     if args.replay and not args.roots:
         raise InputError("--replay needs a folder of recorded flights")
 
+    from drone_core.outputs import require_free
     from drone_lab.ttc import campaign
-    from drone_lab.ttc.report import report
+    from drone_lab.ttc.report import SAMPLES, SCORES, report
 
+    require_free([args.out / SAMPLES, args.out / SCORES])
     if args.roots:
         samples = campaign.recorded(args.roots, settings if args.replay else None)
     else:

@@ -37,9 +37,12 @@ def run(args: argparse.Namespace) -> None:
         print(forecast.describe(batches, jobs))
         return
 
+    from drone_analysis.campaign import require_room
     from drone_runner.campaign.runner import Means, Runner
 
     root = args.out or default_root(batches, version)
+    if not args.pilot:
+        require_room(root)
     means = Means(jobs, args.scheduler, args.separate, args.skip_pilot)
     runner = Runner(batches, root, version, means)
     runner.fly()

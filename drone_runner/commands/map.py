@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--scale", type=float, metavar="PX_PER_M", help="default 3")
     parser.add_argument("--name", help="default: the manifest's map, else WORLD_ortho.png")
-    parser.add_argument("--replace", action="store_true", help="overwrite a map of that name")
+    parser.add_argument("--replace", action="store_true", help="overwrite our own map of that name")
     parser.add_argument(
         "--out", type=Path, default=Path("maps"), metavar="FOLDER", help="default: maps"
     )

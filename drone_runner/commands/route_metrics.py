@@ -54,6 +54,5 @@ def run(args: argparse.Namespace) -> None:
         target = args.out / "route.csv"
         if target.resolve() in {path.resolve() for path in (args.route, args.track) if path}:
             raise InputError(f"{target}: it is an input, so choose another --out")
-        args.out.mkdir(parents=True, exist_ok=True)
         tracks.save_route(ideal, target)
         print(f"Route: {target}", file=sys.stderr)

@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> None:
         manifest: json.dumps(mission_data, indent=2) + "\n",
     }
     for path, text in texts.items():
-        if path.exists() and path.read_bytes() != text.encode():
+        if path.is_symlink() or (path.exists() and path.read_bytes() != text.encode()):
             raise InputError(f"{path} holds something else; choose another --out, or delete it")
     print(report_route(world, mission, manifest, manifest.with_suffix(".png")))
     for path, text in texts.items():
