@@ -4,8 +4,8 @@ import csv
 import io
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -22,7 +22,7 @@ MAX_BYTES = 64 << 20
 MAX_ROWS = 1_000_000
 MAX_COLUMNS = 1000
 HEADER_WITHIN_ROWS = 50
-SEPARATORS = ",;\t|"
+SEPARATORS = ",;\t| "
 _BLANK = {"", "na", "n/a", "nan", "null", "none", "-"}
 _YES = {"1", "1.0", "1,0", "true", "yes", "y", "t", "verdadero", "sí", "si"}
 _NO = {"0", "0.0", "0,0", "false", "no", "n", "f", "falso"}
@@ -40,6 +40,8 @@ class Sheet:
     separator: str
     columns: dict[str, list[str]]
     lines: list[int]  # of the file, for each row
+    headings: dict[str, str]  # each column's name as the file has it
+    units: dict[str, str] = field(default_factory=dict)  # from a row of units, in lower case
     decimal_mark: str = ""  # the one that the file has been seen to use
 
     def refuse(self, row: int, column: str, cause: str) -> NoReturn:
@@ -59,6 +61,12 @@ class Sheet:
         if required and math.nan in values:
             self.refuse(values.index(math.nan), column, "the value is missing")
         return np.array(values)
+
+    def rising(self, column: str) -> Array:
+        values, cells = self.numbers(column), self.columns[column]
+        for row in np.flatnonzero(np.diff(values) < 0)[:1] + 1:
+            self.refuse(row, column, f"{cells[row]} follows {cells[row - 1]}; it must not fall")
+        return values
 
     def flags(self, column: str, required: bool = True) -> Array:
         words = [cell.lower() for cell in self.texts(column, required)]
@@ -107,27 +115,42 @@ def read_sheet(
     required: Sequence[str],
     optional: Sequence[str] = (),
     aliases: Mapping[str, str] | None = None,
+    units: Collection[str] = (),
 ) -> Sheet:
-    """The named columns. Header case and spacing do not matter; other columns are ignored."""
+    """The named columns. Header case and spacing do not matter; other columns are ignored.
+
+    `units` are those that a row of units may hold, besides metres and seconds.
+    """
     text = read_text(path, MAX_BYTES)
-    separator, skipped, header = _find_header(path, text, required, aliases or {})
+    separator, skipped, headings = _find_header(path, text, required, aliases or {})
+    header = _names(headings, aliases or {})
     wanted = {name: header.index(name) for name in (*required, *optional) if name in header}
     for name in wanted:
         if header.count(name) > 1:
-            raise InputError(f"{path}: there are two columns for '{name}'")
+            both = " and ".join(h for h, n in zip(headings, header, strict=True) if n == name)
+            raise InputError(f"{path}: there are two columns for '{name}': {both}")
     width = max(index for index, name in enumerate(header) if name) + 1
-    sheet = Sheet(path, separator, {name: [] for name in wanted}, [])
+    named = {name: headings[index] for name, index in wanted.items()}
+    sheet = Sheet(path, separator, {name: [] for name in wanted}, [], named)
     for line, cells in _rows(path, text, separator):
-        if line <= skipped or (not sheet.lines and {c.strip("()[]") for c in cells} <= _UNITS_ROW):
+        if line <= skipped:
             continue
+        row = {name: cells[index] if index < len(cells) else "" for name, index in wanted.items()}
+        if not sheet.lines and not any(cell[:1].isdigit() for cell in cells):
+            words = {name: row[name].strip("()[] ").lower() for name in required}
+            if set(words.values()) <= {*_UNITS_ROW, *units}:
+                sheet.units |= {name: word for name, word in words.items() if word}
+                continue
+        if separator == " " and sum(map(bool, cells)) != width:
+            raise InputError(f"{path}: line {line}: expected {width} values, as the header has")
         if any(cells[width:]):
             cause = "more values than the header has names; quote any that hold"
             raise InputError(f"{path}: line {line}: {cause} {separator!r}")
         if len(sheet.lines) == MAX_ROWS:
             raise InputError(f"{path}: more than the limit of {MAX_ROWS} rows")
         sheet.lines.append(line)
-        for name, index in wanted.items():
-            sheet.columns[name].append(cells[index] if index < len(cells) else "")
+        for name, cell in row.items():
+            sheet.columns[name].append(cell)
     if not sheet.lines:
         raise InputError(f"{path}: there are no rows under the header")
     sheet.columns = {n: cells for n, cells in sheet.columns.items() if n in required or any(cells)}
@@ -150,19 +173,27 @@ def _rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str
 def _find_header(
     path: Path, text: str, required: Sequence[str], aliases: Mapping[str, str]
 ) -> tuple[str, int, list[str]]:
-    """The separator, the header's line and its tidied names."""
+    """The separator, the header's line and its cells."""
     missing = list(required)
     for separator in SEPARATORS:
         for line, cells in _rows(path, text[: 1 << 16], separator):
             if line > HEADER_WITHIN_ROWS:
                 break
-            names = [_tidy(cell) for cell in cells]
-            names = [n if aliases.get(n, n) in names else aliases[n] for n in names]
+            if separator == " " and cells[0] == "#":  # a comment, as over a TUM trajectory
+                del cells[0]
+            names = _names(cells, aliases)
             missing = min(missing, [name for name in required if name not in names], key=len)
             if not missing:
-                return separator, line, names
+                return separator, line, cells
     raise InputError(f"{path}: no column '{missing[0]}'; the header needs {', '.join(required)}")
 
 
+def _names(headings: list[str], aliases: Mapping[str, str]) -> list[str]:
+    """An alias stands for a column only where no column has that very name."""
+    names = [_tidy(heading) for heading in headings]
+    return [name if aliases.get(name, name) in names else aliases[name] for name in names]
+
+
 def _tidy(name: str) -> str:
-    return "_".join(_OUR_UNITS.sub("", name.lower().lstrip("# ")).replace("-", " ").split())
+    bare = _OUR_UNITS.sub("", name.lower().lstrip("# "))
+    return "_".join(re.sub(r"[-/()\[\]]", " ", bare).split())

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from drone_analysis import route
+from drone_analysis import route, track_time
 from drone_analysis.flight import load_flight
 from drone_analysis.route import Polyline
 from drone_analysis.sheet import Sheet, read_sheet
@@ -23,8 +23,9 @@ MAX_COORDINATE_M = 1e8
 ROUTE_SPACING_M = 2.0
 ACCEPTANCE_M = FlightSettings().acceptance_m
 _ALIASES = {
-    **dict.fromkeys(["time", "t_s", "time_s", "timestamp"], "t"),
+    **dict.fromkeys(track_time.HEADERS, "t"),
     **{name: axis for axis in "xyzs" for name in (f"pos_{axis}", f"{axis}_m")},
+    **{name: axis for axis in "xyz" for name in (f"t{axis}", f"p_rs_r_{axis}")},  # TUM, EuRoC
     **dict.fromkeys(["has_collided", "collisions"], "collision"),
     "lane_invasions": "lane_invasion",
 }
@@ -58,7 +59,7 @@ def load_route(source: Path) -> IdealRoute:
     else:
         sheet = read_sheet(source, "xyz", "s", _ALIASES)
         line = Polyline(_points(sheet))
-        s = _rising(sheet, "s") if "s" in sheet.columns else None
+        s = sheet.rising("s") if "s" in sheet.columns else None
     s = line.s if s is None else s - s[0]
     if min(line.length, s[-1]) < 1e-3:
         raise InputError(f"{source}: the route has no length; it needs two different points")
@@ -75,19 +76,22 @@ def save_route(ideal: IdealRoute, path: Path) -> None:
         write_csv(draft, dict(zip("xyzs", columns.T.tolist(), strict=True)))
 
 
-def load_track(source: Path) -> Track:
+def load_track(source: Path, time_unit: str | None = None) -> Track:
     """From a CSV, such as a run's own, or from a run's folder."""
     if (source / "bag").is_dir():
         flight = load_flight(RunFolder(source))
         contact, clearance = flight.truth["contact"], flight.truth["clearance_m"]
         return Track(flight.t, flight.position, contact, None, clearance)
-    sheet = read_sheet(source, "txyz", ("collision", "lane_invasion", "clearance_m"), _ALIASES)
+    optional = ("collision", "lane_invasion", "clearance_m")
+    sheet = read_sheet(source, "txyz", optional, _ALIASES, track_time.UNITS)
     collision, lane_invasion = (
         sheet.flags(name, required=False) if name in sheet.columns else None
         for name in ("collision", "lane_invasion")
     )
     gaps = sheet.numbers("clearance_m", required=False) if "clearance_m" in sheet.columns else None
-    return Track(_rising(sheet, "t"), _points(sheet), collision, lane_invasion, gaps)
+    points = _points(sheet)
+    t = track_time.seconds_of(sheet, points, time_unit)
+    return Track(t, points, collision, lane_invasion, gaps)
 
 
 def measure_track(
@@ -113,6 +117,7 @@ def measure_track(
         near_misses = route.count_misses(t, track.clearance < route.NEAR_MISS_M, contact, gap_s)
     return {
         **route.route_metrics(t, along, float(ideal.s[-1]), arrived),
+        **({} if len(t) > 1 else {"avg_speed": None}),
         "duration_s": float(t[-1] - t[0]),
         "path_length_m": Polyline(track.points).length,
         "collisions": None if track.collision is None else route.count_events(t, contact, gap_s),
@@ -127,10 +132,3 @@ def _points(sheet: Sheet) -> Array:
     for row, axis in np.argwhere(np.abs(points) > MAX_COORDINATE_M)[:1]:
         sheet.refuse(row, "xyz"[axis], f"beyond the limit of {MAX_COORDINATE_M:g} m")
     return points
-
-
-def _rising(sheet: Sheet, column: str) -> Array:
-    values = sheet.numbers(column)
-    for row in np.flatnonzero(np.diff(values) < 0)[:1] + 1:
-        sheet.refuse(row, column, f"{values[row]:g} follows {values[row - 1]:g}; it must not fall")
-    return values

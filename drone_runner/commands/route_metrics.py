@@ -11,7 +11,7 @@ from drone_core.errors import InputError
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "track", type=Path, nargs="?", help="a CSV with t,x,y,z in seconds and metres, or a run"
+        "track", type=Path, nargs="?", help="a CSV with t,x,y,z, the last three in metres, or a run"
     )
     parser.add_argument(
         "--route",
@@ -25,6 +25,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         ("--window", "METRES", "how far ahead on the route a point may land (default 15)"),
     ):
         parser.add_argument(name, type=_not_negative, metavar=unit, help=purpose)
+    parser.add_argument(
+        "--time-unit",
+        choices=("s", "ms", "us", "ns", "min", "h"),
+        help="of the track's time column (default: as its header says, else inferred)",
+    )
     parser.add_argument(
         "--out", type=Path, metavar="FOLDER", help="also write the route there, as route.csv"
     )
@@ -48,7 +53,8 @@ def run(args: argparse.Namespace) -> None:
     if args.track:
         options = {"corridor_m": args.corridor, "gap_s": args.event_gap, "window_m": args.window}
         given = {name: value for name, value in options.items() if value is not None}
-        metrics = tracks.measure_track(tracks.load_track(args.track), ideal, **given)
+        track = tracks.load_track(args.track, args.time_unit)
+        metrics = tracks.measure_track(track, ideal, **given)
         print(json.dumps({k: v and round(v, 6) for k, v in metrics.items()}, indent=1))
     if args.out:
         target = args.out / "route.csv"

@@ -63,7 +63,7 @@ def test_every_way_of_saving_gives_the_same(tmp_path, capsys, track, encoding):
     "rows", ['0,0,0,-5\n"1,000.5",8,0,-5\n"2,000"', "s,m,m,m\n0,0,0,-5\n1 000.5,8,0,-5\n2 000"]
 )
 def test_thousands_that_can_be_told_and_a_row_of_units_are_read(tmp_path, capsys, rows):
-    assert measure(tmp_path, capsys, f"t,x,y,z\n{rows},9,0,-5")["duration_s"] == 2000
+    assert measure(tmp_path, capsys, f"t (s),x,y,z\n{rows},9,0,-5")["duration_s"] == 2000
 
 
 @pytest.mark.parametrize(
