@@ -42,6 +42,10 @@ METRICS = _DESCRIBED | {
 IDENTITY = ("lote", "scenario", "factors", "cell", "seed")
 LABELS = (
     "termination_reason",
+    "recorded_reason",
+    "departures",
+    "set_up",
+    "default_strategy",
     "simulator",
     "world",
     "depth_model",

@@ -36,13 +36,17 @@ class Comparison:
     b: str
     metric: str
     kind: Kind
-    threshold: float  # NaN for an exploratory one, which claims no significance
+    threshold: float  # NaN if it may claim no significance
     sizes: tuple[int, int]
     delta: Estimate
     test: RankTest
     success_difference: Estimate
     p_fisher: float
     why_not: str  # empty when the cells are comparable
+
+    @property
+    def tested(self) -> bool:
+        return not math.isnan(self.threshold)
 
     @property
     def significant(self) -> bool:
@@ -72,12 +76,16 @@ def compare_lote(lote: LoteRuns) -> list[Comparison]:
 
 def _plan(lote: LoteRuns) -> Iterator[tuple[Kind, str, float, list[tuple[str, str]]]]:
     pairs = list(lote.declared.comparisons) if lote.declared else []
-    corrected = lote.alpha / lote.family
-    yield Kind.PRIMARY, lote.metric, corrected, pairs
-    if lote.metric == "spl_declared" and lote.known("spl"):
-        yield Kind.SENSITIVITY, "spl", corrected, pairs
-    if lote.metric != "min_obstacle_dist_m" and lote.known("min_obstacle_dist_m"):
-        yield Kind.SECONDARY, "min_obstacle_dist_m", lote.alpha, pairs
+    if lote.exploratory:
+        yield Kind.EXPLORATORY, lote.metric, math.nan, pairs
+    else:
+        # The runs that are missing may be the very ones that would have changed the answer.
+        alpha = math.nan if lote.unfilled else lote.alpha
+        yield Kind.PRIMARY, lote.metric, alpha / lote.family, pairs
+        if lote.metric == "spl_declared" and lote.known("spl"):
+            yield Kind.SENSITIVITY, "spl", alpha / lote.family, pairs
+        if lote.metric != "min_obstacle_dist_m" and lote.known("min_obstacle_dist_m"):
+            yield Kind.SECONDARY, "min_obstacle_dist_m", alpha, pairs
     declared = set(map(frozenset, pairs))
     others = combinations(lote.cells[:MOST_CELLS_EXPLORED], 2)
     yield Kind.EXPLORATORY, lote.metric, math.nan, [p for p in others if {*p} not in declared]

@@ -1,35 +1,50 @@
 """Finds the runs under a folder, derives what is missing, and names what cannot count."""
 
+import json
 import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from drone_analysis.bag import DamagedRunError
-from drone_analysis.derive import derive_run, read_summary
-from drone_analysis.study import LeftOut, Run, Study, assemble, factors_text, grouped
+from drone_analysis.assembly import Lost, assemble
+from drone_analysis.bag import Bag, DamagedRunError
+from drone_analysis.declaration import Slot, factors_text
+from drone_analysis.derive import derive_run, is_current, read_summary
+from drone_analysis.set_up import SetUp, differing, may_ask_vlm
+from drone_analysis.study import SINGLE_FLIGHTS, LeftOut, Run, Study, grouped
 from drone_core.design import MAX_RUNS, Design
 from drone_core.documents import parse_document
 from drone_core.errors import InputError
 from drone_core.progress import Progress
+from drone_core.ros import topics
 from drone_core.run_spec import ATTEMPTS, RunFolder, RunSpec
 
-SINGLE_FLIGHTS = "flights"  # the lote of runs that have none
-_DERIVED = ("summary.json", "csv", "jsonl", "summary_by_wp.csv", "distmin.ndjson")
+FAILURE = "failure.json"
+_DERIVED = ("csv", "jsonl", "summary_by_wp.csv", "distmin.ndjson")
+_RUN_NAME, _ATTEMPT_NAME = re.compile(r"seed_\d+_\d{8}T\d{6}Z"), re.compile(r"seed_\d+_\d+")
 
 
 def find_runs(root: Path) -> tuple[list[RunFolder], list[Path]]:
-    """The run folders, whole or not, and the records of attempts lost to infrastructure."""
+    """The run folders, whole or not, and the records of attempts that left no run.
+
+    Any folder may have any name and hold anything, so only what is surely ours ends the search.
+    """
     runs, failures, seen = [], [], set()
     for place, folders, files in os.walk(root, followlinks=True):
         folder, real = RunFolder(Path(place)), os.path.realpath(place)
+        set_aside = folder.path.parent.name == ATTEMPTS and folder.path != root
         if real in seen:
             folders.clear()
-        elif folder.path.name == ATTEMPTS:
-            failures += sorted(folder.path.glob("*/failure.json"))
+        elif set_aside and _ATTEMPT_NAME.fullmatch(folder.path.name):
+            failures.append(folder.path / FAILURE)
             folders.clear()
-        elif "bag" in folders or {folder.spec.name, folder.summary.name} & set(files):
+        elif set_aside and FAILURE in files:
+            failures.append(folder.path / FAILURE)
+        elif _is_run(folder, files):
             runs.append(folder)
-            folders.clear()
+            folders[:] = set(folders) - {"own"}  # an own arm's files, which may look like anything
         seen.add(real)
         if len(runs) > MAX_RUNS:
             raise InputError(f"{root}: more than the limit of {MAX_RUNS} runs")
@@ -37,104 +52,141 @@ def find_runs(root: Path) -> tuple[list[RunFolder], list[Path]]:
     return runs, failures
 
 
+def _is_run(folder: RunFolder, files: list[str]) -> bool:
+    """By its name, whatever it has lost; or, if it was renamed, by a bag of ours."""
+    if _RUN_NAME.fullmatch(folder.path.name):
+        return True
+    if not any(folder.bag.glob("*.mcap")):
+        return False
+    with suppress(OSError):
+        return topics.RUN_SPEC.name.encode() in (folder.bag / "metadata.yaml").read_bytes()
+    return folder.spec.name in files
+
+
 def whole_runs(root: Path) -> list[RunFolder]:
     """Those at or under a folder that have a summary, which only a whole run has."""
     return [run for run in find_runs(root.resolve())[0] if run.summary.is_file()]
 
 
+class _Found(NamedTuple):
+    """A whole run, before it is set against the others of its lote."""
+
+    row: dict[str, Any]
+    name: str
+    folder: RunFolder
+    design: Design | None
+    set_up: SetUp
+    asks_vlm: bool
+
+
 def read_folders(root: Path, family: int | None = None) -> Study:
     folders, failures = find_runs(root)
-    runs, left_out = _summaries(root, folders)
+    found, left_out, lost = _read_runs(root, folders)
     for kind, is_kind in (("a pilot", "pilot"), ("a single flight", "single")):
-        aside = [run for run in runs if run[is_kind]]
-        if len(aside) < len(runs):  # on their own, they are what the user wants described
+        aside = [run for run in found if run.row[is_kind]]
+        if len(aside) < len(found):  # on their own, they are what the user wants described
             left_out += [LeftOut(run.name, f"{kind}, which no lote counts") for run in aside]
-            runs = [run for run in runs if not run[is_kind]]
-    if not runs:
-        cause = f"no whole run; {left_out[0].reason}" if left_out else "there are no runs here"
+            found = [run for run in found if not run.row[is_kind]]
+    attempts = [*map(_read_failure, failures)]
+    if not found:
+        causes = [left.reason for left in left_out] + [str(a.get("error")) for a in attempts]
+        cause = f"no whole run; {causes[0]}" if causes else "there are no runs here"
         raise InputError(f"{root}: {cause}")
-
+    for path, attempt in zip(failures, attempts, strict=True):
+        lost += _lost(RunFolder(path.parent), attempt)
+    by_lote = grouped(found, lambda run: run.row["lote"])
+    runs = [run for lote in by_lote.values() for run in _described(lote)]
     if runs[0]["single"]:
         _tell_apart(runs)
-
-    def design_of(lote: list[Run]) -> Design | None:
-        return None if lote[0]["single"] else _declaration(root, lote)
-
-    return assemble(root, runs, design_of, family, left_out, map(_read_failure, failures))
+    return assemble(root, runs, family, left_out, lost, attempts)
 
 
-def _summaries(root: Path, folders: list[RunFolder]) -> tuple[list[Run], list[LeftOut]]:
-    damage = {}
+def _read_runs(
+    root: Path, folders: list[RunFolder]
+) -> tuple[list[_Found], list[LeftOut], list[Lost]]:
+    derived = _derive_stale(folders)
+    found, left_out, lost = [], [], []
+    designs: dict[str, Design | None] = {}  # one object for all the runs that share it
+    for folder in folders:
+        name = folder.path.relative_to(root).as_posix() if folder.path != root else root.name
+        try:
+            row = derived.get(folder) or read_summary(folder)
+            if isinstance(row, DamagedRunError):
+                raise row
+            spec = _stored_spec(folder)
+        except DamagedRunError as error:
+            left_out.append(LeftOut(name, str(error).removeprefix(f"{folder.path}{os.sep}")))
+            lost += _lost(folder, {})
+            continue
+        row["single"], row["factors"] = not row["lote"], factors_text(row["factors"])
+        row["lote"], row["default_strategy"] = row["lote"] or SINGLE_FLIGHTS, spec.default_strategy
+        design = None if row["single"] else designs.setdefault(row["design_digest"], spec.design)
+        found.append(_Found(row, name, folder, design, SetUp.of(spec), may_ask_vlm(spec)))
+    return found, left_out, lost
+
+
+def _derive_stale(folders: list[RunFolder]) -> dict[RunFolder, dict[str, Any] | DamagedRunError]:
+    derived: dict[RunFolder, dict[str, Any] | DamagedRunError] = {}
     if stale := [folder for folder in folders if _needs_deriving(folder)]:
         with Progress("bags", len(stale)) as progress:
             for folder in stale:
                 try:
-                    derive_run(folder)
+                    derived[folder] = derive_run(folder)
                 except DamagedRunError as error:
-                    damage[folder] = error
+                    derived[folder] = error
                 progress.advance()
-    runs, left_out = [], []
-    for folder in folders:
-        name = folder.path.relative_to(root).as_posix() if folder.path != root else root.name
-        try:
-            if folder in damage:
-                raise damage[folder]
-            row = read_summary(folder)
-        except DamagedRunError as error:
-            left_out.append(LeftOut(name, str(error).removeprefix(f"{folder.path}{os.sep}")))
-            continue
-        row["single"], row["factors"] = not row["lote"], factors_text(row["factors"])
-        row["lote"] = row["lote"] or SINGLE_FLIGHTS
-        runs.append(Run(row, name, folder))
-    return runs, left_out
+    return derived
 
 
 def _needs_deriving(folder: RunFolder) -> bool:
     """A damaged summary is not mended in silence: whatever harmed it may have harmed more."""
-    if all(folder.file(suffix).exists() for suffix in _DERIVED):
-        return False
     try:
-        return not folder.summary.exists() or bool(read_summary(folder))
+        if not folder.summary.exists() or not is_current(folder):
+            return True
+        whole = all(folder.file(suffix).exists() for suffix in _DERIVED)
+        return not whole and bool(read_summary(folder))
     except DamagedRunError:
         return False
 
 
-def _declaration(root: Path, lote: list[Run]) -> Design | None:
-    """The runner keeps one folder to one set-up, but a root may hold several folders of a lote."""
-    firsts = {place: runs[0] for place, runs in grouped(lote, _lote_folder).items()}
-    specs = {place: run.spec() for place, run in firsts.items()}
-    set_ups = [{**_set_up(spec), **dict.fromkeys(spec.factors)} for spec in specs.values()]
-    for name in _differing(set_ups):
-        places = " and ".join(map(str, specs))
-        raise InputError(f"{root}: {name} differs between {places}; analyse each on its own")
-    return next(iter(specs.values())).design
+def _stored_spec(folder: RunFolder) -> RunSpec:
+    """The copy beside the bag is read forty times as fast as the one in it."""
+    with suppress(OSError, ValueError, RecursionError, InputError):
+        return RunSpec.model_validate(json.loads(folder.spec.read_bytes()))
+    with Bag(folder) as bag:
+        return bag.spec
+
+
+def _described(lote: list[_Found]) -> Iterator[Run]:
+    asks_vlm = any(run.asks_vlm for run in lote)
+    shared: dict[str, dict[str, Any]] = {}
+    for run in lote:
+        set_up = run.set_up if asks_vlm else run.set_up.without("vlm.")
+        row = run.row | set_up.columns()
+        values = shared.setdefault(row["set_up"], set_up.values)
+        yield Run(row, run.name, run.folder, run.design, values, set_up.doubt)
 
 
 def _tell_apart(flights: list[Run]) -> None:
-    """Single flights of one scenario may differ in any setting, which then acts as a factor."""
+    """Single flights of one scenario may differ in anything, which then acts as a factor."""
     for runs in grouped(flights, lambda run: run["scenario"]).values():
-        set_ups = [_set_up(run.spec()) for run in runs]
-        names = _differing(set_ups)
+        set_ups = [{**run.set_up, "code_version": run["code_version"]} for run in runs]
+        names = list(differing([*set_ups]))
         for run, set_up in zip(runs, set_ups, strict=True):
-            run.row["factors"] = factors_text({name: set_up[name] for name in names})
+            run.row["factors"] = factors_text({n: set_up[n] for n in names if n in set_up})
 
 
-def _lote_folder(run: Run) -> Path:
-    assert run.folder
-    parents = run.folder.path.parents[: min(5, run.name.count("/") + 1)]
-    return next((parent for parent in parents if parent.name.startswith("lote")), parents[-1])
-
-
-def _set_up(spec: RunSpec) -> dict[str, Any]:
-    lotes = spec.design.lotes if spec.design else ()
-    varied = any(n.name == spec.lote and len(n.scenarios) != 1 for n in lotes)
-    return spec.settings.flat() | ({} if varied else {"world": spec.world_name})
-
-
-def _differing(set_ups: list[dict[str, Any]]) -> list[str]:
-    return [
-        name for name, value in set_ups[0].items() if any(s.get(name) != value for s in set_ups)
-    ]
+def _lost(folder: RunFolder, failure: dict[str, Any]) -> list[Lost]:
+    """The place in a lote that a damaged run or an attempt was to fill, if anything tells."""
+    with suppress(DamagedRunError):
+        spec = _stored_spec(folder)
+        slot = Slot(spec.lote, spec.scenario, factors_text(spec.factors), str(spec.cell), spec.seed)
+        return [Lost(slot, spec.design)] if spec.lote and not spec.pilot else []
+    kinds = {"lote": str, "scenario": str, "factors": dict, "cell": str, "seed": int}
+    if not all(isinstance(failure.get(key), kind) for key, kind in kinds.items()):
+        return []
+    slot = Slot._make(failure[key] for key in kinds)
+    return [Lost(slot._replace(factors=factors_text(failure["factors"])), None)]
 
 
 def _read_failure(path: Path) -> dict[str, Any]:
@@ -142,4 +194,5 @@ def _read_failure(path: Path) -> dict[str, Any]:
         failure = parse_document(path)
     except InputError:
         failure = None
-    return failure if isinstance(failure, dict) else {"error": f"{path.parent.name}: unreadable"}
+    unknown = {"error": f"{path.parent.name}: its {FAILURE} cannot be read"}
+    return failure if isinstance(failure, dict) else unknown

@@ -2,15 +2,22 @@
 
 import math
 import re
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+from drone_analysis.assembly import assemble
 from drone_analysis.catalogue import LABELS, METRICS
+from drone_analysis.declaration import Slot, levels_of, places_of
+from drone_analysis.set_up import SEPARATOR, changed_settings, departure
 from drone_analysis.sheet import Sheet, read_sheet
-from drone_analysis.study import Run, Study, assemble
-from drone_core.design import Design
+from drone_analysis.study import SINGLE_FLIGHTS, Run, Study, grouped, level_order
+from drone_core.design import Design, Lote, full_name
 from drone_core.documents import read_document
 from drone_core.errors import InputError
+from drone_core.mission import load_mission
 from drone_core.paths import protocol_file
 
 REQUIRED = ("lote", "scenario", "cell", "seed", "success")
@@ -23,14 +30,50 @@ def read_table(path: Path, family: int | None = None, design: Design | None = No
     sheet = read_sheet(path, REQUIRED, ("factors", *LABELS, *METRICS))
     columns = _columns(sheet, known)
     rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
-    runs = [Run(row, f"line {line}") for row, line in zip(rows, sheet.lines, strict=True)]
+    digests = {known.digest, known.spelt(full_name).digest}
+    runs = [_run(row, line, known, digests) for row, line in zip(rows, sheet.lines, strict=True)]
     _check_rows(sheet, runs)
-    names = {lote.name for lote in known.lotes}
-    study = assemble(path, runs, lambda lote: known if lote[0]["lote"] in names else None, family)
+    study = assemble(path, runs, family)
     for lote in study.lotes:
-        if lote.metric not in columns:
+        # In a table of ours, a column with no value says that no run has one.
+        if lote.metric not in columns and "set_up" not in columns:
             raise InputError(f"{path}: no column '{lote.metric}', which lote {lote.name} compares")
     return study
+
+
+def _run(row: dict[str, Any], line: int, design: Design, digests: set[str]) -> Run:
+    lote, digest, doubt = design.lote(row["lote"]), row.get("design_digest"), ""
+    row["single"] = row["lote"] == SINGLE_FLIGHTS and not lote and not digest
+    if digest and digest not in digests:
+        lote, doubt = None, f"it flew the declaration {digest}; give that file with --design"
+    elif lote and not row.get("set_up"):
+        doubt = "the table does not say with which settings it was flown"
+        if digest:
+            row["departures"] = SEPARATOR.join(_evident_departures(row, lote))
+    same = ("departures", "set_up", *(["world"] if lote and lote.scenarios else []))
+    set_up = {name: row.get(name) or "none" for name in same}
+    return Run(row, f"line {line}", None, design if lote else None, set_up, doubt)
+
+
+def _evident_departures(row: dict[str, Any], lote: Lote) -> Iterator[str]:
+    """The few that a runs.csv of format 1 gives away."""
+    told = {"run.sim": "simulator", "judge.source": "strategic_source"}
+    told |= {"judge.depth_model": "depth_model"}
+    flown = {name: row[column] for name, column in told.items() if row.get(column)}
+    levels = levels_of(row["factors"])
+    if "run.sim" in flown:
+        yield from changed_settings(flown, lote, levels).values()
+    if row["scenario"] in map(str.lower, lote.scenarios) and "world.name" not in levels:
+        named = _shipped_world(row["scenario"])
+        if named and (row.get("world") or named).lower() != named:
+            yield departure("world", row["world"], named)
+
+
+@cache
+def _shipped_world(scenario: str) -> str | None:
+    with suppress(InputError):
+        return load_mission(scenario).world
+    return None
 
 
 def _columns(sheet: Sheet, design: Design) -> dict[str, list[Any]]:
@@ -49,29 +92,60 @@ def _columns(sheet: Sheet, design: Design) -> dict[str, list[Any]]:
         sheet.refuse(row, "seed", f"expected a whole number, not {seeds[row]:g}")
     columns["seed"] = list(map(int, seeds))
     columns["lote"] = [m[1] if (m := _NUMBERED.fullmatch(n)) else n for n in columns["lote"]]
+    places = [place for lote in design.lotes for place in places_of(lote)]
+    cells = [full_name(cell) for lote in design.lotes for cell in lote.cells]
+    in_full = {cell: full_name(cell, cells) for cell in set(columns["cell"])}
+    columns["cell"] = [in_full[cell] for cell in columns["cell"]]
     declared = {
-        "lote": [lote.name for lote in design.lotes],
-        "scenario": [name for lote in design.lotes for name in lote.scenarios],
-        "cell": [cell for lote in design.lotes for cell in lote.cells],
+        "lote": ([lote.name for lote in design.lotes], _letters),
+        "scenario": ([scenario for scenario, _ in places], _letters),
+        "factors": ([factors for _, factors in places], _levels),
+        "cell": (cells, _letters),
     }
-    return columns | {name: _one_spelling(columns[name], known) for name, known in declared.items()}
+    return columns | {name: _one_spelling(columns[name], *how) for name, how in declared.items()}
 
 
-def _one_spelling(names: list[str], declared: list[str]) -> list[str]:
-    """Names that differ only in case or spaces are the same, spelt as declared or as first seen."""
-    keys = {name: "".join(name.lower().split()) for name in dict.fromkeys(declared + names)}
+def _letters(name: str) -> Hashable:
+    return "".join(name.lower().split())
+
+
+def _levels(factors: str) -> Hashable:
+    """In any order, and with 4.0 for 4."""
+    levels = levels_of(factors.lower()).items()
+    numbers = ((name, level, level_order(level)[0]) for name, level in levels)
+    return frozenset((name, n if math.isfinite(n) else level) for name, level, n in numbers)
+
+
+def _one_spelling(
+    names: list[str], declared: list[str], key_of: Callable[[str], Hashable]
+) -> list[str]:
+    """Names with the same key are the same, spelt as declared or as first seen."""
+    keys = {name: key_of(name) for name in dict.fromkeys(declared + names)}
     spelling = {key: name for name, key in reversed(keys.items())}
     return [spelling[keys[name]] for name in names]
 
 
 def _check_rows(sheet: Sheet, runs: list[Run]) -> None:
-    seen: dict[tuple[Any, ...], Run] = {}
+    seen: dict[tuple[Slot, str], Run] = {}
+    measured = _with_declared_length(runs)
     for row, run in enumerate(runs):
-        if (first := seen.setdefault((*run.slot, run["code_version"]), run)) is not run:
+        if (first := seen.setdefault((run.slot, run["code_version"]), run)) is not run:
             sheet.refuse(row, "seed", f"the same cell and seed are on {first.name}")
-        for name in ("spl", "spl_declared", "duration_s"):
+        if run not in measured:
+            run.row["spl_declared"] = None
+        for name in ("spl", "duration_s", *["spl_declared"] * (run in measured)):
             if name in sheet.columns and run[name] is None:
                 if run["success"]:
                     sheet.refuse(row, name, "the value is missing for a successful run")
                 if name != "duration_s":
                     run.row[name] = 0.0  # by its definition
+
+
+def _with_declared_length(runs: list[Run]) -> set[Run]:
+    """A lone waypoint declares none: its successes have no declared SPL, or in format 1 a zero."""
+    measured: set[Run] = set()
+    for group in grouped(runs, lambda run: run.slot[:3]).values():
+        scores = [run["spl_declared"] for run in group if run["success"]]
+        if any(scores) or not scores:
+            measured.update(r for r in group if r["spl_declared"] is not None or not r["set_up"])
+    return measured

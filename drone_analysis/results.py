@@ -9,6 +9,7 @@ from typing import Any, Self
 from drone_analysis import statistics
 from drone_analysis.catalogue import IDENTITY, LABELS, METRICS
 from drone_analysis.comparisons import UNKNOWN, Comparison, compare_lote, reference_cell, time_cost
+from drone_analysis.set_up import SEPARATOR
 from drone_analysis.study import Condition, LoteRuns, Sample, Study
 from drone_analysis.validity import Check, check_lote
 from drone_analysis.verdicts import Verdict, give_verdicts
@@ -20,7 +21,7 @@ _COMPARISON_COLUMNS = [
     *("lote", "scenario", "factors", "a", "b", "metric", "kind", "n_a", "n_b"),
     *("cliff_delta", "cliff_low", "cliff_high", "size", "p", "p_method", "threshold"),
     *("significant", "p_fisher", "success_diff", "success_diff_low", "success_diff_high"),
-    *("simulator", "world", "depth_model"),
+    *("seeds", "simulator", "world", "depth_model"),
 ]
 
 
@@ -37,20 +38,27 @@ class Results:
         for lote in study.lotes:
             comparisons += compare_lote(lote)
             advance(len(lote))
-        checks = [check for lote in study.lotes for check in check_lote(lote)]
-        return cls(study, comparisons, checks, give_verdicts(study.lotes, comparisons, checks))
+        checks = [check for lote in study.parts for check in check_lote(lote)]
+        return cls(study, comparisons, checks, give_verdicts(study.parts, comparisons, checks))
 
     def write_tables(self, out: Path) -> None:
         study = self.study
         if (out / "runs.csv").resolve() != study.root.resolve():  # never over the user's own
-            runs = [run.row | run.levels | {"run": run.name} for run in study.runs]
+            runs = [
+                run.levels | run.row | {"seeds": _seeds(lote), "run": run.name}
+                for lote in study.lotes
+                for *_, sample in lote.samples()
+                for run in sample.runs
+            ]
             factors = dict.fromkeys(name for run in study.runs for name in run.levels)
-            _write(out / "runs.csv", runs, [*IDENTITY, *METRICS, *LABELS, *factors, "run"])
-        cells = [_cell_row(lote, *found) for lote in study.lotes for found in lote.samples()]
+            _write(out / "runs.csv", runs, [*IDENTITY, *METRICS, *LABELS, "seeds", *factors, "run"])
+        cells = [
+            _cell_row(lote, *found) for lote in study.parts for found in lote.expected_samples()
+        ]
         _write(out / "cells.csv", cells, list(cells[0]))
-        _write(
-            out / "comparisons.csv", [*map(_comparison_row, self.comparisons)], _COMPARISON_COLUMNS
-        )
+        lotes = {lote.name: lote for lote in study.lotes}
+        compared = [_comparison_row(lotes[c.condition.lote], c) for c in self.comparisons]
+        _write(out / "comparisons.csv", compared, _COMPARISON_COLUMNS)
 
 
 def provenance(sample: Sample) -> dict[str, str]:
@@ -62,19 +70,24 @@ def provenance(sample: Sample) -> dict[str, str]:
     }
 
 
+def _seeds(lote: LoteRuns) -> str:
+    return "declared" if lote.declared and not lote.beside else "undeclared"
+
+
 def _cell_row(lote: LoteRuns, condition: Condition, cell: str, sample: Sample) -> dict[str, Any]:
-    rate = statistics.wilson(sample.successes, len(sample))
+    rate = statistics.wilson(sample.successes, len(sample)) if sample.runs else UNKNOWN
     reference = reference_cell(lote)
     cost = time_cost(condition, cell, reference) if cell != reference else None
     ratio = cost.ratio if cost else UNKNOWN
     return {
-        "lote": lote.name,
+        "lote": lote.lote,
         "scenario": condition.scenario,
         "factors": condition.factors,
         "cell": cell,
         "n": len(sample),
         "successes": sample.successes,
         "success_rate": rate.value,
+        "missing": sample.missing,
         "wilson_low": rate.low,
         "wilson_high": rate.high,
         **{f"{metric}_median": sample.median(metric) for metric in _MEDIANS},
@@ -83,15 +96,18 @@ def _cell_row(lote: LoteRuns, condition: Condition, cell: str, sample: Sample) -
         **{key: sample.total(key) for key in ("collisions", "near_misses", "deadlock_events")},
         **{key: sample.rate(key, "cycles") for key in ("deliberation_rate", "degraded_share")},
         "loop_rate_hz": sample.rate("loop_rate_hz", "duration_s"),
+        "seeds": _seeds(lote),
+        "departures": SEPARATOR.join(sample.departures),
         **provenance(sample),
     }
 
 
-def _comparison_row(c: Comparison) -> dict[str, Any]:
-    place = c.condition.lote, c.condition.scenario, c.condition.factors
+def _comparison_row(lote: LoteRuns, c: Comparison) -> dict[str, Any]:
+    place = lote.lote, c.condition.scenario, c.condition.factors
     values = (
         *(*place, c.a, c.b, c.metric, c.kind.value, *c.sizes, *c.delta, c.size, *c.test),
         *(c.threshold, c.significant, c.p_fisher, *c.success_difference),
+        _seeds(lote),
         *provenance(c.condition).values(),
     )
     return dict(zip(_COMPARISON_COLUMNS, values, strict=True))

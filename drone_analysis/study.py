@@ -3,21 +3,25 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from drone_analysis.bag import Bag
-from drone_analysis.catalogue import METRICS, require_metric
-from drone_core.design import Design, Level, Lote
-from drone_core.errors import InputError
+from drone_analysis.catalogue import METRICS
+from drone_analysis.declaration import Declaration, Place, Slot, levels_of
+from drone_analysis.set_up import SEPARATOR
+from drone_core.design import Design, Lote
 from drone_core.geometry import Array
 from drone_core.hypotheses import Hypotheses
-from drone_core.run_spec import DIRTY, RunFolder, RunSpec
+from drone_core.run_spec import RunFolder, RunSpec
+
+SINGLE_FLIGHTS = "flights"  # the lote of runs that have none
 
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
@@ -30,10 +34,6 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list
     return dict(groups)
 
 
-def factors_text(levels: dict[str, Level]) -> str:
-    return "; ".join(f"{name}={level}" for name, level in levels.items())
-
-
 @dataclass(frozen=True, eq=False)
 class Run:
     """A summary, or as much of one as a row of runs.csv gives. Its `factors` are text."""
@@ -41,6 +41,9 @@ class Run:
     row: dict[str, Any]
     name: str  # its path under the root, or its line in the table
     folder: RunFolder | None = None
+    design: Design | None = None
+    set_up: Mapping[str, Any] = field(default_factory=dict)  # what runs must share to be pooled
+    doubt: str = ""  # why it may depart from its design by more than its `departures`
 
     def __getitem__(self, key: str) -> Any:
         return self.row.get(key)
@@ -51,13 +54,12 @@ class Run:
             return bag.spec
 
     @property
-    def slot(self) -> tuple[Any, ...]:
-        return self["lote"], self["scenario"], self["factors"], self["cell"], self["seed"]
+    def slot(self) -> Slot:
+        return Slot(*(self[key] for key in Slot._fields))
 
     @cached_property
     def levels(self) -> dict[str, str]:
-        pairs = (pair.partition("=") for pair in self["factors"].split(";") if pair)
-        return {name.strip(): level.strip() for name, _, level in pairs}
+        return levels_of(self["factors"])
 
 
 class LeftOut(NamedTuple):
@@ -70,6 +72,7 @@ class Sample:
     """Some runs, most often those of one cell."""
 
     runs: list[Run]
+    missing: int = field(default=0, kw_only=True)  # runs that it should have, with no result
 
     def __len__(self) -> int:
         return len(self.runs)
@@ -89,6 +92,9 @@ class Sample:
     def total(self, key: str) -> float:
         return sum(known) if (known := self.known(key)) else math.nan
 
+    def least(self, key: str) -> float:
+        return min(self.known(key), default=math.nan)
+
     def mean(self, metric: str) -> float:
         return float(values.mean()) if len(values := self.values(metric)) else math.nan
 
@@ -106,6 +112,12 @@ class Sample:
 
     def distinct(self, key: str) -> list[Any]:
         return list(dict.fromkeys(filter(None, self.known(key))))
+
+    @property
+    def departures(self) -> list[str]:
+        """What was flown otherwise than declared."""
+        texts = self.distinct("departures")
+        return list(dict.fromkeys(part for text in texts for part in text.split(SEPARATOR)))
 
     @property
     def worst(self) -> Run:
@@ -133,24 +145,55 @@ class Condition(Sample):
 
 @dataclass(frozen=True, eq=False)
 class LoteRuns(Sample):
-    name: str
-    design: Design | None  # None for single flights, and for a table's unknown lote
-    family_override: int | None = None
-    unreplaced: int = 0  # runs of other code, whose place no run that counts has taken
+    """The declared seeds of a lote, or what flew beside them."""
 
-    @cached_property
+    lote: str
+    declaration: Declaration | None  # None for single flights, and for a table's unknown lote
+    family_override: int | None = None
+    lost: set[Slot] = field(default_factory=set)  # tried, and maybe flown again since
+    ousted: set[Slot] = field(default_factory=set)  # filled only by runs of other code
+    beside: str = ""  # what these are, if not the declared seeds
+
+    @property
+    def name(self) -> str:
+        return f"{self.lote} ({self.beside})" if self.beside else self.lote
+
+    @property
+    def design(self) -> Design | None:
+        return self.declaration.design if self.declaration else None
+
+    @property
     def declared(self) -> Lote | None:
-        lotes = self.design.lotes if self.design else ()
-        return next((lote for lote in lotes if lote.name == self.name), None)
+        return self.declaration.lote if self.declaration else None
+
+    @property
+    def single(self) -> bool:
+        return any(self.known("single"))
 
     @property
     def title(self) -> str:
-        name = "Single flights" if self.runs[0]["single"] else f"Lote {self.name}"
-        return ", ".join([name, *sorted(self.distinct("scenario"))])
+        name = "Single flights" if self.single else f"Lote {self.name}"
+        return ", ".join([name, *dict.fromkeys(c.scenario for c in self.expected)])
 
     @property
     def rules(self) -> Hypotheses:
-        return (self.design and self.design.hypotheses) or Hypotheses()
+        return self.declaration.rules if self.declaration else Hypotheses()
+
+    @cached_property
+    def exploratory(self) -> bool:
+        """Whether it is anything but the test that was declared."""
+        return bool(not self.declaration or self.beside or self.departures)
+
+    @cached_property
+    def doubts(self) -> list[str]:
+        return list(dict.fromkeys(run.doubt for run in self.runs if run.doubt))
+
+    @cached_property
+    def unfilled(self) -> int:
+        """The declared runs that have no result."""
+        if not self.declaration or self.beside:
+            return 0
+        return self.declaration.runs - sum(self.declaration.asks_for(run.slot) for run in self.runs)
 
     @property
     def metric(self) -> str:
@@ -167,24 +210,58 @@ class LoteRuns(Sample):
 
     @cached_property
     def cells(self) -> list[str]:
-        """In the declared order, then any others."""
-        flown = sorted(self.distinct("cell"))
-        declared = [c for c in self.declared.cells if c in flown] if self.declared else []
-        return list(dict.fromkeys(declared + flown))
+        """Those that flew."""
+        return self.in_order(self.distinct("cell"))
+
+    def in_order(self, cells: Iterable[str]) -> list[str]:
+        """The declared order, then any others."""
+        rank = {cell: n for n, cell in enumerate(self.declared.cells if self.declared else ())}
+        return sorted(set(cells), key=lambda cell: (rank.get(cell, len(rank)), cell))
+
+    @cached_property
+    def expected(self) -> list[Condition]:
+        """Every condition and cell that flew or should have."""
+        groups, wanting = grouped(self.runs, lambda run: run.slot.place), self._missing()
+        places = sorted(
+            groups.keys() | wanting.keys(),
+            key=lambda place: (
+                place[0],
+                *map(level_order, levels_of(place[1]).values()),
+                (0, place[1]),
+            ),
+        )
+        several = len({scenario for scenario, _ in places}) > 1
+        conditions = []
+        for scenario, factors in places:
+            runs, missing = groups.get((scenario, factors), []), wanting[scenario, factors]
+            by_cell = grouped(sorted(runs, key=lambda run: run["seed"]), lambda run: run["cell"])
+            names = self.in_order([*by_cell, *missing])
+            cells = {cell: Sample(by_cell.get(cell, []), missing=missing[cell]) for cell in names}
+            detail = " · ".join(filter(None, [scenario if several else "", _brief(factors)]))
+            conditions.append(Condition(runs, self.name, scenario, factors, cells, detail))
+        return conditions
+
+    def _missing(self) -> dict[Place, Counter[str]]:
+        """The declared runs with no result, and any other that was tried and has none."""
+        missing: dict[Place, Counter[str]] = defaultdict(Counter)
+        flown, declared = {run.slot for run in self.runs}, None if self.beside else self.declaration
+        for slot in (self.lost | self.ousted) - flown:
+            if not declared or not declared.asks_for(slot):
+                missing[slot.place][slot.cell] += 1
+        if declared:
+            filled = Counter((slot.place, slot.cell) for slot in flown)
+            for place, cell in product(declared.places, declared.lote.cells):
+                missing[place][cell] = len(declared.lote.seeds) - filled[place, cell]
+        return missing
 
     @cached_property
     def conditions(self) -> list[Condition]:
-        groups = grouped(self.runs, lambda run: (run["scenario"], run["factors"]))
-        several = len(self.distinct("scenario")) > 1
-        conditions = []
-        for (scenario, factors), runs in groups.items():
-            by_cell = grouped(sorted(runs, key=lambda run: run["seed"]), lambda run: run["cell"])
-            cells = {cell: Sample(by_cell[cell]) for cell in self.cells if cell in by_cell}
-            detail = " · ".join(filter(None, [scenario if several else "", _brief(factors)]))
-            conditions.append(Condition(runs, self.name, scenario, factors, cells, detail))
-        return sorted(
-            conditions, key=lambda c: (c.scenario, *map(level_order, c.runs[0].levels.values()))
-        )
+        """Only the conditions and cells that have a result."""
+        return [
+            replace(condition, cells={cell: s for cell, s in condition.cells.items() if s.runs})
+            for condition in self.expected
+            if condition.runs
+        ]
 
     @property
     def worst_runs(self) -> list[Run]:
@@ -194,13 +271,37 @@ class LoteRuns(Sample):
     def samples(self) -> list[tuple[Condition, str, Sample]]:
         return [(c, cell, sample) for c in self.conditions for cell, sample in c.cells.items()]
 
+    def expected_samples(self) -> list[tuple[Condition, str, Sample]]:
+        return [(c, cell, sample) for c in self.expected for cell, sample in c.cells.items()]
+
 
 @dataclass(frozen=True, eq=False)
 class Study(Sample):
     root: Path  # the folder or table that was read
-    lotes: list[LoteRuns]
+    parts: list[LoteRuns]  # a declared lote is here even if it has no result
     left_out: list[LeftOut] = field(default_factory=list)
     attempts: list[dict[str, Any]] = field(default_factory=list)
+
+    @property
+    def lotes(self) -> list[LoteRuns]:
+        """Those with a result."""
+        return [part for part in self.parts if part.runs]
+
+    @property
+    def tried(self) -> list[LoteRuns]:
+        """Those with a result, or with a run that was lost."""
+        return [part for part in self.parts if part.runs or part.lost]
+
+    @property
+    def cells(self) -> list[str]:
+        expected = (cell for part in self.parts for _, cell, _ in part.expected_samples())
+        return list(dict.fromkeys([*self.distinct("cell"), *expected]))
+
+    @property
+    def judged_again(self) -> list[Run]:
+        """The runs whose true track does not bear out what the referee said in flight."""
+        known = (run for run in self.runs if run["recorded_reason"] and run["termination_reason"])
+        return [run for run in known if run["recorded_reason"] != run["termination_reason"]]
 
 
 def _brief(factors: str) -> str:
@@ -216,48 +317,3 @@ def level_order(level: str) -> tuple[float, str]:
         return float(level), level
     except ValueError:
         return math.inf, level
-
-
-def apply_discards(runs: list[Run]) -> tuple[list[Run], list[LeftOut], int]:
-    """Splits a lote's runs into those that count and the rest, and counts the places left empty.
-
-    The reference is the commonest clean code_version. A lote flown wholly with uncommitted code
-    has none: it is described all the same, and marked invalid.
-    """
-    versions = Counter(run["code_version"] or "" for run in reversed(runs))
-    reference = max(versions, key=lambda version: (not version.endswith(DIRTY), versions[version]))
-    kept: dict[tuple[Any, ...], Run] = {}
-    left_out, foreign = [], set()
-    for run in runs:
-        version = run["code_version"] or ""
-        if version != reference:
-            foreign.add(run.slot)
-            cause = "has uncommitted changes" if version.endswith(DIRTY) else "is not the lote's"
-            left_out.append(LeftOut(run.name, f"code_version {version} {cause} ({reference})"))
-        elif kept.setdefault(run.slot, run) is not run:
-            left_out.append(LeftOut(run.name, f"repeats the seed of {kept[run.slot].name}"))
-    return list(kept.values()), left_out, len(foreign - kept.keys())
-
-
-def assemble(
-    root: Path,
-    runs: list[Run],
-    design_of: Callable[[list[Run]], Design | None],
-    family: int | None,
-    left_out: Iterable[LeftOut] = (),
-    attempts: Iterable[dict[str, Any]] = (),
-) -> Study:
-    if len(simulators := Sample(runs).distinct("simulator")) > 1:
-        raise InputError(
-            f"{root}: holds runs of {' and '.join(simulators)}, which are never pooled; "
-            "analyse each simulator's runs on their own"
-        )
-    lotes, dropped = [], list(left_out)
-    by_lote = grouped(runs, lambda run: run["lote"])
-    for name in sorted(by_lote, key=level_order):
-        kept, discarded, unreplaced = apply_discards(by_lote[name])
-        lotes.append(LoteRuns(kept, name, design_of(kept), family, unreplaced))
-        require_metric(lotes[-1].metric, f"{root}: lote {name}: primary_metric")
-        dropped += discarded
-    counted = [run for lote in lotes for *_, sample in lote.samples() for run in sample.runs]
-    return Study(counted, root, lotes, sorted(dropped), list(attempts))

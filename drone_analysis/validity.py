@@ -8,6 +8,7 @@ import numpy as np
 
 from drone_analysis.comparisons import reference_cell
 from drone_analysis.metrics import EARLY_CYCLES
+from drone_analysis.set_up import SEPARATOR
 from drone_analysis.study import LoteRuns, Sample
 from drone_core.run_spec import DIRTY
 from drone_core.settings.run import COUNTING_HZ
@@ -17,7 +18,8 @@ class Status(StrEnum):
     PASSED = "passed"
     NOTE = "note"
     UNCHECKED = "not checked"
-    INCOMPLETE = "incomplete"  # this and the next keep a lote out of the verdicts
+    EXPLORATORY = "exploratory"  # this and the next two keep a lote out of the verdicts
+    INCOMPLETE = "incomplete"
     INVALID = "invalid"
 
 
@@ -29,13 +31,16 @@ class Check(NamedTuple):
 
     @property
     def blocking(self) -> bool:
-        return self.status in (Status.INCOMPLETE, Status.INVALID)
+        return self.status in (Status.EXPLORATORY, Status.INCOMPLETE, Status.INVALID)
 
 
 def check_lote(lote: LoteRuns) -> list[Check]:
+    if not lote.runs:
+        return [Check(lote.name, "Complete", *found) for found in _complete(lote)]
     rules = {
         "One committed code_version": _code,
         "Flown as declared": _as_declared,
+        "Complete": _complete,
         "Negative control": _negative_control,
         "No failure without obstacles": _no_failure,
         "The obstacle is met": _obstacle_met,
@@ -49,33 +54,40 @@ Found = Iterator[tuple[Status, str]]
 
 
 def _code(lote: LoteRuns) -> Found:
-    version = "".join(lote.distinct("code_version"))
-    if version.endswith(DIRTY):
-        status = Status.NOTE if lote.runs[0]["single"] else Status.INVALID
-        yield status, f"every run flew uncommitted changes ({version})"
-    elif lote.unreplaced:
-        yield Status.INVALID, f"runs of other code were not flown again: {lote.unreplaced}"
-    elif version:
-        yield Status.PASSED, version
+    versions = lote.distinct("code_version")
+    ousted = [s for s in lote.ousted if not lote.declaration or lote.declaration.asks_for(s)]
+    if dirty := ", ".join(version for version in versions if version.endswith(DIRTY)):
+        if lote.single:
+            yield Status.NOTE, f"flown with uncommitted changes: {dirty}"
+        else:
+            yield Status.INVALID, f"every run flew uncommitted changes ({dirty})"
+    elif ousted:
+        yield Status.INVALID, f"runs of other code were not flown again: {len(ousted)}"
+    elif versions:
+        yield Status.NOTE if versions[1:] else Status.PASSED, ", ".join(versions)
     else:
         yield Status.UNCHECKED, "the table has no code_version"
 
 
 def _as_declared(lote: LoteRuns) -> Found:
-    if not (declared := lote.declared):
+    if lote.departures:
+        yield Status.EXPLORATORY, f"flown with {SEPARATOR.join(lote.departures)}"
+    if lote.beside:
+        yield Status.EXPLORATORY, f"{lote.beside} stay out of the declared tests"
+    elif not lote.declared:
         yield Status.NOTE, "these runs belong to no declared lote, so they are exploratory"
-        return
-    if any(lote.known("pilot")):
-        yield Status.INCOMPLETE, "these are only its pilots"
-        return
-    if len(digests := lote.distinct("design_digest")) > 1:
-        yield Status.INVALID, f"the declaration changed between runs: {', '.join(digests)}"
-    wanted = declared.conditions * len(declared.cells) * len(declared.seeds)
-    sizes = (len(sample) for _, cell, sample in lote.samples() if cell in declared.cells)
-    flown = sum(min(size, len(declared.seeds)) for size in sizes)
-    yield Status.INCOMPLETE if flown < wanted else Status.PASSED, f"{flown} of {wanted} runs count"
-    if others := set(lote.known("seed")) - set(declared.seeds):
-        yield Status.NOTE, f"seeds that were not declared: {len(others)}"
+    yield from ((Status.UNCHECKED, doubt) for doubt in lote.doubts)
+    if not lote.exploratory and not lote.doubts:
+        yield Status.PASSED, "its settings, worlds and seeds are the declared ones"
+
+
+def _complete(lote: LoteRuns) -> Found:
+    if lote.declaration and not lote.beside:
+        wanted = lote.declaration.runs
+        if lote.unfilled:
+            yield Status.INCOMPLETE, f"declared runs with no result: {lote.unfilled} of {wanted}"
+        else:
+            yield Status.PASSED, f"{wanted} of {wanted} runs count"
 
 
 def _negative_control(lote: LoteRuns) -> Found:
@@ -110,12 +122,11 @@ def _declared_runs(lote: LoteRuns) -> Sample:
 
 
 def _no_failure(lote: LoteRuns) -> Found:
-    if lote.name in lote.rules.must_succeed:
-        runs = _declared_runs(lote)
+    if lote.name in lote.rules.must_succeed and (runs := _declared_runs(lote)):
         if failed := len(runs) - runs.successes:
             yield Status.INVALID, f"{failed} of {len(runs)} runs failed, so the system has a fault"
         else:
-            yield Status.PASSED, "every run succeeded"
+            yield Status.PASSED, "every run of a declared cell succeeded"
 
 
 def _obstacle_met(lote: LoteRuns) -> Found:

@@ -32,10 +32,17 @@ Ruling = tuple[Outcome, str, list[str]]
 def give_verdicts(
     lotes: list[LoteRuns], comparisons: list[Comparison], checks: list[Check]
 ) -> list[Verdict]:
-    by_design = grouped(lotes, lambda lote: lote.design.digest if lote.design else "")
+    by_design = grouped(
+        (lote for lote in lotes if not lote.beside),
+        lambda lote: lote.design.digest if lote.design else "",
+    )
     return [
         v for group in by_design.values() for v in _Evidence(group, comparisons, checks).judge()
     ]
+
+
+def _cells(comparisons: list[Comparison]) -> set[str]:
+    return {cell for c in comparisons for cell in (c.a, c.b)}
 
 
 class _Evidence:
@@ -94,6 +101,7 @@ class _Evidence:
             return [name for name, group in by_lote.items() if among(map(test, group))]
 
         wins = where(lambda c: c.significant and c.benefit(rule.cell).value > 0, all)
+        wins = [name for name in wins if _cells(by_lote[name]) >= set(rule.against)]
         losses = where(lambda c: c.significant and c.benefit(rule.cell).value < 0, any)
         matched = where(lambda c: c.benefit(rule.cell).high < rule.negligible_delta, any)
         if len(wins) >= rule.wins_needed and not losses:
@@ -110,9 +118,14 @@ class _Evidence:
         costs, evidence = [], []
         for route, name in (("short", rule.short_lote), ("long", rule.long_lote)):
             lote = self.lotes.get(name)
-            if lote and (cost := time_cost(lote.conditions[0], rule.cell, rule.reference)):
+            if (
+                lote
+                and lote.runs
+                and (cost := time_cost(lote.conditions[0], rule.cell, rule.reference))
+            ):
                 costs.append(cost)
-                evidence.append(f"Lote {name}, {route} route: ratio {interval(cost.ratio, 3)}")
+                where = lote.conditions[0].title
+                evidence.append(f"Lote {where}, {route} route: ratio {interval(cost.ratio, 3)}")
         if len(costs) < 2:
             return Outcome.INCONCLUSIVE, "both cells must finish in both lotes", evidence
         short, long = costs
@@ -142,6 +155,8 @@ class _Evidence:
             found = self._between(lotes, rule.cell, [rule.against])
             effects = [c.benefit(rule.cell) for c in found]
             signs.append({(effect.low > 0) - (effect.high < 0) for effect in effects})
+            if set(lotes) - {c.condition.lote for c in found}:
+                signs[-1].add(0)  # nothing is known of a lote that does not compare the two
             evidence += [
                 f"Lote {c.condition.title}, {role}: δ {interval(effect, signed=True)}"
                 for c, effect in zip(found, effects, strict=True)

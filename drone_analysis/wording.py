@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Iterable
 
 from drone_analysis.catalogue import METRICS
-from drone_analysis.comparisons import NOT_COMPARABLE, Comparison, Kind
+from drone_analysis.comparisons import NOT_COMPARABLE, Comparison
 from drone_analysis.statistics import Estimate
+from drone_analysis.study import Sample
 
 NONE = "–"
 
@@ -39,6 +40,12 @@ def counted(counts: Counter[str]) -> str:
     return ", ".join(f"{count} {name}" for name, count in counts.most_common()) or NONE
 
 
+def successes(sample: Sample) -> str:
+    """Never without the runs that it lacks."""
+    lacking = f" ({sample.missing} missing)" if sample.missing else ""
+    return f"{sample.successes}/{len(sample)}{lacking}"
+
+
 def reading(comparison: Comparison) -> str:
     """What may be said, which is never that an effect is absent."""
     c = comparison
@@ -52,7 +59,7 @@ def reading(comparison: Comparison) -> str:
         ahead = f"{c.a if c.delta.value > 0 else c.b} higher"
     if c.significant:
         return ahead if c.size != "negligible" else f"{ahead}, by a negligible amount"
-    if c.kind is Kind.EXPLORATORY:
+    if not c.tested:
         return f"{ahead} here; no claim" if c.size != "negligible" else "no claim"
     if c.size == "large":
         return f"{ahead} here, but not detected at this power"

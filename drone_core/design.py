@@ -3,14 +3,18 @@
 import hashlib
 import math
 from collections import Counter
+from collections.abc import Callable, Collection
+from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from drone_core.documents import Document
 from drone_core.hypotheses import Hypotheses
+from drone_core.paths import missions_folder
 
 STRATEGIES = ("depth", "blind", "deep_vlm")
+DEFAULT_STRATEGIES = {"slm": "depth", "fsm": "depth", "reactive": "", "mapper": ""}  # of our arms
 MAX_RUNS = 1_000_000
 MAX_SEED = 2**31 - 1
 Seed = Annotated[int, Field(ge=0, le=MAX_SEED)]
@@ -30,6 +34,19 @@ class Cell(NamedTuple):
 
     def __str__(self) -> str:
         return ":".join(filter(None, self))
+
+
+def full_name(text: str, among: Collection[str] = ()) -> str:
+    """The cell that text names: `SLM` is `slm:depth`.
+
+    Only an own arm's code knows its default strategy, so its bare name stands for the first of its
+    cells that is `among` those given.
+    """
+    arm, _, strategy = "".join(text.lower().split()).partition(":")
+    if arm in DEFAULT_STRATEGIES:
+        return str(Cell(arm, strategy or DEFAULT_STRATEGIES[arm]))
+    own = (str(Cell(text.strip(), strategy)) for strategy in ("", *STRATEGIES))
+    return next((cell for cell in own if cell in among), text.strip())
 
 
 class PilotCriterion(Document):
@@ -59,6 +76,19 @@ class Lote(Document):
         """How many scenarios and combinations of levels each cell flies."""
         return max(1, len(self.scenarios)) * math.prod(map(len, self.factors.values()))
 
+    @property
+    def scenario_names(self) -> list[str]:
+        """As its runs have them: each manifest's stem."""
+        if self.generate:
+            return [f"generated_{self.generate.get('kind')}"]
+        shipped = {path.stem for path in missions_folder().glob("*.json")}
+        return [n.lower() if n.lower() in shipped else Path(n).stem for n in self.scenarios]
+
+    def cell_named(self, text: str) -> str | None:
+        """The one of its cells that text names, in full."""
+        cells = [*map(full_name, self.cells)]
+        return cell if (cell := full_name(text, cells)) in cells else None
+
     @field_validator("seeds", mode="before")
     @classmethod
     def _expand_range(cls, seeds: Any) -> Any:
@@ -76,9 +106,9 @@ class Lote(Document):
             if not levels:
                 raise ValueError(f"factors: {name} has no values")
         for cell in (cell for pair in self.comparisons for cell in pair):
-            if cell not in self.cells:
+            if not self.cell_named(cell):
                 raise ValueError(f"comparisons: '{cell}' is not among the cells")
-        if any(first == second for first, second in self.comparisons):
+        if any(self.cell_named(a) == self.cell_named(b) for a, b in self.comparisons):
             raise ValueError("comparisons: a cell cannot be compared with itself")
         return self
 
@@ -94,13 +124,29 @@ class Design(Document):
     def _consistent(self) -> Self:
         if len({lote.name for lote in self.lotes}) < len(self.lotes):
             raise ValueError("two lotes have the same name")
-        cells = {lote.name: lote.cells for lote in self.lotes}
         for name, cell in self.hypotheses.mentions() if self.hypotheses else ():
-            if name not in cells:
+            if not (lote := self.lote(name)):
                 raise ValueError(f"hypotheses: there is no lote '{name}'")
-            if cell and cell not in cells[name]:
+            if cell and not lote.cell_named(cell):
                 raise ValueError(f"hypotheses: lote {name} has no cell '{cell}'")
         return self
+
+    def lote(self, name: str) -> Lote | None:
+        return next((lote for lote in self.lotes if lote.name == name), None)
+
+    def spelt(self, spell: Callable[[str], str]) -> Self:
+        """A copy with every cell named anew. The digest that counts is that of the original."""
+        lotes = tuple(
+            lote.model_copy(
+                update={
+                    "cells": tuple(dict.fromkeys(map(spell, lote.cells))),
+                    "comparisons": tuple((spell(a), spell(b)) for a, b in lote.comparisons),
+                }
+            )
+            for lote in self.lotes
+        )
+        hypotheses = self.hypotheses and self.hypotheses.spelt(spell)
+        return self.model_copy(update={"lotes": lotes, "hypotheses": hypotheses})
 
     @property
     def family_size(self) -> int:

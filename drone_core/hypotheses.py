@@ -1,7 +1,8 @@
 """The rules by which the report gives its verdicts, declared with the design."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import product
+from typing import Self
 
 from pydantic import Field
 
@@ -46,6 +47,15 @@ class Hypotheses(Document):
     h3: Interaction | None = None
     must_succeed: tuple[str, ...] = ()  # lotes that any failed run invalidates
     must_deadlock: tuple[str, ...] = ()  # lotes that are invalid without a deadlock
+
+    def spelt(self, spell: Callable[[str], str]) -> Self:
+        """A copy with every cell named anew."""
+        data = self.model_dump()
+        for rule in filter(None, (data["h1"], data["h2"], data["h3"])):
+            for key in rule.keys() & {"cell", "against", "reference"}:
+                named = rule[key]
+                rule[key] = spell(named) if isinstance(named, str) else [*map(spell, named)]
+        return self.model_validate(data)
 
     def mentions(self) -> Iterator[tuple[str, str]]:
         """Each lote that a rule names, with each cell that it needs there, or with none."""

@@ -12,7 +12,8 @@ _HEAD_BYTES = 8 << 20
 _STEM = "seed_*Z"
 _REPORT_PART = re.compile(
     r"figures/(lote-.+|effects|time-cost)\.(svg|pdf)"
-    r"|tables/(lote-.+|comparisons-.+|joint|time-cost|latency|validity|left-out|attempts)\.tex"
+    r"|tables/(lote-.+|comparisons-.+|joint|time-cost|latency|validity|left-out|attempts"
+    r"|judged-again)\.tex"
 )
 
 

@@ -22,11 +22,13 @@ class RunSpec(Document):
     scenario: str
     arm: str
     strategy: str = ""
+    default_strategy: str = ""  # the one that the arm's bare name stands for
     seed: int
     factors: dict[str, Level] = Field(default_factory=dict)  # this run's level of each
     mission: Mission  # as declared; metrics use this one
     planned_mission: Mission | None = None  # as flown, if a planner changed it
     world_name: str = ""
+    world_chosen: bool = False  # with --world, and not as the manifest names it
     world: dict[str, Any] | None = None  # a drone_sim World; None on AirSim
     # Flyable, from one acceptance sphere to the next (in format 1, through their centres).
     shortest_path_m: float | None = None  # None without a world

@@ -86,7 +86,9 @@ def forest(comparisons: list[Comparison], colours: Colours) -> Figure:
         axes, ["" if isinstance(c, str) else shortened(f"{c.a} vs {c.b}", 30) for c in rows]
     )
     axes.set(xlim=(-1.06, 1.06), xticks=[-1, -0.5, 0, 0.5, 1])
-    axes.set_xlabel("← second cell better  ·  Cliff's δ  ·  first cell better →")
+    words = dict.fromkeys("better" if METRICS[c.metric].better else "higher" for c in comparisons)
+    ahead = " or ".join(words)
+    axes.set_xlabel(f"← second cell {ahead}  ·  Cliff's δ  ·  first cell {ahead} →")
     return figure_of(axes)
 
 

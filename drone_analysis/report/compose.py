@@ -5,6 +5,7 @@ from pathlib import Path
 
 from drone_analysis import palette
 from drone_analysis.comparisons import Kind, reference_cell, time_cost
+from drone_analysis.declaration import factors_text
 from drone_analysis.report import charts, findings, study_tables
 from drone_analysis.report.blocks import Block, Picture, Report, Section, Table, file_name
 from drone_analysis.report.easel import Easel, house_style
@@ -37,7 +38,7 @@ class _Composer:
     def __init__(self, results: Results, figures: Path, progress: Progress) -> None:
         self.results, self.study, self.progress = results, results.study, progress
         self.cells = self.study.distinct("cell")
-        self.colours = palette.cell_colours(self.cells)
+        self.colours = palette.cell_colours(self.study.cells)
         self.easel, self.traces = Easel(figures), Traces()
         self.source = source_of(self.study)
 
@@ -46,7 +47,7 @@ class _Composer:
             self._section("findings", "Findings", self._findings()),
             self._section("effects", "Effects", self._effects()),
             self._section("cost", "Cost in time", self._cost()),
-            *map(self._lote, self.study.lotes),
+            *map(self._lote, self.study.tried),
             self._section("latency", "Latency", self._latency()),
             self._section("validity", "Validity", self._validity()),
             self._section("method", "Method", iter(findings.METHOD)),
@@ -59,7 +60,7 @@ class _Composer:
 
     def _findings(self) -> Iterator[Block]:
         yield from self.results.verdicts
-        for lote in self.study.lotes:
+        for lote in self.study.tried:
             yield findings.lote_finding(lote, self.results.comparisons)
             yield from findings.planner_notes(lote)
             yield from self._curves(lote)
@@ -71,8 +72,8 @@ class _Composer:
             yield findings.thresholds(self.study)
             caption = (
                 "Cliff's δ with its 95 % interval, turned so that the right favours the first "
-                "cell: for a time, the sign is the opposite of the tables'. A filled dot is "
-                "significant; the grey band is a negligible effect."
+                "cell: where less is better, as with a time, the sign is the opposite of the "
+                "tables'. A filled dot is significant; the grey band is a negligible effect."
             )
             if len(primary) > MOST_ROWS_DRAWN:
                 caption += f" The first {MOST_ROWS_DRAWN} of {len(primary)}."
@@ -94,13 +95,17 @@ class _Composer:
         controls = [
             item
             for lote, item in found
-            if lote.declared and lote.declared.role == "control" and lote.known("route_length_m")
+            if lote.declared
+            and lote.declared.role == "control"
+            and lote.known("route_length_m")
+            and (not lote.beside or all(other.beside for other in self.study.lotes))
         ]
         if controls:
             figure = charts.costs(controls, reference, self.colours)
             caption = (
-                "Clear scenarios only. Left: a cost that is added makes the ratio fall as the "
-                "route grows; one that multiplies leaves it level. Right: a dot for each run."
+                "Control lotes only. Left: a cost that is added makes the ratio fall as the "
+                "route grows; one that multiplies leaves it level. Right: a dot for each "
+                "successful run, against the mean of the reference."
             )
             yield self.easel.finish(
                 figure, "time-cost", "Cost of deliberating", caption, self.source
@@ -115,6 +120,8 @@ class _Composer:
         tables = LoteTables(lote, self.colours, brief=len(self.study.lotes) > 2)
         yield from findings.runner_notes(lote)
         yield tables.outcomes()
+        if not lote.runs:
+            return
         yield self._distributions(lote)
         if not lote.runs[0].folder:
             self.progress.advance(len(lote))
@@ -136,27 +143,43 @@ class _Composer:
 
     def _curves(self, lote: LoteRuns) -> Iterator[Picture]:
         metrics = _known(lote, "success", lote.metric, "duration_s")
+        caption = "Success with Wilson's 95 % interval; means with 95 % bootstrap intervals."
+        caption += " Time is that of the successful runs." * ("duration_s" in metrics)
+        if missing := sum(sample.missing for *_, sample in lote.expected_samples()):
+            caption += f" Runs missing from this lote: {missing}."
         ordered = [run for *_, sample in lote.samples() for run in sample.runs]
         for scenario, runs in grouped(ordered, lambda run: run["scenario"]).items():
-            factors = dict.fromkeys(name for run in runs for name in run.levels)
-            caption = "Success with Wilson's 95 % interval; means with 95 % bootstrap intervals."
-            caption += " Each point pools the other factors' levels." * (len(factors) > 1)
-            for factor in factors:
-                varied = [run for run in runs if factor in run.levels]
-                figure = charts.curves(varied, factor, metrics, self.colours)
-                name = file_name("lote", lote.name, scenario, "against", factor)
-                title = f"{scenario} against {factor}"
-                yield self.easel.finish(figure, name, title, caption, source_of(Sample(runs)))
+            for factor in dict.fromkeys(name for run in runs for name in run.levels):
+                slices = _slices(runs, factor, lote.single)
+                cut = f" The first {MOST_CONDITIONS_DRAWN} of {len(slices)} such figures."
+                told = caption + cut * (len(slices) > MOST_CONDITIONS_DRAWN)
+                for held, varied in [*slices.items()][:MOST_CONDITIONS_DRAWN]:
+                    figure = charts.curves(varied, factor, metrics, self.colours)
+                    name = file_name("lote", lote.name, scenario, "against", factor, held)
+                    title = " · ".join(
+                        filter(None, [f"{scenario} against {factor}", held, lote.beside])
+                    )
+                    yield self.easel.finish(figure, name, title, told, source_of(Sample(varied)))
 
     def _distributions(self, lote: LoteRuns) -> Picture:
         rows = [
-            (" · ".join(filter(None, [c.detail, cell])), cell, sample)
+            (
+                " · ".join(
+                    filter(
+                        None,
+                        [c.detail, cell + f" ({sample.missing} missing)" * bool(sample.missing)],
+                    )
+                ),
+                cell,
+                sample,
+            )
             for c, cell, sample in lote.samples()
         ]
         second = "spl" if lote.metric == "duration_s" else "duration_s"
         metrics = _known(lote, lote.metric, second, "min_obstacle_dist_m")
         caption = (
-            "A dot for each successful seed, a cross for each failed one, a bar at the median."
+            "A dot for each successful seed, a cross for each failed one, a bar at the median. "
+            "A failed seed has no time to finish."
         )
         if len(rows) > MOST_ROWS_DRAWN:
             caption += f" The first {MOST_ROWS_DRAWN} of {len(rows)} rows."
@@ -173,6 +196,8 @@ class _Composer:
         )
         if any(run["route_plan"].get("vias") for run in runs):
             caption += " The dotted line is the planned route."
+        if len({run["seed"] for run in runs}) == 1 < len(set(condition.known("seed"))):
+            caption += f" Seed {runs[0]['seed']} is that of the worst run."
         if len(runs) < len(condition):
             caption += f" {len(runs)} of {len(condition)} runs are drawn."
         name = file_name("lote", condition.lote, condition.detail, "trajectories")
@@ -184,12 +209,24 @@ class _Composer:
 
     def _validity(self) -> Iterator[Block]:
         yield study_tables.checks_table(self.results.checks)
+        yield study_tables.judged_again_table(self.study)
         yield study_tables.left_out_table(self.study)
         yield study_tables.attempts_table(self.study)
 
 
 def _known(lote: LoteRuns, *metrics: str) -> list[str]:
     return [metric for metric in dict.fromkeys(metrics) if len(lote.values(metric))] or ["success"]
+
+
+def _slices(runs: list[Run], factor: str, single: bool) -> dict[str, list[Run]]:
+    """The runs that differ in one factor alone, by the levels at which the others are held."""
+    slices = grouped(
+        (run for run in runs if factor in run.levels),
+        lambda run: factors_text({n: level for n, level in run.levels.items() if n != factor}),
+    )
+    if single:  # such flights were not crossed, so most slices are one point
+        return {held: s for held, s in slices.items() if len(Sample(s).distinct("factors")) > 1}
+    return slices
 
 
 def _spread_out(conditions: list[Condition]) -> list[Condition]:

@@ -7,9 +7,10 @@ from drone_analysis.catalogue import METRICS
 from drone_analysis.comparisons import Comparison, Kind
 from drone_analysis.report.blocks import Finding, Notice
 from drone_analysis.results import Results, provenance
+from drone_analysis.set_up import SEPARATOR
 from drone_analysis.study import LoteRuns, Sample, Study, grouped
 from drone_analysis.validity import Status
-from drone_analysis.wording import interval, listed, number, p_value, reading
+from drone_analysis.wording import interval, listed, number, p_value, reading, successes
 
 MOST_NAMED = 6
 
@@ -23,8 +24,10 @@ def source_of(sample: Sample) -> str:
 def facts(study: Study) -> dict[str, str]:
     found = provenance(study)
     designs = dict.fromkeys(lote.design.digest for lote in study.lotes if lote.design)
+    missing = sum(lote.unfilled for lote in study.parts)
+    counts = {"left out": len(study.left_out), "declared and missing": missing}
     stated = {
-        "Runs": f"{len(study)}" + f", and {len(study.left_out)} left out" * bool(study.left_out),
+        "Runs": "; ".join([str(len(study)), *(f"{n} {kind}" for kind, n in counts.items() if n)]),
         "Simulator": found["simulator"],
         "World": found["world"],
         "Depth model": found["depth_model"],
@@ -32,6 +35,7 @@ def facts(study: Study) -> dict[str, str]:
         "Code version": ", ".join(study.distinct("code_version")),
         "Commit": ", ".join(commit[:10] for commit in study.distinct("git_commit")),
         "Declaration": ", ".join(designs),
+        "Flown with": SEPARATOR.join(study.departures),
     }
     return {name: fact for name, fact in stated.items() if fact}
 
@@ -41,18 +45,45 @@ def notices(results: Results) -> Iterator[Notice]:
     if "embedded" in study.distinct("simulator"):
         yield Notice(
             "These flights were made in the embedded simulator. The report describes stand-in "
-            "worlds and modelled delays, not the Unreal levels."
+            "worlds, not the Unreal levels. Delays are modelled, except in real time."
         )
-    yield from (Notice(text, "bad") for text in invalidations(results))
-    if study.left_out:
-        yield Notice(f"Runs left out: {len(study.left_out)}. Validity names each one.", "warn")
+    yield from limits(results)
+    for what, found in (
+        ("Runs whose outcome changed when judged again from the true track", study.judged_again),
+        ("Runs left out", study.left_out),
+        ("Attempts lost", study.attempts),
+    ):
+        if found:
+            yield Notice(f"{what}: {len(found)}. Validity names each one.", "warn")
 
 
-def invalidations(results: Results) -> Iterator[str]:
-    invalid = [check for check in results.checks if check.status is Status.INVALID]
-    for detail, checks in grouped(invalid, lambda check: check.detail).items():
-        names = listed(check.lote for check in checks)
-        yield f"{f'Lotes {names} are' if checks[1:] else f'Lote {names} is'} invalid: {detail}."
+_LIMITS = {
+    Status.INVALID: ("bad", ""),
+    Status.EXPLORATORY: ("warn", " No significance is claimed."),
+    Status.INCOMPLETE: ("warn", " No significance is claimed."),
+}
+
+
+def limits(results: Results) -> Iterator[Notice]:
+    """Whatever keeps a lote from being the evidence that was declared."""
+    lotes = results.study.lotes
+    for status, (tone, effect) in _LIMITS.items():
+        found = [check for check in results.checks if check.status is status]
+        for detail, checks in grouped(found, lambda check: check.detail).items():
+            subject = _subject([check.lote for check in checks], lotes[0].single)
+            yield Notice(f"{subject} {status}: {detail}.{effect}", tone)
+    doubts = [(doubt, lote.name) for lote in lotes for doubt in lote.doubts]
+    for doubt, named in grouped(doubts, lambda item: item[0]).items():
+        subject = _subject([name for _, name in named], lotes[0].single)
+        yield Notice(f"{subject} not known to be as declared: {doubt}.")
+    if family := next(filter(None, (lote.family_override for lote in lotes)), None):
+        yield Notice(f"The family of {family} was given with --family, and not declared.", "warn")
+
+
+def _subject(names: list[str], single: bool) -> str:
+    if single:
+        return "These flights are"
+    return f"Lotes {listed(names)} are" if names[1:] else f"Lote {names[0]} is"
 
 
 def runner_notes(lote: LoteRuns) -> list[Notice]:
@@ -66,16 +97,22 @@ def planner_notes(lote: LoteRuns) -> list[Notice]:
 
 
 def lote_finding(lote: LoteRuns, comparisons: list[Comparison]) -> Finding:
-    by_cell = grouped(lote.runs, lambda run: run["cell"])
-    finished = listed(f"{c} {Sample(by_cell[c]).successes}/{len(by_cell[c])}" for c in lote.cells)
     ours = [c for c in comparisons if c.condition.lote == lote.name]
-    primary = [c for c in ours if c.kind is Kind.PRIMARY]
+    pairs = lote.declared.comparisons if lote.declared else ()
+    primary = [c for c in ours if (c.a, c.b) in pairs and c.metric == lote.metric]
     if not primary:
-        lead = f"Finished: {finished}. No declared comparison can be made: all is exploratory."
+        lead = f"{_finished(lote)} No declared comparison can be made: all is exploratory."
         return Finding(lote.title, lead, [])
+    if not primary[0].tested:
+        state = "Exploratory" if lote.exploratory else "Incomplete"
+        lead = f"{_finished(lote)} {state}, so no significance is claimed. "
+        lead += f"Metric: {METRICS[lote.metric].label}."
+        more = [f"The other {len(primary) - MOST_NAMED} are under Effects."]
+        points = [*map(_sentence, primary[:MOST_NAMED]), *more * (len(primary) > MOST_NAMED)]
+        return Finding(lote.title, lead, points)
     significant = [c for c in primary if c.significant]
     lead = (
-        f"Finished: {finished}. Primary metric: {METRICS[lote.metric].label}, "
+        f"{_finished(lote)} Primary metric: {METRICS[lote.metric].label}, "
         f"significant in {len(significant)} of {len(primary)} comparisons."
     )
     points = [
@@ -92,6 +129,17 @@ def lote_finding(lote: LoteRuns, comparisons: list[Comparison]) -> Finding:
     return Finding(lote.title, lead, points)
 
 
+def _finished(lote: LoteRuns) -> str:
+    by_cell = grouped(lote.expected_samples(), lambda found: found[1])
+    counts = []
+    for cell in lote.in_order(by_cell):
+        samples = [sample for *_, sample in by_cell[cell]]
+        runs = [run for sample in samples for run in sample.runs]
+        counts.append(f"{cell} {successes(Sample(runs, missing=sum(s.missing for s in samples)))}")
+    conditions = len(lote.expected)
+    return f"Finished{f', in all {conditions} conditions' * (conditions > 1)}: {listed(counts)}."
+
+
 def _sentence(c: Comparison) -> str:
     pair = f"{c.a} against {c.b}" + f" at {c.condition.detail}" * bool(c.condition.detail)
     if c.why_not:
@@ -105,15 +153,15 @@ def _sentence(c: Comparison) -> str:
 
 
 def thresholds(study: Study) -> str:
-    declared = [lote for lote in study.lotes if lote.declared]
+    declared = [lote for lote in study.lotes if not lote.exploratory and not lote.unfilled]
     rules = grouped(declared, lambda lote: (lote.alpha, lote.family))
     sentences = [
         f"In lote{'s' * bool(lotes[1:])} {listed(lote.name for lote in lotes)}, a primary result "
         f"is significant when p < {alpha:g}/{family} = {alpha / family:.2g}."
         for (alpha, family), lotes in rules.items()
     ]
-    if any(lote.family_override for lote in declared):
-        sentences.append("The size of the family was given with --family.")
+    if any(lote.unfilled for lote in study.lotes):
+        sentences.append("Nothing is significant in a lote that lacks a declared run.")
     return " ".join([*sentences, "“Not detected” never means that an effect is absent."])
 
 
@@ -129,7 +177,8 @@ METHOD = (
     "resample agrees and the interval shrinks to a point; it then understates the uncertainty.",
     "SPL is success times the reference length over the greater of that and the path flown. The "
     "reference is the manifest's waypoints for declared SPL, the same from the spawn for SPL, and "
-    "the shortest flyable path for geodesic SPL. A failed run scores zero. Times are compared "
+    "the shortest flyable path from one acceptance sphere to the next for geodesic SPL. A failed "
+    "run scores zero, and a single waypoint has no declared SPL. Times are compared "
     "among successful runs only. All metrics use the true pose, and DistMin leaves out the "
     "take-off, when it sees only the ground.",
 )

@@ -12,23 +12,21 @@ from drone_analysis.catalogue import METRICS
 from drone_analysis.palette import Colours
 from drone_analysis.report.blocks import Entry, Row, Table, file_name
 from drone_analysis.study import Condition, LoteRuns, Run, Sample, grouped
-from drone_analysis.wording import NONE, counted, interval, number, percent
+from drone_analysis.wording import NONE, counted, interval, number, percent, successes
 
 Column = Callable[[Sample], str | Entry]
 REFERENCE_TIMES_S = (60, 120, 300)
 MOST_RUNS_LISTED = 200
 MOST_LEGS_LISTED = 60
-_RUN_HEADER = ("Seed", "Outcome", "Last leg", "At (s)", "Route (%)", "SPL", "Run")
+_RUN_HEADER = ("Seed", "Outcome", "Last leg", "Ended at (s)", "Route (%)", "SPL", "Run")
 
 
 def median_of(metric: str) -> Column:
     return lambda sample: number(sample.median(metric), METRICS[metric].decimals)
 
 
-def declared_spl(sample: Sample) -> str | Entry:
-    """A lone waypoint declares no length, and its zero would read as a failure."""
-    lengthless = any(run["success"] and run["spl_declared"] == 0 for run in sample.runs)
-    return NONE if lengthless else median_of("spl_declared")(sample)
+def _wilson(sample: Sample) -> str:
+    return interval(statistics.wilson(sample.successes, len(sample))) if sample.runs else NONE
 
 
 def _mean_of(key: str, decimals: int = 1) -> Column:
@@ -96,22 +94,22 @@ _MEDIANS = {
     "DistMin (m)": "min_obstacle_dist_m",
 }
 OUTCOMES: dict[str, Column] = {
-    "Success": lambda s: f"{s.successes}/{len(s)}",
-    "Wilson 95 %": lambda s: interval(statistics.wilson(s.successes, len(s))),
+    "Success": successes,
+    "Wilson 95 %": _wilson,
     **{head: median_of(metric) for head, metric in _MEDIANS.items()},
-    "Declared SPL": declared_spl,
     "Failures": _failures,
 }
 _BY_CELL: dict[str, tuple[str, str, dict[str, Column]]] = {
     "safety": (
         "Safety and route",
-        "Counts are totals; the rest are means over the runs, failed ones included.",
+        "Over all runs, failed ones included. Counts are totals, and the clearance is the least of "
+        "any run. Time within 1 m, completion, speed and deviation are means of the runs.",
         {
             "Collisions": _total_of("collisions"),
             "per km": _collisions_per_km,
             "Near misses": _total_of("near_misses"),
             "Within 1 m (s)": _mean_of("seconds_within_1m"),
-            "Least clearance (m)": _mean_of("min_clearance_m", 2),
+            "Least clearance (m)": lambda s: number(s.least("min_clearance_m")),
             "Completed (%)": _mean_of("percentage_completed"),
             "Speed on route (m/s)": _mean_of("avg_speed", 2),
             "Deviation (m)": _mean_of("deviation_mean_m"),
@@ -120,7 +118,7 @@ _BY_CELL: dict[str, tuple[str, str, dict[str, Column]]] = {
     ),
     "fast-loop": (
         "Fast loop",
-        "Shares of all cycles; mean waypoints reached by each time.",
+        "The rate and the shares are over all cycles. WP is the mean number of waypoints reached.",
         {
             "Rate (Hz)": lambda s: number(s.rate("loop_rate_hz", "duration_s")),
             "Degraded": _share_of("degraded_share", "cycles", 1),
@@ -131,21 +129,24 @@ _BY_CELL: dict[str, tuple[str, str, dict[str, Column]]] = {
     ),
     "slow-loop": (
         "Slow loop",
-        "Gain is the median of the metres gained on the mission's waypoint in the 20 s after a "
-        "sub-goal, with the number of sub-goals.",
+        "The query rate is per cycle; shares are of all queries. The latency is the median of each "
+        "run's 95th percentile. Gain is the median of the metres gained on the mission's waypoint "
+        "in the 20 s after a sub-goal, or until it is reached, with the number of sub-goals.",
         {
             "Queries a run": _mean_of("slm_invocations"),
             "Query rate": lambda s: number(s.rate("deliberation_rate", "cycles"), 3),
             "Unreadable": _share_of("slm_fallback_rate", "slm_invocations"),
             "Timed out": _share_of("slm_timeout_rate", "slm_invocations"),
-            "Latency p95 (ms)": median_of("slm_latency_p95_ms"),
+            "Median p95 latency (ms)": median_of("slm_latency_p95_ms"),
             "Gain (m)": _progress_after("subgoal_progress_m"),
             "Strategic outcomes": lambda s: _shares(s.tally("strategic_outcomes")),
         },
     ),
     "deadlocks": (
         "Deadlocks",
-        "A scan is resolved when it sets a sub-goal. The gain in the next 20 s says if it helped.",
+        "Counts are totals. A scan is resolved when it sets a sub-goal, and its cycles are a mean. "
+        "Gain is the median in the next 20 s, with the number of sub-goals. The outcomes include "
+        "scans that were refused, which the other columns do not count.",
         {
             "Deadlocks": _total_of("deadlock_events"),
             "Scans": _total_of("deep_scan_events"),
@@ -164,20 +165,22 @@ _BY_CELL: dict[str, tuple[str, str, dict[str, Column]]] = {
 class LoteTables:
     def __init__(self, lote: LoteRuns, colours: Colours, brief: bool = False) -> None:
         self.lote, self.colours, self._brief = lote, colours, brief
-        self._varied = any(condition.detail for condition in lote.conditions)
+        self._varied = any(condition.detail for condition in lote.expected)
         self._head = ["Condition", "Cell"] if self._varied else ["Cell"]
 
     def outcomes(self) -> Table:
         caption = "Medians. Time is that of the successful runs."
-        if any(map(self._is_guest, self.lote.cells)):
+        if any(self._is_guest(cell) for _, cell, _ in self.lote.expected_samples()):
             caption += " * Exploratory: not among the declared cells."
+        if any(sample.missing for *_, sample in self.lote.expected_samples()):
+            caption += " A missing run has no result, and is in none of the figures."
         columns = OUTCOMES
         if self.lote.metric not in (*_MEDIANS.values(), "success"):
             columns = OUTCOMES | {METRICS[self.lote.metric].label: median_of(self.lote.metric)}
-        return self._by_cell("cells", "Cells", caption, columns)
+        return self._by_cell("cells", "Cells", caption, columns, self.lote.expected_samples())
 
     def behaviour(self) -> Iterator[Table]:
-        tables = (self._by_cell(name, *layout) for name, layout in _BY_CELL.items())
+        tables = (self._by_cell(n, *layout, self.lote.samples()) for n, layout in _BY_CELL.items())
         return (table for table in tables if len(table.header) > len(self._head))
 
     def legs(self, condition: Condition) -> Table:
@@ -190,8 +193,9 @@ class LoteTables:
             label = f"{index + 1}. {found[0][1]['wp_label']}"
             rows.append([label, *(_leg_entry(legs, _quickest(by_cell)) for legs in by_cell)])
         caption = (
-            "Runs that reached the waypoint of those that set out for it, their median time and "
-            "path, and all deadlocks and seconds within 1 m. The tint marks slow or failed legs."
+            "Runs that reached the waypoint, of those that set out for it; the median time and "
+            "path of those that did; and the deadlocks and seconds within 1 m of them all. The "
+            "tint marks slow or failed legs."
         )
         name = file_name("lote", self.lote.name, condition.detail, "waypoints")
         title = " · ".join(filter(None, ["By waypoint", condition.detail]))
@@ -226,7 +230,7 @@ class LoteTables:
             Entry(outcome, "good" if run["success"] else "bad"),
             run["legs"][-1]["wp_label"],
             number(run["duration_s"], 1),
-            number(run["percentage_completed"], 0),
+            number(run["percentage_completed"], 1),
             number(run["spl"], 3),
             Entry(run.name, run=run),
         ]
@@ -238,11 +242,19 @@ class LoteTables:
         entry = Entry(cell + " *" * self._is_guest(cell), colour=self.colours[cell])
         return [condition.detail, entry] if self._varied else [entry]
 
-    def _by_cell(self, name: str, title: str, caption: str, columns: dict[str, Column]) -> Table:
+    def _by_cell(
+        self,
+        name: str,
+        title: str,
+        caption: str,
+        columns: dict[str, Column],
+        samples: list[tuple[Condition, str, Sample]],
+    ) -> Table:
         """Leaves out a column that no cell has a value for."""
-        samples = self.lote.samples()
         filled = {head: [column(s) for *_, s in samples] for head, column in columns.items()}
         kept = {h: v for h, v in filled.items() if any(getattr(e, "text", e) != NONE for e in v)}
+        if name != "cells" and any(sample.missing for *_, sample in samples):
+            kept = kept and {"Missing": [str(s.missing) for *_, s in samples], **kept}
         rows: list[Row] = [
             [*self._lead(condition, cell), *(values[row] for values in kept.values())]
             for row, (condition, cell, _) in enumerate(samples)

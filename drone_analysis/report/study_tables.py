@@ -4,13 +4,13 @@ import numpy as np
 
 from drone_analysis.catalogue import METRICS
 from drone_analysis.comparisons import Comparison, Kind, TimeCost, reference_cell
+from drone_analysis.declaration import factors_text
 from drone_analysis.palette import Colours
 from drone_analysis.report.blocks import Entry, Row, Table
-from drone_analysis.report.lote_tables import declared_spl
 from drone_analysis.report.traces import Traces
 from drone_analysis.study import Condition, Study
 from drone_analysis.validity import Check, Status
-from drone_analysis.wording import NONE, interval, number, p_value, reading
+from drone_analysis.wording import NONE, interval, number, p_value, reading, successes
 
 _KINDS = {
     Kind.PRIMARY: ("Primary comparisons", "Declared beforehand; corrected by Bonferroni."),
@@ -21,13 +21,14 @@ _KINDS = {
     Kind.SECONDARY: ("Secondary: distance to obstacles", "Not corrected."),
     Kind.EXPLORATORY: (
         "Exploratory comparisons",
-        "Pairs that were not declared, with no claim of significance.",
+        "Pairs, seeds or settings that were not declared, with no claim of significance.",
     ),
 }
 _TONES = {
     Status.PASSED: "good",
     Status.NOTE: "warn",
     Status.UNCHECKED: "quiet",
+    Status.EXPLORATORY: "warn",
     Status.INCOMPLETE: "warn",
     Status.INVALID: "bad",
 }
@@ -55,8 +56,7 @@ def comparisons_table(kind: Kind, comparisons: list[Comparison]) -> Table:
 def success_table(comparisons: list[Comparison]) -> Table:
     rows: list[Row] = []
     for c in comparisons:
-        counts = (c.condition.cells[cell] for cell in (c.a, c.b))
-        rates = [f"{sample.successes}/{len(sample)}" for sample in counts]
+        rates = [successes(c.condition.cells[cell]) for cell in (c.a, c.b)]
         difference = interval(c.success_difference, signed=True)
         rows.append([c.condition.title, c.a, c.b, *rates, difference, p_value(c.p_fisher)])
     header = ["Lote", "a", "b", "Success a", "Success b", "Difference", "Fisher p"]
@@ -66,16 +66,17 @@ def success_table(comparisons: list[Comparison]) -> Table:
 
 def joint_table(study: Study, colours: Colours) -> Table:
     rows: list[Row] = []
-    for lote in study.lotes:
-        for condition, cell, sample in lote.samples():
-            reference = condition.cells.get(reference_cell(lote))
+    against = reference_cell(study.lotes[0])
+    for lote in study.tried:
+        for condition, cell, sample in lote.expected_samples():
+            reference = condition.cells.get(against)
             base = reference.mean("duration_s") if reference else 0
             rows.append(
                 [
                     f"{lote.name} · {condition.detail or condition.scenario}",
                     Entry(cell, colour=colours[cell]),
-                    Entry(f"{sample.successes}/{len(sample)}", heat=1 - sample.mean("success")),
-                    declared_spl(sample),
+                    Entry(successes(sample), heat=1 - sample.mean("success") if sample else 0),
+                    number(sample.median("spl_declared"), 3),
                     number(sample.median("spl"), 3),
                     number(sample.mean("duration_s") / base if base else None, 3),
                     number(sample.median("min_obstacle_dist_m"), 1),
@@ -85,9 +86,9 @@ def joint_table(study: Study, colours: Colours) -> Table:
             )
     header = ["Lote", "Cell", "Success", "Declared SPL", "SPL", "Time ratio", "DistMin (m)"]
     caption = (
-        "SPL and DistMin are medians. The time ratio is the mean time of successful runs over that "
-        f"of {reference_cell(study.lotes[0])} in the same scenario. Only ratios and rates can be "
-        "compared between lotes."
+        "SPL and DistMin are medians, and deadlocks a mean. The time ratio is the mean time of "
+        f"successful runs over that of {against} in the same scenario and level. Only ratios and "
+        "rates can be compared between lotes."
     )
     header += ["Query rate", "Deadlocks a run"]
     folded = bool(study.distinct("factors"))  # the curves say it better
@@ -108,7 +109,10 @@ def cost_table(found: list[tuple[Condition, str, TimeCost]], reference: str) -> 
         for condition, cell, cost in found
     ]
     header = ["Lote", "Cell", "Route (m)", "Time ratio", "Excess (s)", "Queries", "s a query"]
-    caption = f"Means of successful runs, against {reference}, with 95 % bootstrap intervals."
+    caption = (
+        f"Means of successful runs, against {reference}, with 95 % bootstrap intervals. The last "
+        "column is the excess over the cell's own queries, whatever caused it."
+    )
     return Table("time-cost", "Time against the reference", header, rows, caption, len(rows) > 15)
 
 
@@ -134,8 +138,22 @@ def checks_table(checks: list[Check]) -> Table:
     rows: list[Row] = [
         [c.lote, c.name, Entry(c.status, _TONES[c.status]), c.detail] for c in checks
     ]
-    caption = "A lote that is invalid or incomplete supports no verdict."
+    caption = "A lote that is invalid, incomplete or exploratory supports no verdict."
     return Table("validity", "Checks", ["Lote", "Check", "Result", "Detail"], rows, caption)
+
+
+def judged_again_table(study: Study) -> Table:
+    rows: list[Row] = [
+        [
+            *(run["lote"], run["cell"], str(run["seed"]), run["recorded_reason"]),
+            Entry(run["termination_reason"], "good" if run["success"] else "bad"),
+            run.name,
+        ]
+        for run in study.judged_again
+    ]
+    header = ["Lote", "Cell", "Seed", "In flight", "By the true track", "Run"]
+    caption = "Every figure in this report follows the true track."
+    return Table("judged-again", "Outcomes that changed", header, rows, caption)
 
 
 def left_out_table(study: Study) -> Table:
@@ -148,7 +166,15 @@ def left_out_table(study: Study) -> Table:
 
 
 def attempts_table(study: Study) -> Table:
-    keys = ("lote", "scenario", "cell", "seed", "time", "error")
-    rows: list[Row] = [[str(found.get(key, NONE)) for key in keys] for found in study.attempts]
-    caption = "Lost to the infrastructure, and never counted against an arm."
+    keys = ("lote", "scenario", "factors", "cell", "seed", "time", "error")
+    rows: list[Row] = [[_told(found.get(key)) for key in keys] for found in study.attempts]
+    caption = (
+        "Each left no whole run, and none is scored. In results of format 1, an arm that crashed "
+        "its own process is among them."
+    )
     return Table("attempts", "Attempts", [key.capitalize() for key in keys], rows, caption)
+
+
+def _told(value: object) -> str:
+    text = factors_text(value) if isinstance(value, dict) else "" if value is None else str(value)
+    return text or NONE

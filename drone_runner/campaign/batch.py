@@ -73,7 +73,7 @@ class Batch:
 
     @property
     def scenarios(self) -> list[str]:
-        return list(self.manifests) or [f"generated_{(self.lote.generate or {}).get('kind')}"]
+        return self.lote.scenario_names
 
     @property
     def conditions(self) -> list[tuple[str, Levels]]:
@@ -94,9 +94,9 @@ class Batch:
 
     def check(self) -> None:
         """Loads all that the runs will need, so that bad input is refused before any flies."""
-        for declared in self.lote.cells if self.lote.comparisons or self.design.hypotheses else ():
-            if (full := str(resolve_cell(declared))) != declared:
-                raise InputError(f"{self.origin}: cells: write '{declared}' in full, as {full}")
+        for named in {cell for pair in self.lote.comparisons for cell in pair}:
+            if resolve_cell(named) not in map(resolve_cell, self.lote.cells):
+                raise InputError(f"{self.origin}: comparisons: '{named}' is not among the cells")
         for scenario, levels in self.conditions:
             settings = self.settings_at(levels)
             if self.manifests:
@@ -146,11 +146,13 @@ class Batch:
             scenario=slot.scenario,
             arm=slot.cell.arm,
             strategy=slot.cell.strategy,
+            default_strategy=resolve_cell(slot.cell.arm).strategy,
             seed=slot.seed,
             factors=dict(slot.levels),
             mission=stage.mission,
             planned_mission=stage.planned,
             world_name=stage.world_name,
+            world_chosen=self._chooses_world(stage),
             world=stage.world_data,
             shortest_path_m=stage.shortest_path_m,
             settings=self.settings_at(slot.levels),
@@ -160,6 +162,12 @@ class Batch:
             session=session,
             notes=tuple(self.notes),
         )
+
+    def _chooses_world(self, stage: Stage) -> bool:
+        if not self.choices.world or not stage.manifest:
+            return False
+        named = stage.manifest.parent / (stage.mission.world or "")
+        return Path(self.choices.world).resolve() != named.resolve()
 
     def _base_settings(self) -> Settings:
         overrides = self.choices.overrides

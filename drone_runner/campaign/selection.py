@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from drone_core.design import MAX_RUNS, Design, Lote
+from drone_core.design import MAX_RUNS, Design, Lote, full_name
 from drone_core.digests import digest
 from drone_core.documents import read_document
 from drone_core.errors import InputError
@@ -19,7 +19,7 @@ def select_batches(words: Sequence[str], choices: Choices) -> list[Batch]:
     if names[0] in experiments or Path(names[0]).suffix or Path(names[0]).is_file():
         first = names.pop(0)
         file = experiments.get(first, Path(first))
-    design = read_document(file, Design)
+    design = read_document(file, Design).spelt(full_name)
     lotes = {lote.name: lote for lote in design.lotes}
     if not names or "all" in names:
         names = list(lotes)

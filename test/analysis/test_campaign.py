@@ -111,14 +111,14 @@ def test_what_cannot_count_is_named_and_never_scored(tmp_path):
     bag.write_bytes(bag.read_bytes()[:-500])
     garbled.summary.write_text(garbled.summary.read_text().replace('"spl": ', '"spl": -'))
     write_run(tmp_path / "pilotos", spec_of("slm:depth", 99, pilot=True))
-    write_run(tmp_path, spec_of("slm:depth", 3, code_version="abc-dirty"))
+    write_run(tmp_path / "later", spec_of("slm:depth", 1, code_version="abc-dirty"))
     write_run(tmp_path, spec_of("mine", 1, notes=["Pilot skipped: no time"]))
     runs[2].file("csv").write_text("saved;by;a;spreadsheet")
     (lost := tmp_path / "lote_t" / "attempts" / "seed_1_7" / "bag").mkdir(parents=True)
     (lost.parent / "failure.json").write_text('{"seed": 1, "error": "the flow node died"}')
     analysis = analyze(tmp_path)
-    cells = {row["cell"]: (row["n"], row["successes"]) for row in rows_of(tmp_path / "cells.csv")}
-    assert cells == {"reactive": ("2", "2"), "mine": ("1", "1")}
+    cells = {row["cell"]: (row["n"], row["missing"]) for row in rows_of(tmp_path / "cells.csv")}
+    assert cells == {"slm:depth": ("0", "2"), "reactive": ("2", "0"), "mine": ("1", "0")}
     text = (tmp_path / "analisis_lotes.md").read_text()
     for said in ("bag is truncated", "summary is damaged: spl", "a pilot", "uncommitted changes"):
         assert said in analysis.table
@@ -151,7 +151,8 @@ def test_an_experiment_is_grouped_by_level_and_drawn_against_its_factor(tmp_path
     lote |= {"factors": {"world.gap_m": [10, 4]}, "primary_metric": "spl_geodesic"}
     design = Design(lotes=[lote | {"comparisons": [CELLS]}])
     for gap in (10, 4):
-        write_lote(tmp_path, design=design, factors={"world.gap_m": gap}, shortest_path_m=gap)
+        level = {"factors": {"world.gap_m": gap}, "shortest_path_m": gap}
+        write_lote(tmp_path, design=design, scenario="generated_forest", **level)
     page = analyze(tmp_path).report.read_text()
     cells = rows_of(tmp_path / "cells.csv")
     assert [float(row["spl_geodesic_mean"]) for row in cells] == pytest.approx([0.2, 0.2, 0.5, 0.5])

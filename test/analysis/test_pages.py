@@ -6,7 +6,17 @@ import subprocess
 import av
 import numpy as np
 import pytest
-from analysis_runs import CORNER, grey_of, rows_of, spec_of, stamp, through, write_lote, write_run
+from analysis_runs import (
+    CORNER,
+    DESIGN,
+    grey_of,
+    rows_of,
+    spec_of,
+    stamp,
+    through,
+    write_lote,
+    write_run,
+)
 from playwright.sync_api import expect, sync_playwright
 
 from drone_analysis.campaign import analyze
@@ -29,7 +39,14 @@ def campaign(tmp_path_factory):
     root = tmp_path_factory.mktemp("with spaces #1")
     labels = zip(CORNER.waypoints, (FORMULA, MARKUP), strict=True)
     mission = Mission(mission_id="ODD", waypoints=[dict(w, label=text) for w, text in labels])
-    common = {"mission": mission, "scenario": MARKUP, "world_name": FORMULA, "notes": [MARKUP]}
+    common = {"mission": mission, "world_name": FORMULA, "notes": [MARKUP]}
+    lote = DESIGN.lotes[0].model_copy(
+        update={"scenarios": (MARKUP.replace("/", "|"),), "seeds": (1, 2, 3)}
+    )
+    common |= {
+        "design": DESIGN.model_copy(update={"lotes": (lote,)}),
+        "scenario": lote.scenarios[0],
+    }
     write_lote(root, **common)
     view = ViewJudgment(np.arange(9).reshape(3, 3) < 2, np.full((3, 3), 12.0))
     extra = [
@@ -75,7 +92,7 @@ def page(browser):
 def test_the_report_opens_with_its_findings_and_leads_to_a_failure(campaign, page):
     root, _ = campaign
     page.goto((root / "report.html").as_uri())
-    expect(page.locator(".notice").first).to_contain_text("stand-in worlds and modelled delays")
+    expect(page.locator(".notice").first).to_contain_text("stand-in worlds")
     expect(page.locator("h2").first).to_have_text("Findings")
     expect(page.locator("#findings")).to_contain_text("slm:depth 2/3 and reactive 2/2")
     expect(page.locator("#table-lote-t-waypoints")).to_contain_text(MARKUP)

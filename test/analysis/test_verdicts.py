@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 from analysis_runs import rows_of
 
+from drone_agents.registry import BUILT_IN, resolve_cell
 from drone_analysis.from_table import read_table
 from drone_analysis.results import Results
-from drone_core.design import Design
+from drone_core.design import DEFAULT_STRATEGIES, Design, full_name
 from drone_core.documents import read_document
 from drone_core.errors import InputError
 from drone_core.paths import missions_folder
@@ -148,3 +149,55 @@ def test_a_table_from_elsewhere_gets_its_tables_and_report(tmp_path, capsys):
 def test_an_ambiguous_table_is_refused(tmp_path, edit, cause):
     with pytest.raises(InputError, match=cause):
         results_of(tmp_path, edit(campaign("4")))
+
+
+def claims(results):
+    return {c.condition.lote for c in results.comparisons if c.significant}
+
+
+def test_one_missing_run_takes_every_claim_of_significance_from_its_lote(tmp_path):
+    rows = campaign("34")
+    assert claims(results_of(tmp_path, rows)) == {"3", "4"}
+    rows[-1]["seed"] = 1000  # of reactive, which no declared comparison even names
+    results = results_of(tmp_path, rows)
+    assert claims(results) == {"3"}
+    (out := tmp_path / "out").mkdir()
+    results.write_tables(out)
+    compared = [row for row in rows_of(out / "comparisons.csv") if row["lote"] == "4"]
+    assert {(row["significant"], row["threshold"]) for row in compared} == {("False", "")}
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        {"departures": "flight.acceptance_m=20.0 (instead of 3.5)"},
+        {"design_digest": "of another file"},
+        {"scenario": "minisim_clear"},
+        {"design_digest": PROTOCOL.digest, "simulator": "embedded", "strategic_source": "off"},
+        {"design_digest": PROTOCOL.digest, "world": "citysim"},
+    ],
+)
+def test_a_table_that_shows_another_flight_supports_no_claim(tmp_path, values):
+    results = results_of(tmp_path, changed(campaign(), values, lote="4"))
+    assert claims(results) == set("12356")
+    assert outcomes(results) == ["inconclusive", "supported", "inconclusive"]
+
+
+def test_plain_names_mean_the_same_in_a_table_and_in_its_design(tmp_path):
+    plain = {"slm:depth": "SLM", "fsm:depth": "fsm"}
+    design = Design(**PROTOCOL.spelt(lambda cell: plain.get(cell, cell)).model_dump())
+    assert design.hypotheses.h1.against == ("fsm", "fsm:blind")
+    rows = [row | {"cell": plain.get(row["cell"], row["cell"]).title()} for row in campaign()]
+    assert outcomes(results_of(tmp_path, rows, design=design)) == ["supported"] * 3
+
+
+def test_the_protocol_keeps_its_released_digest_and_our_arms_their_defaults():
+    assert PROTOCOL.digest == PROTOCOL.spelt(full_name).digest == "9ef939500729"
+    assert {arm: resolve_cell(arm).strategy for arm in BUILT_IN} == DEFAULT_STRATEGIES
+
+
+def test_a_rival_that_was_never_compared_is_not_beaten(tmp_path):
+    design = PROTOCOL.model_dump()
+    for lote in design["lotes"]:
+        lote["comparisons"] = [pair for pair in lote["comparisons"] if "fsm:blind" not in pair]
+    assert outcomes(results_of(tmp_path, campaign(), design=Design(**design)))[0] == "inconclusive"

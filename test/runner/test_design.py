@@ -120,7 +120,8 @@ def test_a_pilot_passes_by_reaching_or_by_skirting():
 @pytest.mark.parametrize(
     ("lote", "complaint"),
     [
-        ({"cells": ["fsm", "reactive"], "comparisons": [["fsm", "reactive"]]}, "as fsm:depth"),
+        ({"cells": ["fsm:blind", "slm"], "comparisons": [["fsm", "slm"]]}, "not among the cells"),
+        ({"cells": ["fsm", "slm"], "comparisons": [["FSM", "fsm:depth"]]}, "with itself"),
         ({"comparisons": [["reactive", "reactive"]]}, "with itself"),
         ({"comparisons": [["reactive", "slm:depth"]]}, "not among the cells"),
         ({"pilot": {"meaning": "arrives", "reach": ["WP_9"]}}, "has no 'WP_9'"),
