@@ -40,10 +40,10 @@ class Analysis:
     def table(self) -> str:
         return terminal_text(self.results)
 
-    def link_viewers(self, linked: bool = True) -> None:
+    def link_viewers(self) -> None:
         """Writes the page again, with links to the viewers that exist now."""
         with writing_file(self.report) as draft:
-            output.write_html(self.document, draft, linked)
+            output.write_html(self.document, draft, linked=True)
 
 
 def analyze(

@@ -1,6 +1,7 @@
 """A run's tables and summary, derived from its bag. This path imports nothing heavy."""
 
 import errno
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -10,8 +11,9 @@ from drone_analysis.cycle_table import cycle_table, plain
 from drone_analysis.flight import load_flight
 from drone_analysis.metrics import Measurements, metrics_version
 from drone_analysis.summary import Leg, Stamp, Summary
-from drone_analysis.writing import write_csv, write_json_lines, write_text
+from drone_analysis.writing import write_csv, write_json_lines
 from drone_core.errors import InputError
+from drone_core.outputs import set_aside, write_output, writing_file
 from drone_core.run_spec import FORMAT_VERSION, RunFolder
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -59,12 +61,20 @@ def _stored(folder: RunFolder, model: type[Model]) -> Model:
 def _store(folder: RunFolder, measured: Measurements, summary: Summary) -> None:
     """Writes the summary last, so that its presence marks a whole run."""
     cycles = cycle_table(measured.flight, measured.along, measured.queries)
-    write_csv(folder.file("csv"), cycles)
-    write_json_lines(folder.file("jsonl"), cycles)
     legs = {name: [getattr(leg, name) for leg in summary.legs] for name in Leg.model_fields}
-    write_csv(folder.file("summary_by_wp.csv"), legs)
-    write_json_lines(folder.file("distmin.ndjson"), _distmin(measured))
-    write_text(folder.summary, summary.model_dump_json(indent=1) + "\n")
+    for suffix, write, columns in (
+        ("csv", write_csv, cycles),
+        ("jsonl", write_json_lines, cycles),
+        ("summary_by_wp.csv", write_csv, legs),
+        ("distmin.ndjson", write_json_lines, _distmin(measured)),
+    ):
+        with (
+            suppress(InputError),
+            writing_file(folder.file(suffix)) as draft,
+        ):  # an edited one stays
+            write(draft, columns)
+    set_aside(folder.summary)
+    write_output(folder.summary, f"{summary.model_dump_json(indent=1)}\n".encode())
 
 
 def _distmin(measured: Measurements) -> dict[str, list[Any]]:

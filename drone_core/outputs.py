@@ -18,7 +18,7 @@ from drone_core.errors import InputError
 from drone_core.likeness import is_for_people, looks_ours
 
 RECORD = ".dronelab-wrote"
-REPLACED = ".replaced"  # holds what was known only by its likeness, in which an edit may not show
+REPLACED = ".replaced"  # copies of files that may have held an edit
 
 
 def written_in(folder: Path) -> set[Path]:
@@ -84,6 +84,13 @@ def remove_ours(paths: Iterable[Path]) -> None:
         path.unlink(missing_ok=True)
 
 
+def set_aside(path: Path) -> None:
+    """Makes way for a file that must not stay stale, if what is there is not ours."""
+    if _is_taken(path) and not is_ours(path):
+        _spare(path)
+        path.unlink()
+
+
 def _move_in(draft: Path, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     version = file_sha256(draft)
@@ -97,8 +104,12 @@ def _move_in(draft: Path, path: Path) -> None:
 
 def _spare_if_unrecorded(path: Path) -> None:
     if is_for_people(path) and path.name not in _read_record(path.parent):
-        (path.parent / REPLACED).mkdir(exist_ok=True)
-        shutil.copy2(path, path.parent / REPLACED / f"{file_sha256(path)[:8]}_{path.name}")
+        _spare(path)
+
+
+def _spare(path: Path) -> None:
+    (path.parent / REPLACED).mkdir(exist_ok=True)
+    shutil.copy2(path, path.parent / REPLACED / f"{file_sha256(path)[:8]}_{path.name}")
 
 
 def _read_record(folder: Path) -> defaultdict[str, set[str]]:

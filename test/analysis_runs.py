@@ -82,7 +82,8 @@ def write_run(root, spec, points=None, reason="success", decisions=None, truths=
     if points is None:
         points = through((0, 0, 0), (12, 0, -5), (12, 7, -5), step=1 / (1 + spec.seed % 7 / 4))
     levels = "_".join(map(str, spec.factors.values()))
-    place = root / f"lote_{spec.lote}" / "scenario" / levels / spec.arm / (spec.strategy or "none")
+    arm = spec.arm.lstrip("/")
+    place = root / f"lote_{spec.lote}" / "scenario" / levels / arm / (spec.strategy or "none")
     folder = RunFolder(place / f"seed_{spec.seed}_20270101T000000Z")
     folder.path.mkdir(parents=True)
     bag = BagWriter(folder.bag)

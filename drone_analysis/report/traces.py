@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from drone_analysis.derive import derive_run
+from drone_analysis.cycle_table import cycle_table
+from drone_analysis.flight import load_flight
+from drone_analysis.metrics import Measurements
 from drone_analysis.study import Run
 from drone_core.geometry import Array
 
@@ -34,15 +36,12 @@ class Traces:
 
 
 def _cycles(run: Run) -> pd.DataFrame:
-    """A table that was cut, or saved again by a spreadsheet, is made anew from the bag."""
+    """A table that was cut, or saved again by a spreadsheet, gives way to the bag."""
     assert run.folder
     path, kinds = run.folder.file("csv"), dict.fromkeys([*_PLACE, "latency_graph_ms"], "float")
-
-    def read() -> pd.DataFrame:
-        return pd.read_csv(path, usecols=[*kinds, "route"], dtype=kinds | {"route": "object"})
-
-    with suppress(ValueError):
-        if len(table := read().dropna()) == run["cycles"]:
+    with suppress(ValueError, OSError):
+        table = pd.read_csv(path, usecols=[*kinds, "route"], dtype=kinds | {"route": "object"})
+        if len(table := table.dropna()) == run["cycles"]:
             return table
-    derive_run(run.folder)
-    return read()
+    measured = Measurements(load_flight(run.folder))
+    return pd.DataFrame(cycle_table(measured.flight, measured.along, measured.queries))

@@ -1,10 +1,12 @@
 """dronelab export ROOT"""
 
 import argparse
-import tempfile
+from collections.abc import Collection
 from pathlib import Path
 
 from drone_core.errors import InputError
+
+MOST_NAMED = 5
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,16 +20,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from drone_analysis.archive import pack
-    from drone_analysis.campaign import analyze
+    from drone_analysis.export import export
 
     if not args.root.is_dir():
         raise InputError(f"{args.root}: there is no such folder")
     target = args.out / f"{args.root.resolve().name}{'_frames' * args.frames}.zip"
-    with tempfile.TemporaryDirectory() as scratch:
-        analysis = analyze(args.root, Path(scratch))
-        analysis.link_viewers(False)  # they stay behind
-        study = analysis.results.study
-        args.out.mkdir(parents=True, exist_ok=True)
-        pack(study, Path(scratch), target, args.frames)
-    print(f"Archive: {target} ({len(study)} runs, {target.stat().st_size / 1e6:.1f} MB)")
+    made = export(args.root, target, args.frames)
+    copy = made.copy
+    for name, cause in copy.damaged.items():
+        print(f"Damaged, so it is missing from the archive: {name}: {cause}")
+    if strangers := [str(path.relative_to(copy.root)) for path in copy.strangers]:
+        print(f"Left behind, as not dronelab's or edited since: {_some(strangers)}")
+    if copy.own_code:
+        print(f"It holds your own code and what that read, unaltered: {_some(copy.own_code)}")
+    if copy.renamed_cells:
+        print(
+            "A full path seeded the noise of these cells and is left out, so `verify` cannot "
+            f"repeat their runs from the archive: {_some(copy.renamed_cells)}"
+        )
+    print(f"Archive: {target} ({made.runs} runs, {target.stat().st_size / 1e6:.1f} MB)")
+
+
+def _some(names: Collection[str]) -> str:
+    more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
+    return ", ".join(sorted(names)[:MOST_NAMED]) + more

@@ -5,10 +5,13 @@ import shutil
 from pathlib import Path
 
 import pytest
+from analysis_runs import rows_of
 
 from drone_analysis.bag import Bag, DamagedRunError
+from drone_analysis.campaign import analyze
 from drone_analysis.derive import derive_run, read_summary
 from drone_core.mission import load_mission
+from drone_core.outputs import is_ours
 from drone_core.run_spec import RunFolder
 from drone_sim.world import load_world
 
@@ -40,3 +43,25 @@ def test_a_flipped_bit_is_noticed(run):
     file.write_bytes(data)
     with pytest.raises(DamagedRunError):
         derive_run(run)
+
+
+EXPORTS = sorted((Path(__file__).parent / "stored").glob("format_*/export.zip"))
+
+
+@pytest.mark.parametrize("archive", EXPORTS, ids=lambda path: path.parent.name)
+def test_a_stored_export_opens_whole_and_its_report_can_be_written_over(archive, tmp_path):
+    shutil.unpack_archive(archive, root := tmp_path / "results")
+    stored = [(row["cell"], row["success"], row["cycles"]) for row in rows_of(root / "runs.csv")]
+    assert len(stored) == 2
+    for gone in ("figures/lote-{}-seeds.svg", "figures/lote-{}-seeds.pdf"):
+        shutil.copy(root / gone.format("tiny"), root / gone.format("gone"))
+    with (root / "analisis_lotes.md").open("a") as file:
+        file.write("A remark that no record can show.")
+    for source, out in ((archive, tmp_path / "opened"), (root, root)):
+        assert not analyze(source, out).results.study.left_out
+        rows = rows_of(out / "runs.csv")
+        assert [(row["cell"], row["success"], row["cycles"]) for row in rows] == stored
+    assert not list(root.glob("figures/*gone*"))
+    (spared,) = root.glob(".replaced/*analisis_lotes.md")
+    assert spared.read_text().endswith("can show.")
+    assert is_ours(Path(shutil.copy(archive, tmp_path)))

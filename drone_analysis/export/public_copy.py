@@ -1,0 +1,166 @@
+"""Copies what belongs in an export to a scratch folder, without the paths of any machine."""
+
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from drone_analysis.backdrop import map_of
+from drone_analysis.bag import Bag, DamagedRunError
+from drone_analysis.derive import is_current
+from drone_analysis.export import contents
+from drone_analysis.export.aliases import Aliases
+from drone_analysis.export.bags import copy_bag
+from drone_analysis.from_folders import find_runs
+from drone_core.atomic import write_json
+from drone_core.design import Design
+from drone_core.documents import read_document
+from drone_core.errors import InputError
+from drone_core.maps import MAPS_FOLDER, REGISTRY
+from drone_core.outputs import is_ours
+from drone_core.progress import Progress
+from drone_core.run_spec import ATTEMPTS, RunFolder, RunSpec
+
+_PICTURES = (".png", ".jpg")
+
+
+class PublicCopy:
+    def __init__(self, root: Path, folder: Path, frames: bool) -> None:
+        self.root, self.folder, self.frames = root, folder, frames
+        self.damaged: dict[str, str] = {}  # the cause, by the run's name under the root
+        self.own_code: set[str] = set()
+        self.renamed_cells: set[str] = set()
+        self.strangers: list[Path] = []
+        runs = find_runs(root)[0]
+        self._top = root.parent if runs and runs[0].path == root else root
+        self._specs = {run: _spec_of(run) for run in runs}
+        self._files = list(contents.visible_files(root))
+        places = {run.path for run in runs}
+        loose = (path for path in self._files if places.isdisjoint(path.parents))
+        self._records = list(filter(contents.belongs_to_campaign, loose))
+        self._copied: set[Path] = set()
+        self._aliases = self._find_aliases()
+        self._declarations = self._renamed_declarations()
+
+    def make(self) -> None:
+        with Progress("export", len(self._specs)) as progress:
+            for run, spec in self._specs.items():
+                self._add_run(run, spec)
+                progress.advance()
+        for path in self._records:
+            self._add(path, unaltered=path.suffix in _PICTURES)
+        left = (p for p in self._files if p not in self._copied and p.name not in self.own_code)
+        self.strangers = [path for path in left if not _is_known(path)]
+
+    def public(self, text: str) -> str:
+        text = self._aliases(text)
+        for digest, renamed in self._declarations.items():
+            text = text.replace(digest, renamed)
+        return text
+
+    def _find_aliases(self) -> Aliases:
+        folders = {str(self.root), str(Path.home()), str(Path.cwd())}
+        for spec in filter(None, self._specs.values()):
+            folders.update(_folders_in(spec.model_dump(mode="json", exclude={"world"})))
+        benched = (_read(path) for path in self._records if path.name == "results.json")
+        return Aliases(folders, benched)
+
+    def _renamed_declarations(self) -> dict[str, str]:
+        """A declaration that names a full path has another digest without it."""
+        designs = {s.design.digest: s.design for s in self._specs.values() if s and s.design}
+        renamed = {}
+        for digest, design in designs.items():
+            text = design.model_dump_json()
+            if (public := self._aliases(text)) != text:
+                renamed[digest] = Design.model_validate(json.loads(public)).digest
+        return renamed
+
+    def _add_run(self, run: RunFolder, spec: RunSpec | None) -> None:
+        if not spec and not run.path.match("seed_*Z"):
+            return  # the user's, with a file or folder named like one of ours
+        bag_copy = self._place(run.bag)
+        try:
+            if run.summary.exists():
+                is_current(run)  # raises for a damaged one, which no analysis mends unasked
+            with Bag(run) as bag:
+                copy_bag(bag, bag_copy, self.frames, self.public)
+        except DamagedRunError as error:
+            shutil.rmtree(bag_copy, ignore_errors=True)
+            name = run.path.relative_to(self._top).as_posix()
+            self.damaged[name] = str(error).removeprefix(f"{run.path}{os.sep}")
+        else:
+            for path in contents.derived_from(run):
+                self._add(path)
+        for path in contents.records_of(run):
+            self._add(path)
+        if spec:
+            self._add_what_it_used(run, spec)
+
+    def _add_what_it_used(self, run: RunFolder, spec: RunSpec) -> None:
+        for path in contents.own_code_of(run, spec):
+            self._add(path, unaltered=True, below=run.path)
+            self.own_code.add(path.name)
+        if self.public(spec.noise_key) != spec.noise_key:
+            self.renamed_cells.add(str(spec.cell))
+        if spec.settings.run.sim == "airsim" and (found := map_of(spec, run)):
+            name = Path(self.public(spec.mission.map or ""))
+            plain = not name.is_absolute() and ".." not in name.parts
+            target = self.folder / MAPS_FOLDER / (name if plain else name.name)
+            if not target.exists():
+                _add_map(found.path, found.scale, found.centre, target)
+                self._copied |= {found.path, found.path.with_name(REGISTRY)}
+
+    def _add(self, path: Path, unaltered: bool = False, below: Path | None = None) -> None:
+        """The part of its name `below` a folder stays as it is."""
+        target = self._place(below) / path.relative_to(below) if below else self._place(path)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if unaltered:
+            shutil.copyfile(path, target)
+        else:
+            target.write_bytes(self.public(_read(path)).encode(errors="surrogateescape"))
+        self._copied.add(path)
+
+    def _place(self, path: Path) -> Path:
+        place = self.folder / self.public(path.relative_to(self._top).as_posix())
+        place.parent.mkdir(parents=True, exist_ok=True)
+        return place
+
+
+def _spec_of(run: RunFolder) -> RunSpec | None:
+    with suppress(InputError):
+        return read_document(run.spec, RunSpec)
+    with suppress(DamagedRunError), Bag(run) as bag:
+        return bag.spec
+    return None
+
+
+def _folders_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str) and re.match(r"/[^/]+/", value):
+        yield value.rstrip("/").rpartition("/")[0]
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _folders_in(item)
+
+
+def _add_map(picture: Path, scale: float, centre: tuple[float, float], target: Path) -> None:
+    """Registers it afresh, since the user's registry lists other maps too."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(picture, target)
+    registry = target.with_name(REGISTRY)
+    entries = json.loads(registry.read_bytes()) if registry.exists() else {}
+    entry = {"scale": scale, "ned_offset": dict(zip("xy", centre, strict=True))}
+    write_json(registry, entries | {target.name: entry})
+
+
+def _is_known(path: Path) -> bool:
+    """Whether it is ours, though no export holds it as it is."""
+    in_bag = path.match("seed_*/bag/*.mcap") or path.match("seed_*/bag/metadata.yaml")
+    return in_bag or ATTEMPTS in path.parts[-5:] or is_ours(path)
+
+
+def _read(path: Path) -> str:
+    return path.read_bytes().decode(errors="surrogateescape")

@@ -1,0 +1,112 @@
+"""Every command that writes replaces its own files, and nobody else's."""
+
+import shutil
+from pathlib import Path
+
+import flights
+import pytest
+from analysis_runs import rows_of, spec_of, write_run
+
+from drone_analysis.derive import derive_run
+from drone_core.errors import InputError
+from drone_core.outputs import RECORD
+from drone_lab.bench.journal import Journal
+from drone_runner.cli import main
+
+STEM = "seed_1_20270101T000000Z"
+RUN = f"runs/lote_t/scenario/reactive/none/{STEM}"
+COMMANDS = {
+    "analyze runs": ["runs.csv", "report.html", "analisis_lotes.md", "tables/validity.tex"],
+    "export runs": ["runs.zip"],
+    f"view {RUN}": [f"{STEM}.viewer.html", f"{STEM}.follow.webm"],
+    "check minisim_clear": ["minisim_clear.png"],
+    "route-metrics --route minisim_clear": ["route.csv"],
+    "world plain": ["plain_1000.png"],
+    "map --world minisim --area 0 9 0 9 --name m --replace": ["m.png", "m.heights.png", "m.json"],
+    "bench ttc --flights 1 --missions townsim_ini": ["scores.csv", "samples.jsonl"],
+}
+
+
+@pytest.fixture(autouse=True)
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return write_run(Path("runs"), spec_of())
+
+
+def dronelab(command):
+    return main([*command.split(), "--out", "out"])
+
+
+@pytest.mark.parametrize(("command", "names"), COMMANDS.items(), ids=[c[:7] for c in COMMANDS])
+def test_a_command_keeps_what_is_not_its_own(command, names, capsys):
+    paths = [Path("out", name) for name in names]
+
+    def refuses(path, data, cause):
+        ours = path.read_bytes()
+        path.write_bytes(data)
+        assert dronelab(command) == 2
+        assert f"{path}: {cause}" in capsys.readouterr().err
+        assert path.read_bytes() == data
+        path.write_bytes(ours)
+
+    assert dronelab(command) == 0
+    for path in paths:
+        refuses(path, path.read_bytes() + b"\n", "it changed after dronelab wrote it")
+    for record in Path("out").rglob(RECORD):  # as in format 1
+        record.unlink()
+    for path in paths[:1]:
+        if path.suffix != ".png" or "map" not in command:
+            refuses(path, b"x,y,z,s\r\n0.0,0.0,0.0,0.0\r\n9.0,0.0,0.0,9.0\r\n", "dronelab did not")
+    assert dronelab(command) == 0
+
+
+def test_a_lote_refuses_before_it_flies(tmp_path, capsys):
+    experiment = flights.write_experiment(tmp_path)
+    for name in ("cells.csv", "figures/effects.svg", "tables"):
+        (theirs := tmp_path / "root" / name).parent.mkdir(parents=True)
+        theirs.write_text("mine")
+        assert main([*map(str, flights.lote_words(experiment, tmp_path / "root"))]) == 2
+        assert str(theirs) in capsys.readouterr().err
+        assert not list(tmp_path.glob("root/lote*"))
+        shutil.rmtree(tmp_path / "root")
+
+
+def test_figures_and_tables_of_a_lote_that_is_gone_go_too_unless_edited():
+    write_run(Path("runs"), spec_of(lote="gone", design=None))
+    assert dronelab("analyze runs") == 0
+    edited, *others = sorted(Path("out").glob("*/lote-gone-*"))
+    assert {path.suffix for path in others} == {".svg", ".pdf", ".tex"}
+    edited.write_text("mine")
+    shutil.copy(others[0], copy := Path("out/figures/for-the-paper.svg"))
+    shutil.rmtree("runs/lote_gone")
+    assert dronelab("analyze runs") == 0
+    assert list(Path("out").glob("*/lote-gone-*")) == [edited]
+    assert copy.exists()
+
+
+def test_a_table_that_is_analysed_in_its_own_folder_stays():
+    Path("out").mkdir()
+    table = "lote,scenario,cell,seed,success,spl\nx,s,a,1,1,0.5\n"
+    Path("out/runs.csv").write_text(table)
+    assert dronelab("analyze out/runs.csv") == 0
+    assert Path("out/runs.csv").read_text() == table
+    assert rows_of(Path("out/cells.csv"))[0]["spl_mean"] == "0.5"
+
+
+def test_deriving_again_loses_no_edit(run):
+    derive_run(run)
+    run.file("csv").write_text("saved;by;a;spreadsheet")
+    run.summary.write_text(edited := run.summary.read_text() + " ")
+    run.file("jsonl").unlink()
+    assert dronelab("analyze runs") == 0
+    assert run.file("jsonl").exists()
+    assert run.file("csv").read_text() == "saved;by;a;spreadsheet"
+    assert [path.read_text() for path in run.path.glob(".replaced/*")] == [edited]
+
+
+@pytest.mark.parametrize("text", ["my notes", "my\nnotes"])
+def test_a_journal_does_not_cut_a_file_that_is_none(text):
+    Path("a.jsonl").write_text(text)
+    with pytest.raises(InputError, match=r"a\.jsonl: line 1"):
+        Journal(Path("a.jsonl"), str)
+    assert Path("a.jsonl").read_text() == text
