@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from rosbags.interfaces import Connection
+from rosbags.serde import SerdeError
 
 from drone_analysis.bag import Bag, DamagedRunError, open_writer, typestore_for
 from drone_core.ros import topics
@@ -37,7 +38,12 @@ def copy_bag(bag: Bag, target: Path, frames: bool, rewrite: Rewrite) -> None:
         for connection, stamp, data in bag.raw(connections):
             counts[connection.id] += 1
             if connection.id in copies:
-                writer.write(copies[connection.id], stamp, _message(connection, data, rewrite))
+                try:
+                    message = _message(connection, data, rewrite)
+                except SerdeError as error:
+                    cause = f"a message of {connection.topic} is damaged"
+                    raise DamagedRunError(f"{bag.folder.bag}: {cause}") from error
+                writer.write(copies[connection.id], stamp, message)
     for connection in connections:
         if counts[connection.id] != connection.msgcount:
             cause = f"{connection.topic} lacks messages that its index lists"
@@ -45,14 +51,15 @@ def copy_bag(bag: Bag, target: Path, frames: bool, rewrite: Rewrite) -> None:
 
 
 def _message(connection: Connection, data: bytes, rewrite: Rewrite) -> bytes:
+    """Always encoded anew: ROS leaves stale memory, such as bits of paths, in CDR's padding."""
     kind = connection.msgtype
-    if not kind.startswith(_WITH_TEXT):
-        return data
-    text = bytes(data).decode(errors="replace")
-    if rewrite(text) == text:  # far quicker than decoding it
-        return data
     store = typestore_for(kind, connection.msgdef.data)
-    return bytes(store.serialize_cdr(_rewritten(store.deserialize_cdr(data, kind), rewrite), kind))
+    message = store.deserialize_cdr(data, kind)
+    if kind.startswith(_WITH_TEXT):
+        text = bytes(data).decode(errors="replace")
+        if rewrite(text) != text:  # far quicker than visiting each field
+            message = _rewritten(message, rewrite)
+    return bytes(store.serialize_cdr(message, kind))
 
 
 def _rewritten(value: Any, rewrite: Rewrite) -> Any:

@@ -6,6 +6,7 @@ import re
 import subprocess
 import zipfile
 
+import analysis_runs
 import pytest
 from analysis_runs import DESIGN, rows_of, spec_of, write_run
 
@@ -93,6 +94,20 @@ def test_only_ours_is_packed_and_no_path_of_the_user(tmp_path, capsys):
     subprocess.run(["sha256sum", "--quiet", "-c", "SHA256SUMS"], cwd=opened, check=True)
     again = analyze(archive).report.with_name("analisis_lotes.md")
     assert again.read_text() == (opened / "analisis_lotes.md").read_text()
+
+
+def test_what_lies_in_a_messages_padding_is_not_published(tmp_path, monkeypatch):
+    def padded(message, serialize=analysis_runs.serialize_message):
+        data = serialize(message)
+        return re.sub(rb"(?s)(RUMBO\x00.{17}A\x00).{6}", rb"\1alice/", data)
+
+    monkeypatch.setattr(analysis_runs, "serialize_message", padded)
+    run = write_run(tmp_path / "results", spec_of())
+    _, opened = exported(tmp_path / "results", tmp_path / "out")
+    for folder, holds in ((run, True), (whole_runs(opened)[0], False)):
+        with Bag(folder) as bag:
+            messages = bag.raw(bag.reader.connections)
+            assert any(b"alice" in bytes(raw) for *_, raw in messages) == holds
 
 
 @pytest.mark.parametrize("options", [[], ["--frames"]])

@@ -11,7 +11,8 @@ from flights import dronelab, whole_runs
 from vlm_server import all_is_free, cells_reply, options_of, schema_of, serving
 
 from drone_analysis.bag import Bag
-from drone_core.errors import InfrastructureError
+from drone_core.errors import InfrastructureError, InputError
+from drone_core.outputs import RECORD
 from drone_core.settings import Settings
 from drone_lab.bench import examinee, revisit, samples
 from drone_lab.bench.stages import Bench, Sizes
@@ -209,3 +210,16 @@ def test_a_damaged_verdict_does_not_stop_a_lote(campaign, shared_out):
     (path,) = Path("runs/verdicts").iterdir()
     path.write_text(json.dumps(json.loads(path.read_text()) | {"strategic": {}}))
     assert "no readable bench verdict" in bench_note(control("Constant"), "citysim")
+
+
+def test_a_bench_replaces_its_reports_even_unrecorded_but_no_other_file(campaign, tmp_path):
+    bench = Bench(campaign, tmp_path, control("Random"), SMALL)
+    bench.run()
+    for record in tmp_path.rglob(RECORD):
+        record.unlink()
+    bench.run()
+    (report,) = tmp_path.glob("reports/*/*/report.md")
+    report.write_text("mine")
+    with pytest.raises(InputError, match=r"report\.md: it changed"):
+        bench.run()
+    assert report.read_text() == "mine"
