@@ -48,13 +48,16 @@ def _multiply(flown: Path, root: Path, copies: int) -> int:
     for lote in read_folders(flown).lotes:
         source = lote.runs[0].folder
         assert source and lote.declared
-        summary = read_summary(source)
+        summary, spec = read_summary(source), lote.runs[0].spec()
+        declared = lote.declared.seeds
+        seeds = [*declared, *range(10_000, 10_000 + (copies - 1) * len(declared))]
         for cell in lote.declared.cells:
-            for seed in range(copies * len(lote.declared.seeds)):
-                run = RunFolder(root / f"lote{lote.name}" / cell.replace(":", "/") / f"seed_{seed}")
+            for seed in seeds:
+                run = RunFolder(root / f"lote{lote.lote}" / cell.replace(":", "/") / f"seed_{seed}")
                 shutil.copytree(source.bag, run.bag, copy_function=os.link)
                 for suffix in ("csv", "jsonl", "summary_by_wp.csv", "distmin.ndjson"):
                     os.link(source.file(suffix), run.file(suffix))
+                run.spec.write_text(spec.model_copy(update={"seed": seed}).model_dump_json())
                 scattered = {key: summary[key] * noise.uniform(0.9, 1) for key in VARIED}
                 run.summary.write_text(
                     json.dumps(summary | scattered | {"cell": cell, "seed": seed})

@@ -23,6 +23,7 @@ from drone_core.run_spec import ATTEMPTS, RunFolder, RunSpec
 
 FAILURE = "failure.json"
 _DERIVED = ("csv", "jsonl", "summary_by_wp.csv", "distmin.ndjson")
+_SHARED = ("lote", "scenario", "factors", "arm", "seed", "code_version")  # by summary and spec
 _RUN_NAME, _ATTEMPT_NAME = re.compile(r"seed_\d+_\d{8}T\d{6}Z"), re.compile(r"seed_\d+_\d+")
 
 
@@ -114,6 +115,8 @@ def _read_runs(
             if isinstance(row, DamagedRunError):
                 raise row
             spec = _stored_spec(folder)
+            if any(getattr(spec, key) != row[key] for key in _SHARED):  # another run's copy
+                spec = _recorded_spec(folder)
         except DamagedRunError as error:
             left_out.append(LeftOut(name, str(error).removeprefix(f"{folder.path}{os.sep}")))
             lost += _lost(folder, {})
@@ -153,6 +156,10 @@ def _stored_spec(folder: RunFolder) -> RunSpec:
     """The copy beside the bag is read forty times as fast as the one in it."""
     with suppress(OSError, ValueError, RecursionError, InputError):
         return RunSpec.model_validate(json.loads(folder.spec.read_bytes()))
+    return _recorded_spec(folder)
+
+
+def _recorded_spec(folder: RunFolder) -> RunSpec:
     with Bag(folder) as bag:
         return bag.spec
 

@@ -82,7 +82,8 @@ class _Composer:
         for kind in Kind:
             if kind is Kind.SECONDARY:
                 yield study_tables.success_table(primary)
-            yield study_tables.comparisons_table(kind, by_kind.get(kind, []))
+            folded = bool(primary) and kind is not Kind.PRIMARY
+            yield study_tables.comparisons_table(kind, by_kind.get(kind, []), folded)
 
     def _cost(self) -> Iterator[Block]:
         reference = reference_cell(self.study.lotes[0])

@@ -16,8 +16,14 @@ MOST_NAMED = 6
 
 
 def source_of(sample: Sample) -> str:
-    return "Simulator: {simulator}. World: {world}. Depth model: {depth_model}.".format_map(
-        provenance(sample)
+    """What a table or figure must say for itself, since it may be printed apart from the report."""
+    source = "Simulator: {simulator}. World: {world}. Depth model: {depth_model}."
+    changes = [text.partition(" (instead of")[0] for text in sample.departures]
+    if len(changes) > 3:
+        changes[2:] = [f"{len(changes) - 2} more changes"]
+    flown = "Flown" if all(run["departures"] for run in sample.runs) else "Partly flown"
+    return source.format_map(provenance(sample)) + f" {flown} with {listed(changes)}." * bool(
+        changes
     )
 
 
@@ -25,9 +31,10 @@ def facts(study: Study) -> dict[str, str]:
     found = provenance(study)
     designs = dict.fromkeys(lote.design.digest for lote in study.lotes if lote.design)
     missing = sum(lote.unfilled for lote in study.parts)
-    counts = {"left out": len(study.left_out), "declared and missing": missing}
     stated = {
-        "Runs": "; ".join([str(len(study)), *(f"{n} {kind}" for kind, n in counts.items() if n)]),
+        "Runs": str(len(study)),
+        "Declared runs missing": str(missing or ""),
+        "Left out": str(len(study.left_out) or ""),
         "Simulator": found["simulator"],
         "World": found["world"],
         "Depth model": found["depth_model"],
@@ -137,7 +144,7 @@ def _finished(lote: LoteRuns) -> str:
         runs = [run for sample in samples for run in sample.runs]
         counts.append(f"{cell} {successes(Sample(runs, missing=sum(s.missing for s in samples)))}")
     conditions = len(lote.expected)
-    return f"Finished{f', in all {conditions} conditions' * (conditions > 1)}: {listed(counts)}."
+    return f"Finished{f' over {conditions} conditions' * (conditions > 1)}: {listed(counts)}."
 
 
 def _sentence(c: Comparison) -> str:

@@ -34,7 +34,7 @@ _TONES = {
 }
 
 
-def comparisons_table(kind: Kind, comparisons: list[Comparison]) -> Table:
+def comparisons_table(kind: Kind, comparisons: list[Comparison], folded: bool) -> Table:
     title, caption = _KINDS[kind]
     caption += " δ is a minus b on the metric itself, with its 95 % bootstrap interval."
     if any(c.test.method == "monte_carlo" for c in comparisons):
@@ -50,7 +50,7 @@ def comparisons_table(kind: Kind, comparisons: list[Comparison]) -> Table:
         for c in comparisons
     ]
     header = ["Lote", "a", "b", "Metric", "n", "Cliff's δ", "Size", "p", "Reading"]
-    return Table(f"comparisons-{kind}", title, header, rows, caption, kind is not Kind.PRIMARY)
+    return Table(f"comparisons-{kind}", title, header, rows, caption, folded)
 
 
 def success_table(comparisons: list[Comparison]) -> Table:

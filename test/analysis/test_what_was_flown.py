@@ -61,11 +61,13 @@ def departures(spec):
 
 def test_a_changed_setting_stands_everywhere_and_survives_a_round_trip(tmp_path):
     changes = {"flight.acceptance_m": 4, "run.attempts": 9, "vlm.model": "never asked"}
-    write_lote(tmp_path, settings=Settings().changed(changes))
+    runs = write_lote(tmp_path, settings=Settings().changed(changes))
+    runs[0].spec.write_text(spec_of(seed=5).model_dump_json())  # not its own, so the bag decides
     said = "flight.acceptance_m=4.0 (instead of 3.5)"
     analysis = analyze(tmp_path)
     assert said in analysis.report.read_text().partition("</dl>")[0]
     assert {row["departures"] for row in rows_of(tmp_path / "runs.csv")} == {said}
+    assert r"acceptance\_m=4.0" in (tmp_path / "tables/lote-t-cells.tex").read_text()
     again, _ = concluded(tmp_path / "runs.csv", DESIGN)
     for results in (analysis.results, again):
         assert f"Lote t is exploratory: flown with {said}" in terminal_text(results)
