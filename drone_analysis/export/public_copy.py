@@ -80,8 +80,6 @@ class PublicCopy:
         return renamed
 
     def _add_run(self, run: RunFolder, spec: RunSpec | None) -> None:
-        if not spec and not run.path.match("seed_*Z"):
-            return  # the user's, with a file or folder named like one of ours
         bag_copy = self._place(run.bag)
         try:
             if run.summary.exists():
@@ -95,9 +93,9 @@ class PublicCopy:
         else:
             for path in contents.derived_from(run):
                 self._add(path)
-        for path in contents.records_of(run):
-            self._add(path)
         if spec:
+            for path in contents.records_of(run):
+                self._add(path)
             self._add_what_it_used(run, spec)
 
     def _add_what_it_used(self, run: RunFolder, spec: RunSpec) -> None:
