@@ -1,6 +1,8 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <!-- UDP on 127.0.0.1 and nothing else: the LOCALHOST range alone still listens on every
-     interface, and shared memory would leave files in /dev/shm after a kill. -->
+     interface, and shared memory would leave files in /dev/shm after a kill.
+     One unknown tag voids the whole file, so it has only what Fast DDS 2 and 3 spell alike.
+     Watchers load it as it is; drone_core/ros/fast_dds.py fits it to a flight. -->
 <profiles xmlns="http://www.eprosima.com">
   <transport_descriptors>
     <transport_descriptor>
@@ -16,6 +18,10 @@
       <useBuiltinTransports>false</useBuiltinTransports>
       <userTransports><transport_id>loopback</transport_id></userTransports>
       <builtin>
+        <!-- A new run often meets a watcher only at its next announcement, by default in 3 s. -->
+        <discovery_config>
+          <leaseAnnouncement><sec>0</sec><nanosec>50000000</nanosec></leaseAnnouncement>
+        </discovery_config>
         <metatrafficUnicastLocatorList>
           <locator><udpv4><address>127.0.0.1</address></udpv4></locator>
         </metatrafficUnicastLocatorList>
@@ -23,10 +29,12 @@
           <locator><udpv4><address>127.0.0.1</address></udpv4></locator>
         </initialPeersList>
       </builtin>
+      <!-- WSL2's mirrored loopback loses datagrams over 1472 bytes. This limits what is sent. -->
+      <propertiesPolicy>
+        <properties>
+          <property><name>fastdds.max_message_size</name><value>1400</value></property>
+        </properties>
+      </propertiesPolicy>
     </rtps>
   </participant>
-  <!-- In lock-step nothing follows a dropped datagram, so its loss must be noticed soon. -->
-  <data_writer profile_name="prompt" is_default_profile="true">
-    <times><heartbeat_period><sec>0</sec><nanosec>50000000</nanosec></heartbeat_period></times>
-  </data_writer>
 </profiles>

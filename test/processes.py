@@ -2,11 +2,16 @@
 
 import contextlib
 import os
+import shutil
+import signal
 import subprocess
 import sys
 import uuid
+from functools import cache
+from pathlib import Path
 
 import psutil
+import pytest
 from flights import command, wait_for
 
 
@@ -33,6 +38,11 @@ class Family:
                     found.append(process)
         return found
 
+    def signal(self, number):
+        for process in self.members():
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.send_signal(number)
+
     def finish(self):
         """The exit code, once every member has gone."""
         code = self.head.wait(240)
@@ -43,9 +53,7 @@ class Family:
         return self
 
     def __exit__(self, *_):
-        for process in self.members():
-            with contextlib.suppress(psutil.NoSuchProcess):
-                process.kill()
+        self.signal(signal.SIGKILL)
         self.head.wait()
 
 
@@ -57,3 +65,52 @@ def dask(role, log, *words, **popen):
     module = f"distributed.cli.dask_{role}"
     local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     return Family([sys.executable, "-m", module, *local, *map(str, words)], log, **popen)
+
+
+@cache
+def _may_make_hosts():
+    tools = all(map(shutil.which, ("unshare", "nsenter", "ip", "ss")))
+    return tools and subprocess.run(["unshare", "--net", "true"], check=False).returncode == 0
+
+
+class Host:
+    """A network namespace, with loopback and a card whose cable leads nowhere."""
+
+    def __init__(self, *tools):
+        if not _may_make_hosts() or not all(map(shutil.which, tools)):
+            pytest.skip(f"needs root, and {', '.join(('iproute2', *tools))}")
+        set_up = """
+            [ ! -d /proc/sys/net/ipv6 ] || echo 1 > /proc/sys/net/ipv6/conf/default/disable_ipv6
+            ip link add card type veth peer name cable
+            ip address add 10.0.0.1/24 dev card
+            for link in lo card cable; do ip link set $link up; done
+            echo ready; exec cat"""
+        words = ["unshare", "--net", "sh", "-ec", set_up]
+        self._holder = subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        assert self._holder.stdout.readline() == b"ready\n"
+        self.enter = ["nsenter", f"--net=/proc/{self._holder.pid}/ns/net"]
+
+    def run(self, *words, env=None, **more):
+        words, env = [*self.enter, *map(str, words)], {**os.environ, **(env or {})}
+        return subprocess.run(words, env=env, capture_output=True, text=True, timeout=120, **more)
+
+    def lose_large_datagrams(self):
+        """As WSL2's mirrored loopback does: silently, and from 1473 bytes of payload."""
+        chain = "chain input { type filter hook input priority 0; udp length > 1480 drop; }"
+        self.run("nft", "-f", "-", input=f"table inet wsl {{\n{chain}\n}}\n", check=True)
+
+    def addresses(self):
+        """Those that any socket is bound to."""
+        sockets = self.run("ss", "-Htuan", check=True).stdout.splitlines()
+        return {line.split()[4].rpartition(":")[0] for line in sockets}
+
+    def packets_sent(self):
+        """Through the card."""
+        rows = map(str.split, Path(f"/proc/{self._holder.pid}/net/dev").read_text().splitlines())
+        return next(int(row[10]) for row in rows if row[0] == "card:")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._holder.communicate()

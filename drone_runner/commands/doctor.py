@@ -44,7 +44,7 @@ def _findings(settings: "Settings", named: set[str]) -> Iterator[Finding]:
     from drone_runner.doctor.models import check_source, check_vlm
     from drone_runner.doctor.ros import check_ros
 
-    yield check_ros()
+    yield from check_ros()
     if settings.run.sim == "airsim":
         from drone_runner.doctor.simulator import check_airsim
 

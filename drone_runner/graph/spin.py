@@ -10,7 +10,7 @@ from rclpy.experimental import EventsExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from drone_core.ros.node import FlightNode
-from drone_core.ros.transport import configure_transport
+from drone_core.ros.transport import configure_transport, open_transport, user_domain
 from drone_runner.exits import exit_code_of
 from drone_runner.graph.description import Graph
 
@@ -30,6 +30,7 @@ def start_ros(domain: int | None, ros_arguments: list[str] | None = None) -> Non
     rclpy.init(
         args=ros_arguments or [], domain_id=domain, signal_handler_options=SignalHandlerOptions.NO
     )
+    open_transport(real_time=domain in (None, user_domain()))  # a batch has domains of its own
 
 
 def spin(graph: Graph, watch: Callable[[list[FlightNode]], None] = lambda nodes: None) -> None:

@@ -67,7 +67,7 @@ def test_the_defaults_pass_without_any_server():
     done = doctor()
     assert done.returncode == 0, done.stdout + done.stderr
     assert [line.split()[1] for line in done.stdout.splitlines() if line[0] != " "] == [
-        "ROS",
+        *["ROS"] * 3,
         "model",
     ]
 

@@ -1,0 +1,169 @@
+"""What ROS binds and sends, under Kilted and Jazzy. Whatever might leak runs in a `Host`."""
+
+import contextlib
+import ctypes.util
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from flights import command, lote_words, track, wait_for, whole_runs, write_experiment
+from processes import Family, Host
+
+from drone_core.errors import InputError
+from drone_core.paths import data_folder
+from drone_core.ros import fast_dds, transport
+
+PROGRAMS = str(Path(__file__).parents[1] / "ros_programs.py")
+PROFILE = transport.profile_path().read_text()
+JAZZY = Path(sys.prefix, "jazzy", "bin", "python")
+STOCK_BUFFER = 212_992
+WIDE_PROFILE = """<profiles><participant profile_name="mine" is_default_profile="true">
+  <rtps><useBuiltinTransports>true</useBuiltinTransports></rtps></participant></profiles>"""
+
+
+def python_of(distribution):
+    if distribution == "kilted":
+        return [sys.executable]
+    if not JAZZY.exists():
+        pytest.skip("needs Jazzy's wheels in .venv/jazzy, as .ci/run installs them")
+    ours = ("LD_LIBRARY_PATH", "_ROS_WHEELS_BOOTSTRAP_COMPLETE", "AMENT_PREFIX_PATH")
+    return ["env", *(f"--unset={name}" for name in ours), f"PYTHONPATH={data_folder()}", str(JAZZY)]
+
+
+@pytest.fixture(params=["kilted", "jazzy"])
+def python(request):
+    return python_of(request.param)
+
+
+@pytest.fixture
+def host():
+    with Host() as host:
+        yield host
+
+
+@contextlib.contextmanager
+def watcher(enter, python, printed, folder):
+    """Pastes the printed line into a shell that holds nothing of ours."""
+    export = re.search(r"To watch: (.*)", printed)[1]
+    clean = ["env", "-i", f"PATH={os.environ['PATH']}", f"HOME={folder}"]
+    words = [*enter, *clean, "sh", "-c", f'{export}\nexec "$@"', "-", *python, PROGRAMS, "watch"]
+    log = folder / "watcher.log"
+    with log.open("w") as file, subprocess.Popen(words, stdin=subprocess.PIPE, stdout=file):
+        wait_for(lambda: "watching" in log.read_text(), seconds=30)
+        yield lambda: [float(age) for age in re.findall(r"frame aged (.+)", log.read_text())]
+
+
+def test_nothing_that_a_shell_or_a_folder_holds_widens_the_range(host, python, tmp_path):
+    for name in ("mine.xml", "DEFAULT_FASTDDS_PROFILES.xml", "DEFAULT_FASTRTPS_PROFILES.xml"):
+        (tmp_path / name).write_text(WIDE_PROFILE)
+    overrides = {"FASTDDS_BUILTIN_TRANSPORTS": "DEFAULT", "ROS_DISCOVERY_SERVER": "10.0.0.2"}
+    (tmp_path / "environment.json").write_text(json.dumps(overrides))
+    shell = {
+        **overrides,
+        **dict.fromkeys(transport.PROFILE_VARIABLES, "mine.xml"),
+        "FASTDDS_ENVIRONMENT_FILE": "environment.json",
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET",
+        "ROS_STATIC_PEERS": "10.0.0.2",
+        "ROS_LOCALHOST_ONLY": "1",
+        "ROS2_EASY_MODE": "10.0.0.2",
+        "ROS_DISTRO": "humble",
+    }
+    done = host.run(*python, PROGRAMS, "start", env=shell, cwd=tmp_path)
+    assert (done.stdout, done.stderr) == ('["127.0.0.1"]\n', "")
+    assert host.packets_sent() == 0
+
+
+@pytest.mark.parametrize("text", [PROFILE.replace("initialPeersList", "peers"), None])
+def test_a_rejected_or_missing_profile_stops_ros_before_it_sends(host, python, tmp_path, text):
+    if text:
+        (tmp_path / "profile.xml").write_text(text)
+    done = host.run(*python, PROGRAMS, "start", tmp_path / "profile.xml")
+    assert done.returncode == 1 and re.search(r"refused: .*profile\.xml", done.stderr)
+    assert host.packets_sent() == 0
+
+
+def test_doctor_and_flights_fail_on_an_address_beyond_loopback(host, tmp_path):
+    wide = tmp_path / "profile.xml"
+    wide.write_text(re.sub("<interfaceWhiteList>.*", "", PROFILE))
+    patched = (
+        "import pathlib, sys; from drone_core.ros import transport;"
+        f"transport.profile_path = lambda: pathlib.Path('{wide}');"
+    )
+    doctor = patched + "from drone_runner.cli import main; sys.exit(main())"
+    done = host.run(sys.executable, "-c", doctor, "doctor")
+    assert done.returncode == 1 and re.search(r"FAIL +ROS 2 +ROS bound 0\.0\.0\.0:", done.stdout)
+    flight = patched + "from drone_runner.graph.spin import start_ros; start_ros(9)"
+    assert "beyond loopback" in host.run(sys.executable, "-c", flight).stderr
+
+
+def test_the_user_may_ask_for_the_network(host):
+    unconfined = [f"--unset={n}" for n in (*transport.CONFINING, *transport.PROFILE_VARIABLES)]
+    asked = [f"{transport.NETWORK_VARIABLE}=1", sys.executable]
+    done = host.run("env", *unconfined, *asked, PROGRAMS, "start")
+    assert "0.0.0.0" in json.loads(done.stdout) and host.packets_sent() > 0
+
+
+@pytest.mark.parametrize("middleware", ["rmw_cyclonedds_cpp", "rmw_zenoh_cpp"])
+def test_another_middleware_is_refused(monkeypatch, middleware):
+    monkeypatch.setattr(transport, "get_rmw_implementation_identifier", lambda: middleware)
+    for first_step in (transport.configure_transport, lambda: transport.watch_hint([1])):
+        with pytest.raises(InputError, match=f"{middleware} cannot.*rmw_fastrtps_cpp"):
+            first_step()
+
+
+@pytest.mark.skipif(not ctypes.util.find_library("fastrtps"), reason="needs Debian's Fast DDS 2")
+def test_the_profile_loads_in_debians_fast_dds_2():
+    load = (
+        "import ctypes, ctypes.util, sys; text = sys.stdin.buffer.read();"
+        "library = ctypes.CDLL(ctypes.util.find_library('fastrtps'));"
+        "load = library._ZN8eprosima8fastrtps9xmlparser17XMLProfileManager13loadXMLStringEPKcm;"
+        "sys.exit(load(text, ctypes.c_size_t(len(text))) != 1)"
+    )
+
+    def loads(text):
+        return subprocess.run([sys.executable, "-c", load], input=text.encode()).returncode == 0
+
+    def fitted(dialect):
+        return fast_dds.fit(PROFILE, dialect, fast_dds.measure_loopback(), real_time=False)
+
+    assert loads(PROFILE) and loads(fitted(fast_dds.FAST_DDS_2))
+    assert not loads(fitted(fast_dds.FAST_DDS_3))
+
+
+@pytest.mark.parametrize("loses_large", [False, True])
+def test_a_best_effort_watcher_gets_a_lotes_large_frames(tmp_path, loses_large):
+    """With large datagrams lost, the nodes also have a process each, and the watcher Jazzy."""
+    size = {"embedded.camera_width": 1080, "embedded.camera_height": 720}
+    how = [] if fast_dds.measure_loopback().roomy else ["--realtime"]
+    # At full speed, several cycles may pass before a run and its watcher have met.
+    metres = 10 if how or loses_large else 120
+    experiment = write_experiment(tmp_path, [(-metres, 0, -6)], settings=size)
+    python = python_of("jazzy" if loses_large else "kilted")
+    with Host("nft") if loses_large else contextlib.nullcontext() as host:
+        if host:
+            host.lose_large_datagrams()
+            how.append("--separate")
+        enter = host.enter if host else []
+        words = [*enter, *command(*lote_words(experiment, tmp_path / "out", *how))]
+        with Family(words, tmp_path / "log") as lote:
+            printed = wait_for(lambda: re.search(r"To watch.*\n", lote.log.read_text()))[0]
+            lote.signal(signal.SIGSTOP)  # the hop is over before a viewer has started
+            with watcher(enter, python, printed, tmp_path) as frames:
+                lote.signal(signal.SIGCONT)
+                assert lote.finish() == 0, lote.log.read_text()
+    assert len(frames()) >= 0.95 * len(track(*whole_runs(tmp_path / "out"))) > 30
+
+
+def test_frames_in_real_time_are_paced_to_fit_a_stock_kernels_buffer(host, python, tmp_path):
+    small = tmp_path / "profile.xml"
+    small.write_text(PROFILE.replace(str(fast_dds.ROOMY_BUFFER), str(STOCK_BUFFER)))
+    printed = transport.watch_hint([0]).replace(str(transport.profile_path()), str(small))
+    idle_machine = [*host.enter, "nice", "-n", "-20"]
+    with watcher(idle_machine, python, printed, tmp_path) as ages:
+        host.run(*python, PROGRAMS, "film", 6, small, STOCK_BUFFER, check=True)
+    assert len(ages()) >= 4 and min(ages()) > 0.06  # 18 bursts, 4 ms apart
