@@ -30,7 +30,6 @@ def measure(scratch: Path) -> Iterator[Figure]:
     from drone_runner.campaign.batch import Choices
     from drone_runner.campaign.selection import single_flight
     from drone_runner.graph import domains
-    from drone_runner.graph.description import lay_out
     from drone_runner.graph.spin import spin, start_ros
     from drone_runner.graph.warm_up import warm_up
 
@@ -48,7 +47,7 @@ def measure(scratch: Path) -> Iterator[Figure]:
     warm_up()
     batch = single_flight("townsim_calib_cruce_frontal", "slm", 1000, Choices())
     run = RunFolder(scratch / "run")
-    graph = lay_out(single.prepare(batch, scratch, allow_dirty=True).spec, run)
+    graph = single.prepare(batch, scratch, allow_dirty=True).lay_out(run)
     with ExitStack() as stack:
         for name, target in PARTS.items():
             stack.enter_context(patch(target, timed(name, pkgutil.resolve_name(target))))

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from drone_agents.contract import Observation, Output
 from drone_agents.markers import Markers
 from drone_agents.pilot import Pilot
-from drone_agents.registry import resolve_cell
+from drone_agents.registry import parse_cell
 from drone_agents.slow_link import SlowLink
 from drone_core.field import ObstacleField
 from drone_core.judgment import Judgment
@@ -28,9 +28,9 @@ class AgentNode(FlightNode):
     }
 
     def set_up(self) -> None:
-        mission, cell = load_mission(self.options["mission"]), resolve_cell(self.options["cell"])
+        mission, cell = load_mission(self.options["mission"]), parse_cell(self.options["cell"])
         self._pilot = Pilot(mission, self.settings, cell)
-        self._link = SlowLink(self.settings, cell.strategy, self.options["noise_key"])
+        self._link = SlowLink(self.settings, self._pilot.strategy, self.options["noise_key"])
         self._markers = Markers(mission)
         self._waiting: tuple[Observation, float] | None = None
         self._command = message_class(topics.COMMAND.type)()
@@ -41,6 +41,9 @@ class AgentNode(FlightNode):
         inputs = [topics.CAMERA_INFO, topics.STATUS, topics.ODOMETRY, topics.IMU, topics.FIELD]
         self.each_cycle(self._observe, *inputs, *[topics.FRAME] * self._pilot.needs_frames)
         self.listen(topics.JUDGMENT, self._on_judgment)
+
+    def close(self) -> None:
+        self._pilot.close()
 
     def _observe(self, *messages: bytes) -> None:
         kinds = (topics.STATUS, topics.ODOMETRY, topics.IMU, topics.FIELD, topics.FRAME)

@@ -1,54 +1,83 @@
-"""What an arm may do besides choosing an action: set a sub-goal, ask the slow loop, log events."""
+"""What an arm may do besides choosing an action: set a sub-goal, ask the slow loop, log events.
 
-from collections.abc import Sequence
-from dataclasses import replace
+These classes hold no state. Each call goes to the pilot's Controls, which for an arm of the user's
+are in another process.
+"""
+
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from drone_agents.sectors import angles, body_offset
-from drone_agents.stall import StallDetector
-from drone_agents.tracker import Tracker
 from drone_core.decision import Event, EventKind
-from drone_core.geometry import Array, Pose, level_distance
-from drone_core.judgment import Query, QueryKind
+from drone_core.geometry import Array
+from drone_core.judgment import QueryKind
 from drone_core.mission import Mission
+from drone_core.own.blame import plain_text
 from drone_core.settings import Settings
 from drone_core.vehicle_records import Telemetry
 
-
-def query_towards(goal: Array, label: str, pose: Pose, stamp_ns: int) -> Query:
-    """The strategic question about one frame, not yet numbered."""
-    azimuth, elevation = angles(body_offset(pose, goal))
-    return Query(
-        stamp_ns=stamp_ns,
-        id=0,
-        kind=QueryKind.STRATEGIC,
-        frame_stamps_ns=(stamp_ns,),
-        goal_label=label,
-        goal_distance_m=level_distance(pose.position, goal),
-        goal_azimuth_deg=azimuth,
-        goal_elevation_deg=elevation,
-        altitude_m=pose.altitude,
-    )
+Call = Callable[..., Any]  # takes the name of a method of Controls, and its arguments
 
 
+@dataclass(frozen=True, eq=False)
+class Course:
+    """Where the mission stands, with this cycle's calls taken into account."""
+
+    leg: int  # changes whenever the target does
+    start: Array  # of that leg
+    target: Array  # the sub-goal if there is one, else the waypoint
+    has_subgoal: bool
+    subgoal_range_m: float  # how far out the built-in arms set one
+    highest_m: float  # the altitude that ceilings leave, whether declared or found
+    highest_detour_m: float  # the altitude that no built-in arm climbs past of its own accord
+
+
+@dataclass(frozen=True)
+class TrackerCalls:
+    _call: Call
+
+    @property
+    def course(self) -> Course:
+        return self._call("course")
+
+    def set_subgoal(self, point: Array | Sequence[float]) -> None:
+        self._call("set_subgoal", np.array(point, float))
+
+    def drop_subgoal(self) -> None:
+        self._call("drop_subgoal")
+
+
+@dataclass(frozen=True)
+class StallCalls:
+    _call: Call
+
+    def clear(self) -> None:
+        self._call("clear_stall")
+
+
+@dataclass(frozen=True)
 class Cockpit:
-    def __init__(self, mission: Mission, settings: Settings, strategy: str) -> None:
-        self.mission = mission
-        self.settings = settings
-        self.strategy = strategy
-        self.tracker = Tracker(mission, settings)
-        self.stall_detector = StallDetector(settings)
-        self._events: list[Event] = []
-        self._query: Query | None = None
-        self._queries = 0
+    mission: Mission
+    settings: Settings
+    strategy: str
+    _call: Call
+
+    @property
+    def tracker(self) -> TrackerCalls:
+        return TrackerCalls(self._call)
+
+    @property
+    def stall_detector(self) -> StallCalls:
+        return StallCalls(self._call)
 
     def report(self, event: Event) -> None:
         if not isinstance(event, Event) or not isinstance(event.kind, EventKind):
             raise TypeError(f"report takes an Event with an EventKind, not {event!r}")
-        if np.shape(event.point) != (3,):
-            raise ValueError(f"the point of an Event is three numbers, not {event.point!r}")
-        self._events.append(event)
+        query_id, point = operator.index(event.query_id), np.array(event.point, float)
+        self._call("report", Event(event.kind, plain_text(event.label), query_id, point))
 
     def ask(
         self,
@@ -56,21 +85,6 @@ class Cockpit:
         kind: QueryKind = QueryKind.STRATEGIC,
         frame_stamps_ns: Sequence[int] = (),
     ) -> int:
-        """Sends frames to the slow loop, by default this cycle's. Returns the query's id."""
-        if self._query:
-            raise RuntimeError("an arm may ask only once in a cycle")
-        self._queries += 1
-        stamp_ns, tracker = telemetry.stamp_ns, self.tracker
-        self._query = replace(
-            query_towards(tracker.waypoint, tracker.label, telemetry.pose, stamp_ns),
-            id=self._queries,
-            kind=QueryKind(kind),
-            frame_stamps_ns=tuple(frame_stamps_ns) or (stamp_ns,),
-        )
-        return self._queries
-
-    def collect(self) -> tuple[tuple[Event, ...], Query | None]:
-        """For the pilot: what was reported and asked in this cycle."""
-        collected = tuple(self._events), self._query
-        self._events, self._query = [], None
-        return collected
+        """Sends frames to the slow loop, by default the telemetry's. Returns the query's id."""
+        stamps = tuple(map(operator.index, frame_stamps_ns)) or (int(telemetry.stamp_ns),)
+        return self._call("ask", QueryKind(kind), stamps)

@@ -35,7 +35,9 @@ class Escape:
             heading = bearing_degrees(now.pose.position, now.guidance.waypoint) + 90.0 * side
             seconds += 180 / self._cockpit.settings.flight.yaw_rate
             tracker = self._cockpit.tracker
-            tracker.set_subgoal(now.pose.position + tracker.subgoal_range_m * towards(heading))
+            tracker.set_subgoal(
+                now.pose.position + tracker.course.subgoal_range_m * towards(heading)
+            )
         self._choice = Choice(action, Route.ESCAPE, action.name, heading)
         self._until_s = now.time_s + seconds
 

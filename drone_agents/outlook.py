@@ -87,7 +87,11 @@ class Outlook:
         """Whether the vehicle may go a layer up or down from where it is."""
         altitude = self.now.pose.altitude + layer * LAYER_M
         space_m = self.room.above_m if layer == UP else self.room.below_m
-        within = altitude <= self._tracker.highest_detour_m if layer == UP else altitude >= LOWEST_M
+        within = (
+            altitude <= self._tracker.course.highest_detour_m
+            if layer == UP
+            else altitude >= LOWEST_M
+        )
         return within and space_m > LAYER_M + self._standoff_m / 2
 
     def better_layer(self) -> int:

@@ -2,71 +2,82 @@
 
 import contextlib
 import math
-import traceback
-from functools import cached_property
-from types import UnionType
+from collections.abc import Iterator
+from pathlib import Path
 
 from drone_agents.actions import action_to_command
 from drone_agents.ceiling import CeilingDetector
-from drone_agents.cockpit import Cockpit
-from drone_agents.contract import Arm, Choice, Observation, Output, Situation
+from drone_agents.contract import Choice, Observation, Output, Situation
+from drone_agents.controls import Controls
 from drone_agents.governor import Governor
 from drone_agents.guidance import Guide
 from drone_agents.motor import Motor
-from drone_agents.registry import arm_class
-from drone_agents.stall import Stall
-from drone_core.decision import Action, Decision, Event, EventKind, Route
+from drone_agents.registry import seat_for, with_strategy
+from drone_agents.stall import Stall, StallDetector
+from drone_agents.tracker import Tracker
+from drone_core.decision import Action, Decision, Route
 from drone_core.design import Cell
+from drone_core.errors import DronelabError
 from drone_core.field import FieldSource
-from drone_core.judgment import Judgment
+from drone_core.judgment import Judgment, JudgmentStatus
 from drone_core.mission import Mission
+from drone_core.own import blame
+from drone_core.own.guest import GuestError
 from drone_core.settings import Settings
 from drone_core.surroundings import Surroundings
 from drone_core.vehicle_records import Command
 
 HOVER = Choice(Action.BRAKE)
 DEGRADED = Choice(Action.BRAKE, Route.DEGRADED)
+TAKE_OFF = Choice(state="TAKEOFF")
 OPEN_AIR = Surroundings()
-CHOICE_TYPES: dict[str, type | UnionType] = {
-    "action": Action,
-    "route": Route,
-    "command": Command | None,
-    "room": Surroundings | None,
-}
 
 
 class Pilot:
     def __init__(self, mission: Mission, settings: Settings, cell: Cell) -> None:
         self._settings = settings
-        self._arm_class = arm_class(cell.arm)
-        self.needs_frames = self._arm_class.needs_frames
-        self._cockpit = Cockpit(mission, settings, cell.strategy)
-        self._tracker = self._cockpit.tracker
+        self._tracker, self._stalls = Tracker(mission, settings), StallDetector(settings)
+        self._controls = Controls(self._tracker, self._stalls)
         self._guide = Guide(self._tracker, settings)
         self._ceiling = CeilingDetector(settings)
         self._governor = Governor(settings)
         self._motor = Motor(settings, self._tracker.highest_m)
         self._wanted = self._executed = Command()
         self._unread: tuple[Judgment, ...] = ()
-        with contextlib.suppress(Exception, SystemExit):
-            _ = self._arm  # now, since an arm that loads a model would stall a cycle
-
-    @cached_property
-    def _arm(self) -> Arm:
-        """If building fails, the first cycle tries again, and the failure counts against it."""
-        return self._arm_class(self._cockpit)
+        self._seat = seat_for(cell.arm, self._controls.call, settings.run)
+        self.needs_frames, self.strategy, self._error = False, cell.strategy, ""
+        with self._blaming_the_arm():  # built now, since loading a model would stall a cycle
+            self.needs_frames, strategies = self._seat.traits()
+            self.strategy = with_strategy(cell, strategies).strategy
+            self._seat.board(mission, settings, self.strategy)
 
     def step(self, observation: Observation) -> Output:
         self._unread += observation.judgments
         if not observation.telemetry.valid or observation.field.source is FieldSource.DEGRADED:
             return self._hover_degraded(observation)
         now = self._situation(observation)
-        error = ""
+        for lost in (j for j in now.judgments if j.status is JudgmentStatus.SOURCE_LOST):
+            self._error = lost.raw
+        if not self._error:
+            with self._blaming_the_arm():
+                choice = self._choose(now)
+                return self._output(now, choice, self._drive(choice, now), now.stall)
+        self._wanted = self._executed = Command()
+        return self._output(now, HOVER, math.nan, now.stall)
+
+    def close(self) -> None:
+        self._seat.close()
+
+    @contextlib.contextmanager
+    def _blaming_the_arm(self) -> Iterator[None]:
         try:
-            choice = self._choose(now)
-        except (Exception, SystemExit):  # it may be the user's code, so anything may be raised
-            choice, error = HOVER, traceback.format_exc()
-        return self._output(now, choice, self._drive(choice, now), now.stall, error)
+            yield
+        except GuestError as error:
+            self._error = str(error)
+        except DronelabError:
+            raise
+        except Exception as error:
+            self._error = blame.of_exception(error, Path(__file__).parent)
 
     def _hover_degraded(self, observation: Observation) -> Output:
         telemetry, field = observation.telemetry, observation.field
@@ -79,8 +90,7 @@ class Pilot:
     def _situation(self, observation: Observation) -> Situation:
         telemetry, field, tracker = observation.telemetry, observation.field, self._tracker
         position = telemetry.pose.position
-        if (reached := tracker.advance(position)) is not None:
-            self._cockpit.report(Event(EventKind.WAYPOINT, reached))
+        self._controls.open_cycle(telemetry, reached=tracker.advance(position))
         above_m = field.surroundings.above_m
         ceiling_z = self._ceiling.update(position, self._wanted, self._executed, above_m)
         if ceiling_z is not None:
@@ -94,7 +104,7 @@ class Pilot:
             judgments,
             observation.frame,
             guidance=self._guide.steer(telemetry),
-            stall=self._cockpit.stall_detector.update(telemetry, field, self._executed, tracker),
+            stall=self._stalls.update(telemetry, field, self._executed, tracker),
         )
 
     def _choose(self, now: Situation) -> Choice:
@@ -102,8 +112,7 @@ class Pilot:
             return HOVER
         if not self._settings.flight.avoidance:
             return Choice(room=OPEN_AIR)
-        self._arm.observe(now)
-        return Choice(state="TAKEOFF") if self._tracker.takeoff else _checked(self._arm.decide(now))
+        return self._seat.choose(now, self._tracker.takeoff) or TAKE_OFF
 
     def _drive(self, choice: Choice, now: Situation) -> float:
         """Works out the command, and returns the speed cap that held it back, or NaN."""
@@ -117,13 +126,13 @@ class Pilot:
         self._wanted = choice.command or action_to_command(choice, now, self._settings)
         room = choice.room or now.field.surroundings
         self._executed, cap = self._motor.drive(self._wanted, now.telemetry, room, cap)
+        if not all(map(math.isfinite, vars(self._executed).values())):
+            raise ValueError("the command or the room of a Choice gave no finite velocity")
         return cap
 
-    def _output(
-        self, observation: Observation, choice: Choice, cap: float, stall: Stall, error: str = ""
-    ) -> Output:
+    def _output(self, observation: Observation, choice: Choice, cap: float, stall: Stall) -> Output:
         tracker, telemetry = self._tracker, observation.telemetry
-        events, query = self._cockpit.collect()
+        events, query = self._controls.collect()
         decision = Decision(
             stamp_ns=telemetry.stamp_ns,
             cycle=observation.cycle,
@@ -144,20 +153,6 @@ class Pilot:
             blind_wall=stall.blind_wall,
             events=events,
             completed=tracker.completed,
-            error=error,
+            error=self._error,
         )
         return Output(self._executed, decision, query)
-
-
-def _checked(choice: object) -> Choice:
-    """A faulty choice must fail here, as the arm's error, and not later as ours."""
-    if not isinstance(choice, Choice):
-        raise TypeError(f"decide must return a Choice, not {type(choice).__name__}")
-    for name, kind in CHOICE_TYPES.items():
-        if not isinstance(value := getattr(choice, name), kind):
-            raise TypeError(f"Choice.{name} cannot be {value!r}")
-    numbers = {"heading_deg": choice.heading_deg or 0.0, **vars(choice.command or Command())}
-    for name, number in numbers.items():
-        if not math.isfinite(number):
-            raise ValueError(f"the {name} of a Choice must be finite, not {number}")
-    return choice

@@ -10,7 +10,6 @@ from drone_agents.escape import Escape
 from drone_agents.outlook import LEFT, RIGHT, Outlook
 from drone_agents.scan import Scan, ScanMemory, Way, passable_headings
 from drone_agents.sectors import angles, towards
-from drone_agents.tracker import Leg
 from drone_core.decision import Action, Event, EventKind
 from drone_core.geometry import Array, Pose, bearing_degrees, level_distance, wrap_degrees
 from drone_core.judgment import Judgment
@@ -25,9 +24,9 @@ class Recovery:
     def __init__(self, cockpit: Cockpit, escapes: Sequence[Action], detour: Detour) -> None:
         self._cockpit, self._detour = cockpit, detour
         self._escape = Escape(cockpit, escapes, detour)
-        self._memory = ScanMemory(same_place_m=cockpit.tracker.subgoal_range_m / 2)
+        self._memory = ScanMemory(same_place_m=cockpit.tracker.course.subgoal_range_m / 2)
         self._scan: Scan | None = None
-        self._way_out: Leg | None = None
+        self._way_out: int | None = None  # the leg
         self._refused_at = -1  # the waypoint's index
         self._was_open = False  # the way to the waypoint, ever since the way out was set
         self._failed_deg = 0.0
@@ -37,7 +36,7 @@ class Recovery:
     @property
     def leading_out(self) -> bool:
         """Whether the target is a sub-goal that it set."""
-        return self._cockpit.tracker.leg is self._way_out
+        return self._cockpit.tracker.course.leg == self._way_out
 
     def step(self, outlook: Outlook) -> Choice | None:
         """Its choice while it deals with a deadlock, else None."""
@@ -55,7 +54,8 @@ class Recovery:
         if not choice:
             self._busy = self._declared = False
             self._was_open = self._detour.way_is_open(outlook)
-            self._way_out = self._cockpit.tracker.leg if self._cockpit.tracker.has_subgoal else None
+            course = self._cockpit.tracker.course
+            self._way_out = course.leg if course.has_subgoal else None
             return Choice(Action.BRAKE, state="RECOVERED")  # guidance still aims at the old target
         return choice
 
@@ -89,7 +89,7 @@ class Recovery:
         now, tracker = outlook.now, self._cockpit.tracker
         self._cockpit.report(Event(EventKind.DEADLOCK, now.stall.deadlock))
         self._busy = self._declared = True
-        self._failed_deg = bearing_degrees(now.pose.position, tracker.target)
+        self._failed_deg = bearing_degrees(now.pose.position, tracker.course.target)
         tracker.drop_subgoal()
         if self._cockpit.strategy == "blind":
             self._escape.start(outlook)
@@ -144,7 +144,7 @@ class Recovery:
         """Level, unless the waypoint lies steeply above or below, as under a canopy."""
         elevation = angles(now.guidance.waypoint - now.pose.position)[1]
         slant = math.copysign(SLANT_DEG, elevation) if abs(elevation) > STEEP_DEG else 0.0
-        return now.pose.position + self._cockpit.tracker.subgoal_range_m * towards(
+        return now.pose.position + self._cockpit.tracker.course.subgoal_range_m * towards(
             heading_deg, slant
         )
 

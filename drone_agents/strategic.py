@@ -12,7 +12,6 @@ from drone_agents.cockpit import Cockpit
 from drone_agents.contract import Situation
 from drone_agents.lookout import GRID, Lookout, Sighting, blank_ahead, blank_cells
 from drone_agents.sectors import CELLS, angles, body_offset, cell_of, cell_ray, towards
-from drone_agents.tracker import Leg
 from drone_core.camera import Camera
 from drone_core.decision import Event, EventKind, nowhere
 from drone_core.geometry import Array, clip, level_distance, wrap_degrees
@@ -48,7 +47,7 @@ class StrategicLayer:
         self._gives_depth = not slow  # until an answer shows otherwise
         self._asked_s = -math.inf
         self._pending: Anchor | None = None
-        self._skirting: Leg | None = None
+        self._skirting: int | None = None  # the leg
 
     def hurry(self) -> None:
         """Waives the period for the next question."""
@@ -60,7 +59,7 @@ class StrategicLayer:
 
     def stop_skirting(self) -> None:
         """Gives up a sub-goal that was set with the goal out of view."""
-        if self._cockpit.tracker.leg is self._skirting:
+        if self._cockpit.tracker.course.leg == self._skirting:
             self._cockpit.tracker.drop_subgoal()
 
     def read(self, now: Situation) -> None:
@@ -103,14 +102,14 @@ class StrategicLayer:
             self._follow(view, anchor, now)
 
     def _follow(self, view: ViewJudgment, anchor: Anchor, now: Situation) -> None:
-        tracker = self._cockpit.tracker
-        offset = body_offset(anchor.pose, tracker.waypoint)
+        tracker, waypoint = self._cockpit.tracker, now.guidance.waypoint
+        offset = body_offset(anchor.pose, waypoint)
         goal_cell = cell_of(anchor.camera, offset)
         # What stands behind the waypoint is not in the way.
         if goal_cell and (view.free[goal_cell] or view.depth_m[goal_cell] >= offset[0]):
             tracker.drop_subgoal()
             return self._close(anchor, "directo_libre")
-        points = {cell: self._point(cell, anchor) for cell in CELLS if view.free[cell]}
+        points = {cell: self._point(cell, anchor, waypoint) for cell in CELLS if view.free[cell]}
         flyable = [cell for cell, point in points.items() if self._allowed(point, anchor)]
         if not flyable:
             return self._close(anchor, "sin_sector_libre")
@@ -118,21 +117,21 @@ class StrategicLayer:
         if _passed(anchor.pose.position, point, now.pose.position):
             return self._close(anchor, "superada")
         tracker.set_subgoal(point)
-        self._skirting = None if goal_cell else tracker.leg
+        self._skirting = None if goal_cell else tracker.course.leg
         return self._close(anchor, "subgoal", point)
 
-    def _point(self, cell: tuple[int, int], anchor: Anchor) -> Array:
-        tracker, start = self._cockpit.tracker, anchor.pose.position
+    def _point(self, cell: tuple[int, int], anchor: Anchor, waypoint: Array) -> Array:
+        course, start = self._cockpit.tracker.course, anchor.pose.position
         azimuth, elevation = angles(anchor.pose.rotation @ cell_ray(anchor.camera, *cell))
         # Or the altitude would wander with every nod of the camera.
-        elevation += clip(angles(tracker.waypoint - start)[1] - elevation, LEEWAY_DEG)
-        reach_m = min(tracker.subgoal_range_m, math.dist(start, tracker.waypoint))
+        elevation += clip(angles(waypoint - start)[1] - elevation, LEEWAY_DEG)
+        reach_m = min(course.subgoal_range_m, math.dist(start, waypoint))
         return start + reach_m * towards(azimuth, elevation)
 
     def _allowed(self, point: Array, anchor: Anchor) -> bool:
         """Moving a point up or down would take it out of what was judged, so it is left out."""
         altitude, now_m = -point[2], anchor.pose.altitude
-        highest_m = self._cockpit.tracker.highest_detour_m
+        highest_m = self._cockpit.tracker.course.highest_detour_m
         return min(LOWEST_SUBGOAL_M, now_m - 1) <= altitude <= max(highest_m, now_m + 1)
 
     def _close(self, anchor: Anchor, outcome: str, point: Array | None = None) -> None:

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import count
 
 import numpy as np
 
@@ -24,18 +25,20 @@ RETURN_SLOPE = 0.15  # then back to the waypoint's altitude
 
 @dataclass(eq=False)
 class Leg:
-    """Its identity is the target's: a new leg starts the count of progress afresh."""
+    """A new leg starts the count of progress afresh."""
 
     start: Array
     end: Array
     direct: bool  # aim at the end, and no longer follow the line
     least_slope: float = 0.0
+    number: int = field(default_factory=count().__next__)
 
 
 class Tracker:
     def __init__(self, mission: Mission, settings: Settings) -> None:
         self._mission = mission
         self._points = mission.points
+        self._points.flags.writeable = False
         self._acceptance_m = settings.flight.acceptance_m
         self._highest_escape_m = settings.arms.max_escape_altitude_m
         self._ceiling: Array | None = None
@@ -112,10 +115,7 @@ class Tracker:
 
     def set_subgoal(self, point: Array) -> None:
         """Flown straight from where the vehicle is. It replaces any other."""
-        end = np.array(point, float)
-        if end.shape != (3,) or not np.isfinite(end).all():
-            raise ValueError(f"a sub-goal is three finite numbers, not {point}")
-        self.leg = Leg(self._position, end, direct=True)
+        self.leg = Leg(self._position, np.array(point, float), direct=True)
         self.has_subgoal = True
 
     def drop_subgoal(self) -> None:

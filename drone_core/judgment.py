@@ -44,6 +44,7 @@ class JudgmentStatus(StrEnum):
     NO_REPLY = "sin_respuesta"
     MALFORMED = "no_parseable"
     TRUNCATED = "respuesta_truncada"
+    SOURCE_LOST = "fuente_perdida"  # the user's own crashed or hung, which ends the run
 
 
 @dataclass(frozen=True, eq=False)

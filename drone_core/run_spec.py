@@ -11,6 +11,7 @@ from drone_core.mission import Mission
 from drone_core.settings import Settings, flatten
 
 FORMAT_VERSION = 2
+LEDGER = "lote.json"  # marks a lote's folder
 ATTEMPTS = "attempts"  # in a lote's folder: what was kept of runs that are not whole
 DIRTY = "-dirty"  # ends the code_version of a run that flew uncommitted changes
 
@@ -80,6 +81,15 @@ class RunFolder:
     @property
     def spec(self) -> Path:
         return self.path / "spec.json"
+
+    @property
+    def own(self) -> Path:
+        """Copies of the files that the user's own code read, which `own_files` lists."""
+        return self.path / "own"
+
+    @property
+    def own_files(self) -> Path:
+        return self.path / "own_files.json"
 
     @property
     def summary(self) -> Path:

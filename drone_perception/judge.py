@@ -3,32 +3,45 @@
 import dataclasses
 import time
 from collections.abc import Callable, Sequence
-from functools import cache
+from pathlib import Path
 
 from drone_core.camera import Frame
 from drone_core.errors import DronelabError
 from drone_core.judgment import Judgment, JudgmentStatus, Query, Source, source_for
 from drone_core.settings import Settings
+from drone_perception.sources.own import GuestSource
 
 
 class Judge:
     def __init__(self, settings: Settings, strategy: str, build: Callable[[str], Source]) -> None:
         self._settings, self._strategy = settings, strategy
-        self._source = cache(build)  # an arm that never asks needs no model
+        self._build = build
+        self._sources: dict[str, Source] = {}  # an arm that never asks needs no model
 
     def answer(self, query: Query, frames: Sequence[Frame | None]) -> Judgment:
         """Always answers. A frame is None when the query names one that the judge does not hold."""
         name = source_for(query.kind, self._settings.judge.source, self._strategy)
-        source = self._source(name)
+        if name not in self._sources:
+            self._sources[name] = _Off() if name == "off" else self._build(name)
         started = time.perf_counter()
-        judgment = _ask(source, query, frames)
+        judgment = _ask(self._sources[name], query, frames)
         return dataclasses.replace(
             judgment,
             stamp_ns=query.stamp_ns,
             query_id=query.id,
-            source=name,
+            source=Path(name).name,
             latency_ms=(time.perf_counter() - started) * 1000,
         )
+
+    def close(self) -> None:
+        for source in self._sources.values():
+            if isinstance(source, GuestSource):
+                source.close()
+
+
+class _Off:
+    def judge(self, query: Query, frames: Sequence[Frame]) -> Judgment:
+        return Judgment(status=JudgmentStatus.NO_REPLY, raw="judge.source is off")
 
 
 def _ask(source: Source, query: Query, frames: Sequence[Frame | None]) -> Judgment:

@@ -13,7 +13,7 @@ from drone_core.ros.node import FlightNode
 from drone_core.ros.records import from_message, to_message
 from drone_perception.judge import Judge
 from drone_perception.model_host import HostedSource, is_large
-from drone_perception.sources import build_source
+from drone_perception.sources import flight_source
 
 KEPT_S = 60.0  # longer than any scan
 
@@ -36,10 +36,13 @@ class JudgeNode(FlightNode):
         self.each_cycle(self._keep, topics.CAMERA_INFO, topics.FRAME, topics.ODOMETRY)
         self.listen(topics.QUERY, self._on_query)
 
+    def close(self) -> None:
+        self._judge.close()
+
     def _build(self, name: str) -> Source:
         if self.options["model_host"] and is_large(self.settings, name):
             return HostedSource(self.options["model_host"], self.settings, name)
-        return build_source(self.settings, name)
+        return flight_source(self.settings, name)
 
     def _keep(self, image: bytes, odometry: bytes) -> None:
         self._kept.append((serialized_stamp_ns(image), image, odometry))

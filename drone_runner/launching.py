@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from drone_core.errors import InputError
 from drone_runner.cli import command_parser
-from drone_runner.graph.description import Graph, lay_out
+from drone_runner.graph.description import Graph
 
 # `ros2 launch` gives each node a process, and builds no video.
 ONLY_ON_COMMAND_LINE = {"lote": ("help",), "fly": ("help", "separate", "video")}
@@ -60,7 +60,7 @@ def flight_graph(given: Mapping[str, str]) -> Graph:
     _claims.enter_context(single.claim_simulator(job))
     domains.lock_user_domain()
     place = job.lote_folder / job.place
-    return lay_out(job.spec, RunFolder(place / store.new_stem(place, job.spec.seed)))
+    return job.lay_out(RunFolder(place / store.new_stem(place, job.spec.seed)))
 
 
 def _actions(command: str) -> dict[str, argparse.Action]:

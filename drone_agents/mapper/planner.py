@@ -88,15 +88,15 @@ class Planner:
         return path_cost(self._map.voxels, task, path) + rest_m
 
     def _task(self, now: Situation) -> Task:
-        tracker, settings = self._cockpit.tracker, self._cockpit.settings
+        course, settings = self._cockpit.tracker.course, self._cockpit.settings
         box_top = self._map.voxels.corner[2] / 2
-        top_z = max(tracker.flyable_z(-math.inf), box_top + EDGE / 2)
+        top_z = max(-course.highest_m, box_top + EDGE / 2)
         bottom_z = max(min(-LOWEST_M, box_top + LEVELS - 1), math.ceil(top_z))
-        x, y, z = tracker.waypoint.tolist()
+        x, y, z = now.guidance.waypoint.tolist()
         goal_z = float(min(max(z, top_z), bottom_z))
         reach_m = settings.flight.acceptance_m - WITHIN_ACCEPTANCE_M - abs(goal_z - z)
         return Task(
-            origin=tuple(tracker.leg.start.tolist()),
+            origin=tuple(course.start.tolist()),
             goal=(x, y, goal_z),
             reach_m=max(1.0, reach_m),
             top_z=float(top_z),

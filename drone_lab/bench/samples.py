@@ -12,7 +12,7 @@ from typing import TypeVar
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from drone_agents.cockpit import query_towards
+from drone_agents.controls import query_towards
 from drone_analysis.bag import Bag
 from drone_core.camera import Camera, Frame
 from drone_core.digests import digest

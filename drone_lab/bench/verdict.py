@@ -12,8 +12,9 @@ from drone_core.atomic import write_whole
 from drone_core.digests import digest, path_digest
 from drone_core.documents import Document, read_document
 from drone_core.errors import InputError
+from drone_core.own.files import OwnFiles
+from drone_core.own.plugins import SOURCES, is_plugin
 from drone_core.paths import RESULTS
-from drone_core.plugins import SOURCES, is_plugin, plugin_file
 from drone_core.run_spec import RunSpec
 from drone_core.settings import Settings
 from drone_sim.world import World
@@ -64,7 +65,7 @@ class Verdict(Document):
 def identify(settings: Settings) -> SourceId:
     judge, name = settings.judge, settings.judge.source
     if name not in _PACKAGES:
-        code = path_digest(plugin_file(name, SOURCES)) if is_plugin(name, SOURCES) else ""
+        code = OwnFiles.of(name, name, SOURCES).digest if is_plugin(name, SOURCES) else ""
         return SourceId(Path(name).name, digest(Path(name).name, judge.free_m, code))
     model, tuning = {
         "depth": (settings.depth_model, ""),

@@ -3,8 +3,10 @@
 from drone_core.documents import suggest
 from drone_core.errors import InputError
 from drone_core.judgment import Source
-from drone_core.plugins import SOURCES, installed_plugins, is_plugin, load_plugin
+from drone_core.own.blame import headline, of_exception
+from drone_core.own.plugins import SOURCES, installed_plugins, is_plugin, load_plugin, origin_of
 from drone_core.settings import Settings
+from drone_perception.sources.own import CheckedSource, GuestSource
 
 BUILT_IN = ("depth", "motion", "segmentation", "vlm")
 
@@ -35,11 +37,20 @@ def build_source(settings: Settings, name: str | None = None) -> Source:
 
 
 def _build_plugin(name: str, settings: Settings) -> Source:
-    plugin = load_plugin(name, SOURCES)
-    if not callable(getattr(plugin, "judge", None)):
-        raise InputError(f"{name}: a source needs a method judge(query, frames)")
+    folder = origin_of(name, SOURCES).folder
     try:
-        return plugin(settings)
+        checked = CheckedSource(load_plugin(name, SOURCES))
+        checked.build(settings)
     except Exception as error:  # it is the user's code, so anything may be raised
-        cause = f"{type(error).__name__}: {error}"
-        raise InputError(f"{name}: cannot be built from the settings: {cause}") from error
+        raise refusal(name, of_exception(error, folder)) from error
+    return checked.source
+
+
+def flight_source(settings: Settings, name: str) -> Source:
+    """Unlike the bench, a flight must outlive a source of the user's, to count its crash."""
+    own = name not in BUILT_IN and is_plugin(name, SOURCES)
+    return GuestSource(settings, name) if own else build_source(settings, name)
+
+
+def refusal(name: str, report: str) -> InputError:
+    return InputError(f"{name}: cannot be built from the settings: {headline(report)}")

@@ -3,7 +3,7 @@
 import shutil
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,17 +14,23 @@ from drone_core.design import Cell
 from drone_core.digests import digest
 from drone_core.errors import DronelabError, InfrastructureError, InputError
 from drone_core.judgment import QueryKind, source_for
+from drone_core.own import plugins
+from drone_core.own.files import OwnFiles
+from drone_core.own.guest import slow_limit_s
+from drone_core.processes import die_with_parent
 from drone_core.run_spec import RunFolder, RunSpec
 from drone_core.settings import Settings
 from drone_perception.model_host import HostedSource, ModelHost, is_large
 from drone_runner.campaign import store
+from drone_runner.campaign.outside import with_locations
+from drone_runner.campaign.own_code import STORE, Watch
 from drone_runner.campaign.version import Version
 from drone_runner.graph import domains
-from drone_runner.graph.child import die_with_parent
-from drone_runner.graph.description import lay_out
+from drone_runner.graph.child import Workplace
+from drone_runner.graph.description import Graph, lay_out
 from drone_runner.graph.processes import fork_context, run_graph, stopping
 
-SLOW_SOURCE_S = 120.0  # a flight off the wall clock waits for its judge
+OVERLOAD = 8  # an arm that hangs is still blamed with this many jobs to a core
 RESERVE_BYTES = 200 << 20
 
 _host_lock = threading.Lock()
@@ -39,6 +45,21 @@ class Job:
     version: Version
     separate: bool = False
     again: bool = False  # fly even if this run is there already
+    working_folder: Path = field(default_factory=Path.cwd)
+
+    @property
+    def own_code(self) -> list[OwnFiles]:
+        """The user's arm and source, of those in the version, that this run may call."""
+        called = {self.spec.arm, *sources_of(self.spec.settings, self.spec.cell)}
+        return [own for own in self.version.outside if own.group and own.name in called]
+
+    def lay_out(self, folder: RunFolder, model_host: str = "") -> Graph:
+        locate = self.version.locate
+        cell, settings = (
+            Cell(locate(self.spec.arm), self.spec.strategy),
+            with_locations(self.spec.settings, locate),
+        )
+        return lay_out(self.spec, folder, cell, settings, model_host)
 
 
 @dataclass(frozen=True)
@@ -55,46 +76,68 @@ def attempt(job: Job, on_cycle: Callable[[int], None] = lambda cycle: None) -> O
     try:
         place.mkdir(parents=True, exist_ok=True)
         with FileLock(lock):
-            whole = store.clear_way(place, job.lote_folder, job.spec)
+            whole = store.clear_way(place, job.lote_folder, job.spec, bool(job.own_code))
             if whole and not job.again:
                 return Outcome(whole.path, read_summary(whole))
-            return _fly(job, store.draft_folder(place, job.spec.seed), on_cycle)
+            if changed := job.version.departures():
+                raise InputError(
+                    f"the {' and '.join(changed[:5])} changed while the lote was flying"
+                )
+            draft = store.draft_folder(place, job.spec.seed)
+            if cause := _fly(job, draft, on_cycle):
+                return Outcome(
+                    store.set_aside(draft, job.lote_folder, job.spec, cause), error=cause
+                )
+            whole = store.publish(draft)
+            return Outcome(whole.path, read_summary(whole))
     except OSError as error:
         return Outcome(error=str(error))
 
 
-def _fly(job: Job, draft: RunFolder, on_cycle: Callable[[int], None]) -> Outcome:
-    spec, run = job.spec, job.spec.settings.run
+def _fly(job: Job, draft: RunFolder, on_cycle: Callable[[int], None]) -> str:
+    """Why the run is not whole; empty if it is."""
+    draft.path.mkdir(parents=True)
     if shutil.disk_usage(job.lote_folder).free < RESERVE_BYTES:
-        return Outcome(error=f"the disk that holds {job.lote_folder} is full")
-    if changed := job.version.departures():
-        raise InputError(f"the {' and '.join(changed)} changed while the lote was flying")
-    sources = sources_of(spec.settings, spec.cell)
-    large = [name for name in sources if is_large(spec.settings, name)]
-    graph = lay_out(spec, draft, _model_host(spec, large) if large else "")
-    for file in (path for path in job.version.outside if path.suffix == ".py"):
-        shutil.copy(file, draft.path)
-    quick = not large and set(sources) <= {"depth", "motion"}
+        return "the disk is full"
+    watch, cause = Watch(job.own_code, job.version, draft), ""
     try:
-        with domains.lease(users_own=run.wall_clock) as domain:
+        graph = job.lay_out(draft, _model_host(job))
+        with domains.lease(users_own=job.spec.settings.run.wall_clock) as domain, watch.watching():
             run_graph(
                 graph,
-                separate=job.separate or run.wall_clock,
-                domain=domain,
-                console=draft.file("console.log"),
-                stall_s=run.stall_s + (0 if quick or run.wall_clock else SLOW_SOURCE_S),
+                Workplace(domain, draft.file("console.log"), job.working_folder, watch.log),
+                separate=job.separate or job.spec.settings.run.wall_clock,
+                stall_s=_patience_s(job),
                 on_cycle=on_cycle,
             )
-    except (DronelabError, EOFError) as error:
+    except (InfrastructureError, EOFError, OSError) as error:
         cause = str(error) or "the process that runs are forked from died"
-    else:
-        cause = ""
-    # A whole record counts whatever came after it, or a failed landing would re-roll a success.
-    if flaw := store.damage(draft) or _lost_vlm(spec, draft):
-        cause = cause or flaw
-        return Outcome(store.set_aside(draft, job.lote_folder, spec, cause), error=cause)
-    whole = store.publish(draft)
-    return Outcome(whole.path, read_summary(whole))
+    except InputError:
+        shutil.rmtree(draft.path.parent)
+        raise
+    try:
+        # A whole record counts whatever came after it, or a failed landing would re-roll a success.
+        if flaw := store.damage(draft) or _lost_vlm(job.spec, draft):
+            return cause or flaw
+        watch.keep(job.lote_folder / STORE, job.working_folder)
+    except OSError as error:
+        return str(error)
+    except InputError as refusal:
+        store.set_aside(draft, job.lote_folder, job.spec, str(refusal))
+        raise
+    return ""
+
+
+def _patience_s(job: Job) -> float:
+    """For one cycle. The user's code is timed by its Guest, which must be the first to give up."""
+    settings, groups = job.spec.settings, {own.group for own in job.own_code}
+    run, sources = settings.run, sources_of(settings, job.spec.cell)
+    quick = all(name in ("depth", "motion") and not is_large(settings, name) for name in sources)
+    patience_s = run.stall_s if quick or run.wall_clock else slow_limit_s(run)
+    if groups:
+        own_s = slow_limit_s(run) if plugins.SOURCES in groups else run.stall_s
+        patience_s += OVERLOAD * own_s
+    return patience_s
 
 
 def _lost_vlm(spec: RunSpec, run: RunFolder) -> str:
@@ -118,8 +161,12 @@ def sources_of(settings: Settings, cell: Cell) -> list[str]:
     return sorted(names - {"off"})
 
 
-def _model_host(spec: RunSpec, sources: list[str]) -> str:
-    """The address of the process that holds these sources, loaded before the flight starts."""
+def _model_host(job: Job) -> str:
+    """The address of the process that holds the run's large models, loaded before it starts."""
+    settings = with_locations(job.spec.settings, job.version.locate)
+    sources = [name for name in sources_of(settings, job.spec.cell) if is_large(settings, name)]
+    if not sources:
+        return ""
     with _host_lock:
         while True:
             if fresh := not _hosts:
@@ -128,7 +175,7 @@ def _model_host(spec: RunSpec, sources: list[str]) -> str:
             address = str(_hosts[0].address)
             try:
                 for name in sources:
-                    HostedSource(address, spec.settings, name)
+                    HostedSource(address, settings, name)
             except (EOFError, ConnectionError, FileNotFoundError) as error:
                 _hosts.clear()
                 if fresh or stopping.is_set():

@@ -4,16 +4,17 @@ import itertools
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-from drone_agents.registry import resolve_cell
+from drone_agents.registry import parse_cell, resolve_cell
 from drone_core.design import Cell, Design, Level, Lote
 from drone_core.errors import InputError
 from drone_core.mission import find_mission
 from drone_core.run_spec import RunSpec
 from drone_core.settings import Settings
+from drone_runner.campaign import outside
 from drone_runner.campaign.stage import WORLD_FACTOR, Stage, generate_stage, is_setting, load_stage
 from drone_runner.campaign.version import Version
 from drone_sim.embedded import spawn_pose
@@ -57,7 +58,9 @@ class Batch:
     def __init__(self, design: Design, lote: Lote, file: Path, choices: Choices) -> None:
         self.design, self.lote, self.choices = design, lote, choices
         self.origin = f"{file}: lote {lote.name}"
-        self.cells = tuple(dict.fromkeys(map(resolve_cell, choices.cells or lote.cells)))
+        self._folder = file.parent
+        self._resolve = partial(resolve_cell, locate=self.locate)
+        self.cells = tuple(dict.fromkeys(map(self._resolve, choices.cells or lote.cells)))
         self.seeds = tuple(dict.fromkeys(choices.seeds or lote.seeds))
         self.settings = self._base_settings()
         self.manifests = self._find_manifests(file)
@@ -84,6 +87,15 @@ class Batch:
     def __len__(self) -> int:
         return self.lote.conditions * len(self.cells) * len(self.seeds)
 
+    def locate(self, name: str) -> str:
+        """A path starts where it was written: at the experiment file, or in the working folder."""
+        typed = {
+            *(parse_cell(text).arm for text in self.choices.cells),
+            *self.choices.overrides.values(),
+        }
+        folders = (Path(), self._folder) if name in typed else (self._folder, Path())
+        return outside.locate(name, *folders)
+
     def slots(self) -> Iterator[Slot]:
         """Seed by seed, rotating the cells, so that a simulator's drift falls on all alike."""
         for turn, seed in enumerate(self.seeds):
@@ -95,7 +107,7 @@ class Batch:
     def check(self) -> None:
         """Loads all that the runs will need, so that bad input is refused before any flies."""
         for named in {cell for pair in self.lote.comparisons for cell in pair}:
-            if resolve_cell(named) not in map(resolve_cell, self.lote.cells):
+            if self._resolve(named) not in map(self._resolve, self.lote.cells):
                 raise InputError(f"{self.origin}: comparisons: '{named}' is not among the cells")
         for scenario, levels in self.conditions:
             settings = self.settings_at(levels)
@@ -119,7 +131,18 @@ class Batch:
             labels = {waypoint.label for waypoint in stage.mission.waypoints}
             for label in set(self.lote.pilot.reach if self.lote.pilot else ()) - labels:
                 raise InputError(f"{self.origin}: pilot: {stage.manifest} has no '{label}'")
+        self._check_places()
         self._check_spawns()
+
+    def _check_places(self) -> None:
+        """Or one would be taken for the other's finished run. Windows' disks ignore case."""
+        places: dict[str, Slot] = {}
+        for (scenario, levels), cell in itertools.product(self.conditions, self.cells):
+            slot = Slot(scenario, levels, cell, self.seeds[0])
+            if (other := places.setdefault(str(slot.place).lower(), slot)) is not slot:
+                raise InputError(
+                    f"{self.origin}: {other} and {slot} would share a folder; rename one"
+                )
 
     def _check_spawns(self) -> None:
         for slot in self.slots() if self.manifests else ():

@@ -14,6 +14,10 @@ from drone_runner.campaign.ledger import Ledger
 GIVE_UP_AFTER = 3  # runs in a row that used all their attempts
 
 
+class RunsLostError(InfrastructureError):
+    """Some runs used all their attempts."""
+
+
 @dataclass
 class Task:
     batch: Batch
@@ -51,7 +55,7 @@ def dispatch(
                 lost.append(task)
                 lost_in_a_row += 1
                 if lost_in_a_row == GIVE_UP_AFTER:
-                    raise InfrastructureError(
+                    raise RunsLostError(
                         f"{GIVE_UP_AFTER} runs in a row could not be flown: {outcome.error}"
                     )
     return lost

@@ -63,7 +63,7 @@ class WorkerTerms:
         if not self.marker.is_file():
             return f"it cannot see {self.marker.parent}"
         differing = self.version.departures()
-        return f"it has other {' and '.join(differing)}" if differing else ""
+        return f"it has other {' and '.join(differing[:5])}" if differing else ""
 
 
 def _attempt_on_terms(terms: WorkerTerms, job: Job) -> Outcome:

@@ -14,17 +14,18 @@ from drone_core.atomic import write_json
 from drone_core.digests import digest
 from drone_core.documents import parse_document
 from drone_core.errors import InputError
-from drone_core.run_spec import FORMAT_VERSION
-from drone_core.settings import Settings
+from drone_core.own.record import read_record
+from drone_core.run_spec import FORMAT_VERSION, LEDGER, RunFolder
+from drone_core.settings import Settings, comparable
 from drone_runner.campaign import store
-from drone_runner.campaign.version import Version, comparable
+from drone_runner.campaign.version import OUTSIDE, Version
 
 if TYPE_CHECKING:  # `status` reads ledgers, and should not wait for the simulator to load
     from drone_runner.campaign.batch import Batch, Slot
 
-LEDGER = "lote.json"
+OWN_DIGESTS = ".own_digests.json"  # hidden, since it names every file beside the user's code
 CAMPAIGN_WIDE = (
-    *("code", "missions", "weights", "outside files", "uncommitted changes"),
+    *("code", "missions", "weights", OUTSIDE, "uncommitted changes"),
     *("run.sim", "changed settings", "declaration"),
 )
 
@@ -66,29 +67,54 @@ class Ledger:
             raise InputError(f"{path}: not the record of a lote")
         return record
 
-    def refuse_other(self, flown_with: dict[str, Any]) -> None:
+    def refuse_other(self, flown_with: dict[str, Any], version: Version) -> None:
         """Refuses if this campaign holds runs that differ in anything that flies."""
         for path in sorted(self.folder.parent.glob(f"lote*/{LEDGER}")):
             other, same_lote = Ledger(path.parent), path.parent == self.folder
             if not other.has_runs and (same_lote or not other.in_use):
                 continue
             theirs = other.read()["flown_with"]
-            names = [*flown_with, "outside files"] if same_lote else CAMPAIGN_WIDE
+            names = [*flown_with, OUTSIDE] if same_lote else CAMPAIGN_WIDE
             if differing := sorted({n for n in names if flown_with.get(n) != theirs.get(n)}):
-                told = (f"{n} ({theirs.get(n)}, now {flown_with.get(n)})" for n in differing[:4])
-                raise InputError(
-                    f"{path.parent} holds runs with other {', '.join(told)}; choose another --out"
-                )
+                changes = {n: f"{theirs.get(n)}, now {flown_with.get(n)}" for n in differing[:4]}
+                if OUTSIDE in changes:
+                    changes[OUTSIDE] = other._own_changes(version) or changes[OUTSIDE]
+                raise other._refusal(", ".join(f"{n} ({how})" for n, how in changes.items()))
+            if version.outside and (changed := other._changed_elsewhere(version)):
+                raise other._refusal(f"{OUTSIDE} ({_first_few(changed)})")
+
+    def _refusal(self, what: str) -> InputError:
+        return InputError(f"{self.folder} holds runs with other {what}; choose another --out")
+
+    def _own_changes(self, version: Version) -> str:
+        path = self.folder / OWN_DIGESTS
+        then, now = json.loads(path.read_bytes()) if path.exists() else {}, _own_digests(version)
+        changed = then.keys() ^ now.keys()
+        for name in then.keys() & now.keys():
+            changed |= {file for file, _ in then[name].items() ^ now[name].items()}
+        return _first_few(sorted(changed))
+
+    def _changed_elsewhere(self, version: Version) -> list[str]:
+        """What its runs read beyond the folders that the version holds, and has since changed."""
+        folders = {own.name: own.folder for own in version.outside}
+        records = (read_record(RunFolder(path)) for path in self._runs())
+        used = (
+            used for record in records if record for used in record.used if used.name in folders
+        )
+        return sorted({name for each in used for name in each.changed(folders[each.name])})
+
+    def _runs(self) -> Iterator[Path]:
+        return (spec.parent for spec in self.folder.glob("**/seed_*Z/spec.json"))
 
     @property
     def has_runs(self) -> bool:
-        return any(self.folder.glob("**/seed_*Z/spec.json"))
+        return any(self._runs())
 
     def enter(self, batch: "Batch", version: Version) -> None:
         """Records a batch whose routes are planned, and the runs that it wants."""
         plans = (str(stage.planned and stage.planned.waypoints) for stage in batch.stages.values())
         flown_with = {**identity(batch, version), "route plan": digest(*plans)}
-        self.refuse_other(flown_with)
+        self.refuse_other(flown_with, version)
         wanted: dict[str, set[int]] = defaultdict(set)
         for place, seeds in (self.read().get("wanted", {}) if self.has_runs else {}).items():
             wanted[place].update(seeds)
@@ -97,6 +123,8 @@ class Ledger:
         listed = {place: sorted(seeds) for place, seeds in wanted.items()}
         record = {"format_version": FORMAT_VERSION, "flown_with": flown_with, "wanted": listed}
         write_json(self.folder / LEDGER, record)
+        if version.outside:
+            write_json(self.folder / OWN_DIGESTS, _own_digests(version))
 
     def missing(self, batch: "Batch") -> "list[Slot]":
         done: dict[Path, set[int]] = {}
@@ -115,8 +143,17 @@ class Ledger:
         return json.loads(path.read_bytes()) if path.exists() else None
 
     def log(self, line: str) -> None:
-        with self._log.open("a", encoding="utf-8") as file:
+        # A full disk must not stop the runner from saying that it is full.
+        with contextlib.suppress(OSError), self._log.open("a", encoding="utf-8") as file:
             file.write(f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ} {line}\n")
+
+
+def _own_digests(version: Version) -> dict[str, dict[str, str]]:
+    return {own.name: own.digests for own in version.outside}
+
+
+def _first_few(names: list[str]) -> str:
+    return ", ".join(names[:5]) + f" and {len(names) - 5} more" * (len(names) > 5)
 
 
 def identity(batch: "Batch", version: Version) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from drone_core.geometry import Array
 from drone_core.mission import Mission
 from drone_core.run_spec import RunFolder, RunSpec
 from drone_runner.campaign.ledger import Ledger
+from drone_runner.campaign.version import OUTSIDE
 
 PILOT_CELL, PILOT_SEED = "slm:depth", 99
 PILOTS = "pilotos"
@@ -60,7 +61,7 @@ def has_passed(root: Path, lote_folder_name: str, flown_with: dict[str, Any]) ->
     """
     for verdict in root.resolve().parent.glob(f"*/{PILOTS}/{lote_folder_name}/{VERDICT}"):
         theirs = Ledger(verdict.parent).read().get("flown_with", {})
-        alike = all(theirs.get(k) == v for k, v in flown_with.items() if k != "outside files")
+        alike = all(theirs.get(k) == v for k, v in flown_with.items() if k != OUTSIDE)
         if alike and json.loads(verdict.read_bytes())["passed"]:
             return True
     return False

@@ -5,11 +5,13 @@ from pathlib import Path
 
 from drone_core.errors import InputError
 from drone_perception.model_host import is_large
-from drone_perception.sources import build_source
+from drone_perception.sources import flight_source, refusal
+from drone_perception.sources.own import GuestSource
 from drone_runner.campaign import pilots
 from drone_runner.campaign.attempt import sources_of
 from drone_runner.campaign.batch import Batch, Slot
 from drone_runner.campaign.ledger import identity
+from drone_runner.campaign.outside import with_locations
 from drone_runner.campaign.version import Version
 
 
@@ -42,10 +44,11 @@ def require_pilot(batch: Batch, version: Version, root: Path, skip_reason: str |
 def check_sources(batch: Batch) -> None:
     """Builds each source once, so that a wrong name or a dead server stops the lote now."""
     asked = {
-        (batch.settings_at(levels), name)
+        (settings, name)
         for _, levels in batch.conditions
+        for settings in [with_locations(batch.settings_at(levels), batch.locate)]
         for cell in batch.cells
-        for name in sources_of(batch.settings_at(levels), cell)
+        for name in sources_of(settings, cell)
     }
     for settings, name in asked:
         if name == "vlm":
@@ -53,7 +56,11 @@ def check_sources(batch: Batch) -> None:
 
             require_vlm(settings)
         elif name != "depth" and not is_large(settings, name):
-            build_source(settings, name)
+            source = flight_source(settings, name)
+            if isinstance(source, GuestSource):
+                source.close()
+                if source.failure:
+                    raise refusal(name, source.failure)
 
 
 def note_bench(batch: Batch, say: Callable[[str], None]) -> None:
@@ -61,7 +68,9 @@ def note_bench(batch: Batch, say: Callable[[str], None]) -> None:
 
     if any(sources_of(batch.settings, cell) for cell in batch.cells):
         for name, world in {s.world_name: s.world for s in batch.stages.values()}.items():
-            batch.notes.append(bench_note(batch.settings, name, world))
+            batch.notes.append(
+                bench_note(with_locations(batch.settings, batch.locate), name, world)
+            )
             say(f"lote {batch.lote.name}: {batch.notes[-1]}")
 
 
@@ -75,5 +84,6 @@ def plan_routes(batch: Batch, lote_folder: Path) -> None:
         assert stage.manifest  # generated worlds are refused a planner
         condition = Slot(scenario, levels, batch.cells[0], 0).place.parents[1]
         folder = lote_folder / condition / "route_plan"
-        planned = plan_route(stage.mission, stage.manifest, stage.world, batch.settings, folder)
+        settings = with_locations(batch.settings, batch.locate)
+        planned = plan_route(stage.mission, stage.manifest, stage.world, settings, folder)
         batch.stages[scenario, levels] = stage.with_plan(planned)

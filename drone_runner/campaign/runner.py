@@ -7,14 +7,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from drone_core.errors import InfrastructureError
+from drone_core.own.blame import headline
 from drone_core.progress import Progress
 from drone_core.ros.transport import watch_hint
+from drone_core.vehicle_records import Termination
 from drone_runner.campaign import forecast, pilots, readiness
 from drone_runner.campaign.airsim_watch import AirSimWatch
 from drone_runner.campaign.attempt import Job, Outcome
 from drone_runner.campaign.batch import Batch
-from drone_runner.campaign.dispatch import Task, dispatch
+from drone_runner.campaign.dispatch import RunsLostError, Task, dispatch
 from drone_runner.campaign.executors import Crew, WorkerTerms, dask_crew, local_crew
 from drone_runner.campaign.ledger import Ledger, identity
 from drone_runner.campaign.runner_node import runner_node
@@ -42,10 +43,11 @@ class Runner:
         self._settings = batches[0].settings
         self._pilot = batches[0].choices.pilot
         self._wall_clock = any(batch.settings.run.wall_clock for batch in batches)
+        self._causes: set[tuple[str, str]] = set()  # of arm errors, each told once
         self.flown: list[tuple[Batch, Path]] = []
 
     def fly(self) -> None:
-        """Raises InfrastructureError if a run is still missing at the end."""
+        """Raises RunsLostError if a run is still missing at the end."""
         with contextlib.ExitStack() as self._stack:
             self._watch = self._reach_airsim() if self._settings.run.sim == "airsim" else None
             tasks = [task for batch in self._batches for task in self._open(batch)]
@@ -67,7 +69,7 @@ class Runner:
         own, flown_with = self._root / batch.folder_name, identity(batch, self._version)
         readiness.check_sources(batch)
         ledger = self._stack.enter_context(Ledger(campaign / batch.folder_name).held())
-        Ledger(own).refuse_other(flown_with)  # before a new plan can replace the one they flew
+        Ledger(own).refuse_other(flown_with, self._version)  # before a new plan replaces theirs
         readiness.plan_routes(batch, own)  # the pilot and the lote fly the same plan
         ledger.enter(batch, self._version)
         readiness.note_bench(batch, Progress.say)
@@ -89,7 +91,7 @@ class Runner:
             self._node.announce(tasks[0].batch.lote.name, self._progress)
             lost = dispatch(tasks, crew, self._job, self._report)
         if lost:
-            raise InfrastructureError(
+            raise RunsLostError(
                 f"{len(lost)} of {total} runs could not be flown, such as {lost[0]}; "
                 f"`dronelab status {self._root}` says why, and the same command tries them again"
             )
@@ -119,6 +121,12 @@ class Runner:
             return
         summary = outcome.summary
         line = f"{task.slot}: {summary['termination_reason']} in {summary['duration_s']:.0f} s"
+        if summary["termination_reason"] == Termination.ARM_ERROR:
+            cause = headline(summary["termination_detail"])
+            if (summary["cell"], cause) not in self._causes:
+                self._causes.add((summary["cell"], cause))
+                Progress.say(f"{task}: arm_error: {cause}")
+            task.ledger.log(f"{task.slot}: {cause}")
         self.flown.append((task.batch, outcome.folder))
         task.ledger.log(line)
         task.ledger.note_pace((time.monotonic() - self._started) / len(self.flown))

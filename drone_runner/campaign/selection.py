@@ -8,8 +8,10 @@ from drone_core.digests import digest
 from drone_core.documents import read_document
 from drone_core.errors import InputError
 from drone_core.paths import RESULTS, missions_folder, protocol_file
+from drone_core.settings import comparable
 from drone_runner.campaign.batch import Batch, Choices
-from drone_runner.campaign.version import Version, comparable, current_version, outside_files
+from drone_runner.campaign.outside import outside_files
+from drone_runner.campaign.version import Version, current_version
 
 
 def select_batches(words: Sequence[str], choices: Choices) -> list[Batch]:
@@ -51,7 +53,7 @@ def version_of(batches: Sequence[Batch], allow_dirty: bool) -> Version:
         for cell in batch.cells
         for _, levels in batch.conditions
     }
-    return current_version([path for run in flown for path in outside_files(*run)], allow_dirty)
+    return current_version(outside_files(flown, batches[0].locate), allow_dirty)
 
 
 def default_root(batches: Sequence[Batch], version: Version) -> Path:

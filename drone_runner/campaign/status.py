@@ -6,8 +6,9 @@ from pathlib import Path
 from tqdm import tqdm
 
 from drone_core.errors import InputError
+from drone_core.run_spec import LEDGER
 from drone_runner.campaign import store
-from drone_runner.campaign.ledger import LEDGER, Ledger
+from drone_runner.campaign.ledger import Ledger
 
 
 def describe_campaign(root: Path) -> str:

@@ -1,5 +1,6 @@
 """Runs on disk. Each flies in a hidden folder and is renamed at the end, so is whole or absent."""
 
+import contextlib
 import json
 import shutil
 import time
@@ -7,7 +8,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from drone_analysis.derive import derive_run, read_summary
+from drone_analysis.derive import derive_run, is_current, read_summary
 from drone_core.atomic import write_json
 from drone_core.errors import DronelabError
 from drone_core.run_spec import ATTEMPTS, RunFolder, RunSpec
@@ -48,17 +49,20 @@ def run_folders(place: Path, seed: int | None = None) -> list[RunFolder]:
 def damage(folder: RunFolder) -> str:
     """Why a run is not whole; empty if it is."""
     try:
-        read_summary(folder) if folder.summary.exists() else derive_run(folder)
+        if not folder.summary.exists():
+            derive_run(folder)
+        elif is_current(folder):  # else it is derived again when it is read, which takes longer
+            read_summary(folder)
     except DronelabError as error:
         return str(error)
     return ""
 
 
-def clear_way(place: Path, lote_folder: Path, spec: RunSpec) -> RunFolder | None:
+def clear_way(place: Path, lote_folder: Path, spec: RunSpec, own_code: bool) -> RunFolder | None:
     """Sets aside what is left or damaged of this run, and gives the whole one if there is one."""
     for hidden in place.glob(f".seed_{spec.seed}_*Z"):
         for draft in map(RunFolder, list(hidden.iterdir())):
-            if damage(draft):
+            if damage(draft) or (own_code and not draft.own_files.exists()):
                 set_aside(draft, lote_folder, spec, "the runner stopped during the flight")
             else:
                 publish(draft)
@@ -87,8 +91,13 @@ def set_aside(folder: RunFolder, lote_folder: Path, spec: RunSpec, cause: str) -
     if hidden:
         folder.path.parent.rmdir()
     (kept.path / folder.summary.name).unlink(missing_ok=True)  # only a whole run has one
-    write_json(kept.path / "failure.json", failure)
-    recover(kept.bag)
+    try:
+        write_json(kept.path / "failure.json", failure)
+    except OSError:  # on a full disk, the cause is worth more than part of a bag
+        shutil.rmtree(kept.bag, ignore_errors=True)
+        write_json(kept.path / "failure.json", failure)
+    with contextlib.suppress(OSError):
+        recover(kept.bag)
     return kept.path
 
 

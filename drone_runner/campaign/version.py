@@ -2,20 +2,20 @@
 
 import importlib.util
 import subprocess
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any
 
-from drone_core import plugins
 from drone_core.digests import digest, path_digest
 from drone_core.errors import InputError
+from drone_core.own.files import OwnFiles
 from drone_core.paths import data_folder, missions_folder
 from drone_core.run_spec import DIRTY
-from drone_core.settings import Settings
 
 FLIGHT_PACKAGES = ("drone_core", "drone_sim", "drone_perception", "drone_agents", "drone_runner")
+OUTSIDE = "outside files"
 
 
 @dataclass(frozen=True)
@@ -23,18 +23,28 @@ class Version:
     parts: dict[str, str]  # a digest each for code, missions, weights and the user's own files
     git_commit: str = ""
     dirty: bool = False
-    outside: tuple[Path, ...] = ()
+    outside: tuple[OwnFiles, ...] = ()
+    taken_ns: int = field(default_factory=time.time_ns)
 
     def __str__(self) -> str:
         return digest(sorted(self.parts.items())) + DIRTY * self.dirty
 
     def departures(self) -> list[str]:
-        """The parts that this machine, at this moment, has otherwise."""
-        present = _parts(self.outside)
-        return [part for part in self.parts if present.get(part) != self.parts[part]]
+        """What this machine, at this moment, has otherwise.
+
+        Of the files beside an arm, a run checks those that it reads.
+        """
+        shipped = _shipped_parts()
+        found = [part for part in shipped if shipped[part] != self.parts.get(part, shipped[part])]
+        for own in self.outside:
+            found += own.missing() if own.group else own.changed(own.digests)
+        return found
+
+    def locate(self, name: str) -> str:
+        return next((own.location for own in self.outside if own.name == name), name)
 
 
-def current_version(outside: Iterable[Path] = (), allow_dirty: bool = True) -> Version:
+def current_version(outside: Iterable[OwnFiles] = (), allow_dirty: bool = True) -> Version:
     changed = _git("status", "--porcelain", "--", *FLIGHT_PACKAGES, "missions", "interfaces")
     if changed and not allow_dirty:
         files = [line.split(maxsplit=1)[1] for line in changed.splitlines()]
@@ -43,28 +53,9 @@ def current_version(outside: Iterable[Path] = (), allow_dirty: bool = True) -> V
             f"uncommitted changes to {', '.join(files[:3])}{more}: "
             "commit them, or pass --allow-dirty for runs that are marked as such"
         )
-    paths = tuple(sorted(set(outside)))
-    return Version(_parts(paths), _git("rev-parse", "HEAD"), bool(changed), paths)
-
-
-def outside_files(arm: str, settings: Settings) -> list[Path]:
-    """The user's own code and weights that a run flies."""
-    named = [(arm, plugins.ARMS), (settings.judge.source, plugins.SOURCES)]
-    code = [plugins.plugin_file(*plugin) for plugin in named if plugins.is_plugin(*plugin)]
-    models = {settings.judge.depth_model, settings.judge.segmentation_model} - {"", "compact"}
-    return [path for path in (*code, *map(Path, models)) if path.exists()]
-
-
-def comparable(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Leaves out what says how to reach a simulator or how long to wait, and changes no flight."""
-    plumbing = ("airsim.host", "airsim.port", "airsim.restart_command", "airsim.wait_s")
-    ignored = {*plumbing, "vlm.url", "run.stall_s", "run.attempts"}
-    return {name: value for name, value in settings.items() if name not in ignored}
-
-
-def _parts(outside: Iterable[Path]) -> dict[str, str]:
-    own = sorted(path_digest(path) for path in outside if path.exists())
-    return {**_shipped_parts(), **({"outside files": digest(*own)} if own else {})}
+    own = tuple(sorted(outside, key=lambda files: files.name))
+    parts = {**_shipped_parts(), **({OUTSIDE: digest(*(f.digest for f in own))} if own else {})}
+    return Version(parts, _git("rev-parse", "HEAD"), bool(changed), own)
 
 
 @cache

@@ -37,17 +37,19 @@ def prepare(args: argparse.Namespace) -> "Job":
 
 def run(args: argparse.Namespace) -> None:
     from drone_analysis.derive import read_summary
+    from drone_core.own.blame import headline
     from drone_runner.campaign.single import fly_once
 
     job = prepare(args)
     folder = fly_once(job)
     summary = read_summary(folder)
+    cause = headline(summary["termination_detail"])
     print(
         f"{job.spec.scenario}, {job.spec.cell}, seed {job.spec.seed}: "
         f"{summary['termination_reason']} after {summary['duration_s']:.1f} s "
-        f"and {summary['path_length_m']:.0f} m, SPL {summary['spl']:.2f}\nRun: {folder.path}",
-        flush=True,
+        f"and {summary['path_length_m']:.0f} m, SPL {summary['spl']:.2f}"
     )
+    print(f"Cause: {cause}\n" * bool(cause) + f"Run: {folder.path}", flush=True)
     if args.video == "all":
         from drone_analysis.viewer import build_viewer
 

@@ -38,6 +38,8 @@ def run(args: argparse.Namespace) -> None:
         return
 
     from drone_analysis.campaign import require_room
+    from drone_analysis.from_folders import whole_runs
+    from drone_runner.campaign.dispatch import RunsLostError
     from drone_runner.campaign.runner import Means, Runner
 
     root = args.out or default_root(batches, version)
@@ -45,7 +47,12 @@ def run(args: argparse.Namespace) -> None:
         require_room(root)
     means = Means(jobs, args.scheduler, args.separate, args.skip_pilot)
     runner = Runner(batches, root, version, means)
-    runner.fly()
+    try:
+        runner.fly()
+    except RunsLostError:
+        if not args.pilot and whole_runs(root):  # which shows the gaps beside what there is
+            _report(root, batches, "none")
+        raise
     if args.pilot:
         _judge_pilots(runner.flown, root)
     else:

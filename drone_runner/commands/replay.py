@@ -1,7 +1,14 @@
 import argparse
+import contextlib
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from drone_core.errors import InputError
 from drone_runner.commands import options
+
+if TYPE_CHECKING:
+    from drone_analysis.bag import Bag
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,15 +42,30 @@ def run(args: argparse.Namespace) -> None:
             from drone_runner.replay.republish import republish
 
             republish(bag, args.rate, args.delay)
-            return
+        else:
+            print(_rerun(bag, args))
 
-        from drone_agents.registry import resolve_cell
-        from drone_core.design import Cell
-        from drone_runner.replay.rerun import first_difference
 
-        arm = args.arm or bag.spec.arm
-        strategy = args.strategy or (bag.spec.strategy if arm == bag.spec.arm else "")
-        cell = resolve_cell(str(Cell(arm, strategy)))
-        settings = bag.spec.settings.changed(options.typed_settings(args), "command line")
-        found = first_difference(bag, cell, settings)
-        print(f"{cell}: {found or f'no cycle differs, of {bag.end.cycles}'}")
+def _rerun(bag: "Bag", args: argparse.Namespace) -> str:
+    """An arm or source that is typed is the file as it is now; any other is the run's own copy."""
+    from drone_agents.registry import resolve_cell
+    from drone_core.design import Cell
+    from drone_runner.campaign import outside
+    from drone_runner.replay.rerun import first_difference
+    from drone_runner.replay.stored_code import restore
+
+    typed, here = options.typed_settings(args), Path.cwd()
+    arm = args.arm or bag.spec.arm
+    strategy = args.strategy or (bag.spec.strategy if arm == bag.spec.arm else "")
+    settings = bag.spec.settings.changed(typed, "command line")
+    with tempfile.TemporaryDirectory(prefix="dronelab-replay-") as scratch:
+        stored = restore(bag.folder, bag.spec, Path(scratch))
+
+        def locate(name: str) -> str:
+            is_typed = name in (args.arm, *typed.values())
+            return outside.locate(name, here) if is_typed else stored.locate(name)
+
+        with contextlib.chdir(here if args.arm else stored.working_folder):
+            cell = resolve_cell(str(Cell(arm, strategy)), locate)
+            found = first_difference(bag, cell, settings, locate)
+    return f"{cell}: {found or f'no cycle differs, of {bag.end.cycles}'}"

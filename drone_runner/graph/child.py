@@ -1,6 +1,5 @@
 """The life of one process of a run, from the inside."""
 
-import ctypes
 import os
 import signal
 import sys
@@ -8,34 +7,40 @@ import time
 import traceback
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from drone_core.errors import DronelabError
+from drone_core.own.opened import LOG_VARIABLE
+from drone_core.processes import die_with_parent
 from drone_runner.graph.description import Graph
 
 if TYPE_CHECKING:
     from drone_core.ros.node import FlightNode
 
-PR_SET_PDEATHSIG = 1
 BEAT_PERIOD_S = 0.25
 
 
-def die_with_parent() -> None:
-    """The kernel does it, so it holds after `kill -9` and for a process that hangs."""
-    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+class Workplace(NamedTuple):
+    domain: int
+    console: Path
+    working_folder: Path
+    opened_log: Path  # for the files that the user's code opens
 
 
-def live(graph: Graph, domain: int, console: Path, supervisor: Connection) -> None:
+def live(graph: Graph, place: Workplace, supervisor: Connection) -> None:
     """Sends the supervisor the cycles done, as they grow, and the cause of any failure as text."""
     from drone_runner.graph.spin import spin, start_ros
 
     die_with_parent()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    log = os.open(console, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o644)
+    log = os.open(place.console, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o644)
     os.dup2(log, 1)
     os.dup2(log, 2)
+    os.environ[LOG_VARIABLE] = str(place.opened_log)
+    if place.working_folder.is_dir():  # a worker on another machine may lack it
+        os.chdir(place.working_folder)
     try:
-        start_ros(domain, ["--ros-args", "--disable-external-lib-logs"])
+        start_ros(place.domain, ["--ros-args", "--disable-external-lib-logs"])
         spin(graph, _Heartbeat(supervisor))
     except KeyboardInterrupt:
         sys.exit(1)

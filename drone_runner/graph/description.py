@@ -3,16 +3,22 @@
 import json
 from typing import Any
 
+from drone_core.design import Cell
 from drone_core.run_spec import RunFolder, RunSpec
 from drone_core.settings import Settings
 
 Graph = dict[str, dict[str, Any]]  # the parameters of each node, by its name
 
 
-def lay_out(spec: RunSpec, folder: RunFolder, model_host: str = "") -> Graph:
-    """Writes the files that the nodes read. Only the vehicle and the audit are given the world."""
+def lay_out(
+    spec: RunSpec, folder: RunFolder, cell: Cell, settings: Settings, model_host: str
+) -> Graph:
+    """Writes the files that the nodes read. Only the vehicle and the audit are given the world.
+
+    `cell` and `settings` are the spec's, with the full paths of the user's files.
+    """
     place = folder.path.resolve()
-    place.mkdir(parents=True)
+    place.mkdir(parents=True, exist_ok=True)
     folder.spec.write_text(spec.model_dump_json(indent=1), encoding="utf-8")
     mission = spec.flown_mission
     mission_file = place / "mission.json"
@@ -26,9 +32,9 @@ def lay_out(spec: RunSpec, folder: RunFolder, model_host: str = "") -> Graph:
         "vehicle": {**world, **task, "ceiling_m": mission.ceiling_m or 0.0},
         "flow": {},
         "judge": {"strategy": spec.strategy, "model_host": model_host},
-        "agent": {**task, "cell": str(spec.cell)},
+        "agent": {**task, "cell": str(cell)},
         "audit": world,
         "recorder": {"folder": str(place)},
     }
-    changes = spec.settings.differences(Settings())
+    changes = settings.differences(Settings())
     return {name: {**changes, **own} for name, own in options.items()}

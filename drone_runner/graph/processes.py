@@ -10,7 +10,6 @@ from functools import cache
 from multiprocessing import forkserver
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
-from pathlib import Path
 from typing import Any
 
 from drone_core.errors import InfrastructureError
@@ -47,10 +46,9 @@ def _reap_fork_server() -> None:
 
 def run_graph(
     graph: Graph,
+    place: child.Workplace,
     *,
     separate: bool,
-    domain: int,
-    console: Path,
     stall_s: float,
     on_cycle: Callable[[int], None],
 ) -> None:
@@ -61,9 +59,7 @@ def run_graph(
         for part in parts:
             ours, theirs = context.Pipe(duplex=False)
             name = f"the {next(iter(part))} node" if separate else "the graph's process"
-            process = context.Process(
-                target=child.live, args=(part, domain, console, theirs), name=name
-            )
+            process = context.Process(target=child.live, args=(part, place, theirs), name=name)
             process.start()
             theirs.close()
             running[ours] = process
@@ -73,7 +69,7 @@ def run_graph(
 
 
 def _watch(running: dict[Any, Any], stall_s: float, on_cycle: Callable[[int], None]) -> None:
-    cycles, deadline = 0, time.monotonic() + START_S
+    cycles, deadline = 0, time.monotonic() + START_S + stall_s
     while running:
         for pipe in wait(list(running), POLL_S):
             news = _receive(pipe, running[pipe])

@@ -1,17 +1,19 @@
 """Flies a run again from its own record, and compares the true trajectories bit for bit."""
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from drone_agents.registry import arm_class
 from drone_analysis.flight import Flight, load_flight
 from drone_core.errors import InputError
 from drone_core.run_spec import RunFolder
 from drone_runner.campaign.attempt import Job, sources_of
+from drone_runner.campaign.outside import outside_files
 from drone_runner.campaign.single import fly_once
-from drone_runner.campaign.version import current_version, outside_files
+from drone_runner.campaign.version import OUTSIDE, current_version
+from drone_runner.replay.stored_code import restore
 
 
 def refly(run: RunFolder, separate: bool) -> tuple[Flight, Flight]:
@@ -23,11 +25,13 @@ def refly(run: RunFolder, separate: bool) -> tuple[Flight, Flight]:
             f"{run.path}: flights in real time or with a VLM do not repeat exactly; "
             "`dronelab replay --arm` checks their decisions"
         )
-    arm_class(first.spec.arm)  # an outside arm's file may have gone
-    version = current_version(outside_files(first.spec.arm, settings))
-    spec = first.spec.model_copy(update={"code_version": str(version)})
     with tempfile.TemporaryDirectory(prefix="dronelab-verify-") as scratch:
-        job = Job(spec, Path(scratch), Path("run"), version, separate)
+        stored = restore(run, first.spec, Path(scratch))
+        version = current_version(outside_files([(first.spec.arm, settings)], stored.locate))
+        if stored.outside_files:  # the copy holds only what was read, and was checked against that
+            version = replace(version, parts={**version.parts, OUTSIDE: stored.outside_files})
+        spec = first.spec.model_copy(update={"code_version": str(version)})
+        job = Job(spec, Path(scratch), Path("run"), version, separate, False, stored.working_folder)
         return first, load_flight(fly_once(job))
 
 

@@ -1,9 +1,10 @@
 """Runs perception and an arm over a run's recorded frames, to find where they would differ."""
 
+import contextlib
 import dataclasses
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
 
@@ -23,19 +24,17 @@ from drone_core.settings import Settings
 from drone_core.vehicle_records import Command
 from drone_perception.estimator import FieldEstimator, warm_up
 from drone_perception.judge import Judge
-from drone_perception.sources import build_source
+from drone_perception.sources import flight_source
+from drone_runner.campaign.outside import with_locations
 
 
 class _SlowLoop:
     """A query that the flight also made gets the answer that it got then, in the same cycle."""
 
-    def __init__(self, bag: Bag, settings: Settings, cell: Cell) -> None:
-        same_judge = (settings.judge, settings.vlm) == (
-            bag.spec.settings.judge,
-            bag.spec.settings.vlm,
-        )
+    def __init__(self, bag: Bag, settings: Settings, cell: Cell, same_judge: bool) -> None:
         self._recorded = dict(bag.queries()) if same_judge else {}
-        self._judge = Judge(settings, cell.strategy, partial(build_source, settings))
+        self._judge = Judge(settings, cell.strategy, partial(flight_source, settings))
+        self.close = self._judge.close
         self._gap = settings.run.cycles(1)
         self._frames: dict[int, Frame] = {}
         self._old: dict[int, Judgment] = {}
@@ -57,11 +56,23 @@ class _SlowLoop:
             self._new[cycle + 1].append(self._judge.answer(query, frames))
 
 
-def first_difference(bag: Bag, cell: Cell, settings: Settings) -> str | None:
+def first_difference(
+    bag: Bag, cell: Cell, settings: Settings, locate: Callable[[str], str]
+) -> str | None:
     if not bag.count(topics.FRAME):
         raise InputError(f"{bag.folder.path}: its frames were not recorded (run.record_frames)")
-    with Progress(str(cell), bag.count(topics.DECISION), "cycle") as progress:
-        for cycle, output in _rerun(bag, cell, settings):
+    same_judge = all(
+        getattr(settings, s) == getattr(bag.spec.settings, s) for s in ("judge", "vlm")
+    )
+    settings = with_locations(settings, locate)
+    with (
+        contextlib.closing(
+            Pilot(bag.spec.flown_mission, settings, cell._replace(arm=locate(cell.arm)))
+        ) as pilot,
+        contextlib.closing(_SlowLoop(bag, settings, cell, same_judge)) as slow_loop,
+        Progress(str(cell), bag.count(topics.DECISION), "cycle") as progress,
+    ):
+        for cycle, output in _rerun(bag, settings, pilot, slow_loop):
             pairs = zip(*map(dataclasses.astuple, (cycle.command, output.command)), strict=True)
             # The bag holds the yaw rate in radians, which costs a last bit on the way back.
             same_command = all(math.isclose(a, b, rel_tol=1e-12) for a, b in pairs)
@@ -75,11 +86,11 @@ def first_difference(bag: Bag, cell: Cell, settings: Settings) -> str | None:
     return None
 
 
-def _rerun(bag: Bag, cell: Cell, settings: Settings) -> Iterator[tuple[Cycle, Output]]:
+def _rerun(
+    bag: Bag, settings: Settings, pilot: Pilot, slow_loop: _SlowLoop
+) -> Iterator[tuple[Cycle, Output]]:
     warm_up()
     estimator = FieldEstimator(settings)
-    pilot = Pilot(bag.spec.flown_mission, settings, cell)
-    slow_loop = _SlowLoop(bag, settings, cell)
     for cycle in bag.cycles():
         # Through its message, whose narrower numbers are what the arm saw in flight.
         field = from_message(ObstacleField, to_message(estimator.update(cycle.frame)))

@@ -13,8 +13,9 @@ from drone_core.settings import Settings
 from drone_runner.campaign import pilots
 from drone_runner.campaign.batch import Choices
 from drone_runner.campaign.ledger import Ledger, identity
+from drone_runner.campaign.outside import outside_files
 from drone_runner.campaign.selection import default_root, select_batches
-from drone_runner.campaign.version import Version, current_version, outside_files
+from drone_runner.campaign.version import Version, current_version
 from drone_runner.cli import main
 
 VERSION = Version({"code": "a"})
@@ -152,7 +153,7 @@ def test_only_a_pilot_of_the_same_simulator_and_code_opens_the_gate(tmp_path):
 def test_a_version_notices_that_an_outside_file_has_changed(tmp_path):
     (weights := tmp_path / "model.safetensors").write_text("first")
     settings = Settings().changed({"judge.depth_model": str(tmp_path)})
-    version = current_version(outside_files("slm", settings))
+    version = current_version(outside_files([("slm", settings)]))
     assert version.departures() == []
     weights.write_text("retrained")
-    assert version.departures() == ["outside files"]
+    assert version.departures() == ["model.safetensors"]

@@ -1,0 +1,176 @@
+"""The user's code in a process of its own: it can reach nothing of ours, and its death is seen."""
+
+import contextlib
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+import weakref
+from collections.abc import Callable
+from multiprocessing import Pipe
+from typing import Any
+
+import psutil
+
+from drone_core.errors import InfrastructureError
+from drone_core.own import blame
+from drone_core.own.plugins import origin_of
+from drone_core.own.wire import Kind, send
+from drone_core.own.worker import SENT_ITSELF, WHERE_SIGNAL
+from drone_core.settings.run import RunSettings
+
+TICK_S = 0.25
+SLOW_S = 120.0  # on top of run.stall_s: for loading, and for a source, which may be a large model
+FROM_OUTSIDE = {signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGQUIT, signal.SIGTERM}
+
+
+class GuestError(Exception):
+    """The user's code raised an exception. The text is its traceback, with a headline last."""
+
+
+class GuestLostError(GuestError):
+    """It crashed, exited or hung, by its own doing."""
+
+
+def slow_limit_s(run: RunSettings) -> float:
+    return run.stall_s + SLOW_S
+
+
+class Guest:
+    """Calls the methods of `wrapper(the user's class, call_host)`, which is built over there.
+
+    `wrapper.LOADING` names the methods in which models are loaded. `call_host` reaches `host`.
+    """
+
+    def __init__(
+        self, name: str, group: str, wrapper: type, host: Callable[..., Any] | None = None
+    ) -> None:
+        self._origin, self._host = origin_of(name, group), host
+        self._channel, their_channel = Pipe()
+        self._lifeline, their_lifeline = socket.socketpair()
+        self._last_words = os.memfd_create("last words")
+        self._lost: GuestLostError | None = None
+        with their_channel, their_lifeline:
+            files = their_lifeline.fileno(), their_channel.fileno(), self._last_words
+            self._keeper = subprocess.Popen(
+                [sys.executable, "-P", "-u", "-m", "drone_core.own.keeper", *map(str, files)],
+                env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "PYTHONHASHSEED": "0"},
+                pass_fds=files,
+                start_new_session=True,
+            )
+        self.close = weakref.finalize(
+            self, _dismiss, self._keeper, self._channel, self._lifeline, self._last_words
+        )
+        self._channel.send((name, group, wrapper))
+
+    def call(self, limit_s: float, method: str, *arguments: Any) -> Any:
+        """Raises GuestError for what the code did, and InfrastructureError if it was killed."""
+        if self._lost:
+            raise self._lost
+        clock = _OwnTime(self._keeper.pid)
+        try:
+            send(self._channel, Kind.CALL, (method, arguments))
+            while clock.spent_s(self._stopped_itself) <= limit_s:
+                if not self._channel.poll(TICK_S):
+                    continue
+                kind, content = self._channel.recv()
+                if kind is Kind.RETURN:
+                    return content
+                if kind is Kind.RAISE:
+                    raise GuestError(content)
+                self._answer(*content)
+            cause = self._hung(limit_s)
+        except (EOFError, OSError):
+            cause = self._died()
+        report = blame.of_dump(self._words(), cause, self._origin.folder)
+        if blame.headline(report) == cause:  # native code left no word of its line
+            report += f", in {self._origin.file.name}"
+        self._lost = GuestLostError(report)
+        self.close()
+        raise self._lost
+
+    def _answer(self, name: str, arguments: tuple[Any, ...]) -> None:
+        assert self._host
+        try:
+            result = self._host(name, *arguments)
+        except Exception as error:  # raised over there, it shows the line that called
+            send(self._channel, Kind.RAISE, error)
+        else:
+            send(self._channel, Kind.RETURN, result)
+
+    def _words(self) -> bytes:
+        return os.pread(self._last_words, 1 << 20, 0)
+
+    def _sent_itself(self, number: int) -> bool:
+        return SENT_ITSELF.format(number).encode() in self._words()
+
+    def _stopped_itself(self) -> bool:
+        return self._sent_itself(signal.SIGSTOP)
+
+    def _hung(self, limit_s: float) -> str:
+        with contextlib.suppress(psutil.NoSuchProcess, ValueError):
+            children = psutil.Process(self._keeper.pid).children()
+            min(children, key=psutil.Process.create_time).send_signal(WHERE_SIGNAL)
+        for _ in range(20):
+            written = self._words()
+            time.sleep(TICK_S / 5)
+            if written and written == self._words():
+                break
+        return f"did not return in {limit_s:g} s (see run.stall_s)"
+
+    def _died(self) -> str:
+        self._channel.close()
+        self._lifeline.shutdown(socket.SHUT_WR)
+        told = self._lifeline.recv(100).decode()
+        if told == "None":
+            return "closed its connection to dronelab"
+        code = int(told or -signal.SIGKILL)  # with no word, the keeper itself was killed
+        if code >= 0:
+            return f"exited with code {code}"
+        if not told or (-code in FROM_OUTSIDE and not self._sent_itself(-code)):
+            name = self._origin.file.name
+            raise InfrastructureError(f"the process of {name} was killed from outside ({code})")
+        return f"died of signal {-code}, {signal.strsignal(-code)}"
+
+
+class _OwnTime:
+    """Counts the time that is the guest's own doing: what it computes, and what it sleeps.
+
+    Waiting for a core or a disk does not count, nor being stopped, nor a jump of the clock.
+    """
+
+    def __init__(self, keeper: int) -> None:
+        self._keeper, self._ticked = keeper, time.monotonic()
+        self._spent_s, self._cpu_s = 0.0, float("inf")
+
+    def spent_s(self, stopped_itself: Callable[[], bool]) -> float:
+        if (elapsed := time.monotonic() - self._ticked) >= TICK_S:
+            cpu_s, asleep = self._sample()
+            computed = max(0.0, cpu_s - self._cpu_s)
+            own = elapsed if asleep or stopped_itself() else computed
+            self._spent_s += min(own, elapsed, 2 * TICK_S)
+            self._cpu_s, self._ticked = cpu_s, time.monotonic()
+        return self._spent_s
+
+    def _sample(self) -> tuple[float, bool]:
+        cpu_s, states = 0.0, set()
+        for process in psutil.Process(self._keeper).children(recursive=True):
+            with contextlib.suppress(psutil.NoSuchProcess):
+                cpu_s += sum(process.cpu_times()[:4])
+                states |= {psutil.Process(thread.id).status() for thread in process.threads()}
+        return cpu_s, states <= {psutil.STATUS_SLEEPING, psutil.STATUS_ZOMBIE}
+
+
+def _dismiss(
+    keeper: subprocess.Popen[bytes], channel: Any, lifeline: socket.socket, words: int
+) -> None:
+    channel.close()
+    lifeline.close()
+    os.close(words)
+    if keeper.wait():  # it was killed before it could clear up
+        for pid in psutil.pids():
+            with contextlib.suppress(OSError):
+                if os.getsid(pid) == keeper.pid:
+                    os.kill(pid, signal.SIGKILL)

@@ -1,0 +1,34 @@
+"""own_files.json: which files the user's code read in a run. The run keeps copies in own/."""
+
+from pathlib import Path
+
+from drone_core.documents import Document, read_document
+from drone_core.own.files import current_sha256
+from drone_core.run_spec import RunFolder
+
+
+class Used(Document):
+    """By one arm or source."""
+
+    name: str
+    group: str
+    files: dict[str, str]  # SHA-256, by path from its folder, or from ~
+    # These three are paths under the run's own/.
+    folder: str
+    location: str
+    working_folder: str | None  # if it was among the copies
+
+    def changed(self, folder: Path) -> list[str]:
+        """The files that are now there with other contents, seen from its folder."""
+        found = {name: current_sha256(folder / Path(name).expanduser()) for name in self.files}
+        return [name for name, sha256 in found.items() if sha256 not in ("", self.files[name])]
+
+
+class OwnRecord(Document):
+    outside_files: str  # that part of the code_version
+    used: tuple[Used, ...]
+
+
+def read_record(run: RunFolder) -> OwnRecord | None:
+    """None for a run of our own arms and sources, and for any of format 1."""
+    return read_document(run.own_files, OwnRecord) if run.own_files.exists() else None

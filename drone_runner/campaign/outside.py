@@ -1,0 +1,44 @@
+"""What a run takes from outside dronelab, and where on this machine each name leads."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from drone_agents import registry
+from drone_core.own import plugins
+from drone_core.own.files import OwnFiles
+from drone_core.settings import Settings
+from drone_perception import sources
+
+PATH_SETTINGS = ("judge.source", "judge.depth_model", "judge.segmentation_model", "plan.map")
+OURS = {*registry.BUILT_IN, *sources.BUILT_IN, "compact", "off"}
+
+
+def locate(name: str, *folders: Path) -> str:
+    """With its full path, if it names a file or folder in one of these."""
+    if ".py:" in name:
+        return plugins.located(name, *folders)
+    if name in OURS or any(plugins.is_plugin(name, g) for g in (plugins.ARMS, plugins.SOURCES)):
+        return name
+    return next((str((f / name).resolve()) for f in folders if (f / name).exists()), name)
+
+
+def outside_files(
+    runs: Iterable[tuple[str, Settings]], locate: Callable[[str], str] = str
+) -> list[OwnFiles]:
+    """The user's own code and weights that these arms fly, with these settings."""
+    groups: dict[str, str] = {}
+    for arm, settings in runs:
+        judge = settings.judge
+        named = [(arm, plugins.ARMS), (judge.source, plugins.SOURCES)]
+        groups |= {
+            n: group for n, group in named if n not in OURS and plugins.is_plugin(locate(n), group)
+        }
+        models = {judge.depth_model, judge.segmentation_model} - {"", "compact"}
+        groups |= {name: "" for name in models if Path(locate(name)).exists()}
+    return [OwnFiles.of(name, locate(name), group) for name, group in groups.items()]
+
+
+def with_locations(settings: Settings, locate: Callable[[str], str]) -> Settings:
+    """For flying. A run stores its settings as they were written, and so names no home."""
+    values = settings.flat()
+    return settings.changed({name: locate(values[name]) for name in PATH_SETTINGS if values[name]})
