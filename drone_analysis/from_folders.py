@@ -17,6 +17,7 @@ from drone_analysis.study import SINGLE_FLIGHTS, LeftOut, Run, Study, grouped
 from drone_core.design import MAX_RUNS, Design
 from drone_core.documents import parse_document
 from drone_core.errors import InputError
+from drone_core.own.record import read_record
 from drone_core.progress import Progress
 from drone_core.ros import topics
 from drone_core.run_spec import ATTEMPTS, RunFolder, RunSpec
@@ -171,7 +172,16 @@ def _described(lote: list[_Found]) -> Iterator[Run]:
         set_up = run.set_up if asks_vlm else run.set_up.without("vlm.")
         row = run.row | set_up.columns()
         values = shared.setdefault(row["set_up"], set_up.values)
+        if files := _files_beyond_version(run.folder):
+            values = values | files
         yield Run(row, run.name, run.folder, run.design, values, set_up.doubt)
+
+
+def _files_beyond_version(folder: RunFolder) -> dict[str, str]:
+    """What the user's code read outside its own folder, which code_version does not hold."""
+    record = read_record(folder)
+    files = (item for used in (record.used if record else ()) for item in used.files.items())
+    return {name: sha256[:8] for name, sha256 in files if name.startswith(("../", "~/"))}
 
 
 def _tell_apart(flights: list[Run]) -> None:

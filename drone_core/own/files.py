@@ -70,7 +70,7 @@ def _walk(top: Path) -> Iterator[Path]:
             continue
         seen.add(real)
         folders[:] = sorted(name for name in folders if not _IGNORED.fullmatch(name))
-        output |= written_in(real)
+        output |= {path for path in written_in(real) if path.suffix != ".onnx"}  # which may fly
         for name in sorted(names):
             if not _IGNORED.fullmatch(name) and real / name not in output:
                 yield from filter(Path.is_file, [folder / name])

@@ -169,7 +169,7 @@ class Batch:
             scenario=slot.scenario,
             arm=slot.cell.arm,
             strategy=slot.cell.strategy,
-            default_strategy=resolve_cell(slot.cell.arm).strategy,
+            default_strategy=self._resolve(slot.cell.arm).strategy,
             seed=slot.seed,
             factors=dict(slot.levels),
             mission=stage.mission,

@@ -66,7 +66,21 @@ def describe(batches: Sequence[Batch], jobs: int) -> str:
             f"  disk: about {_size(typical.disk_bytes)}, at most {_size(most.disk_bytes)}",
             f"  {_power(batch.design, len(batch.seeds))}",
         ]
+        if departures := _departures(batch):
+            lines.append(
+                f"  but it is not as declared, so it can claim none: {', '.join(departures)}"
+            )
     return "\n".join([*lines, f"declaration: {batches[0].design.digest}"])
+
+
+def _departures(batch: Batch) -> list[str]:
+    from drone_analysis.set_up import changed_settings
+
+    lote = batch.lote
+    found = list(changed_settings(batch.settings.in_effect(), lote, {}).values())
+    found += ["--world"] * bool(batch.choices.world)
+    found += ["other seeds"] * (not set(batch.seeds) >= set(lote.seeds))
+    return found if batch.design.family_size else []
 
 
 def _power(design: Design, seeds: int) -> str:

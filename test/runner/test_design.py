@@ -70,9 +70,12 @@ def test_each_shipped_experiment_passes_its_checks(file):
 
 def test_a_dry_run_says_when_too_few_seeds_can_show_nothing(capsys):
     assert main(["lote", "4", "--dry-run", "--seeds", "1-5"]) == 0
-    assert "5 seeds cannot reach significance: the smallest p is 0.0079" in capsys.readouterr().out
+    said = capsys.readouterr().out
+    assert "5 seeds cannot reach significance: the smallest p is 0.0079" in said
+    assert "can claim none: other seeds" in said
     assert main(["lote", "4", "--dry-run"]) == 0
     assert "40 runs" in (said := capsys.readouterr().out) and "10 seeds can reach" in said
+    assert "not as declared" not in said
 
 
 @pytest.mark.parametrize(

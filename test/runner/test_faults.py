@@ -23,6 +23,9 @@ from drone_core.ros import standard, topics
 from drone_core.ros.node import qos
 from drone_core.ros.records import message_class
 from drone_core.vehicle_records import Command
+from drone_runner.campaign import attempt, single, store
+from drone_runner.campaign.batch import Choices
+from drone_runner.campaign.selection import single_flight
 from drone_runner.campaign.version import FLIGHT_PACKAGES
 from drone_runner.graph.spin import start_ros
 
@@ -118,8 +121,8 @@ def test_hung_and_dead_nodes_are_retried_a_bounded_number_of_times(tmp_path):
     settings = {"run.stall_s": 4, "run.attempts": 2}
     experiment, root = write_experiment(tmp_path, ENDLESS, settings=settings), tmp_path / "out"
     with runner(lote_words(experiment, root), tmp_path / "log") as lote:
-        for attempt, blow in enumerate([signal.SIGSTOP, signal.SIGKILL]):
-            wait_for(lambda n=attempt: lote.log.read_text().count(" lost: ") == n)
+        for number, blow in enumerate([signal.SIGSTOP, signal.SIGKILL]):
+            wait_for(lambda n=number: lote.log.read_text().count(" lost: ") == n)
             wait_for(lambda: recorded_bytes(root) > 100_000)
             lote.nodes()[0].send_signal(blow)
         assert lote.finish() == 1
@@ -179,3 +182,10 @@ def test_a_stranger_who_listens_and_publishes_changes_no_flight(tmp_path):
         assert lote.finish() == 0
     assert heard == set(curious)
     assert tracks(tmp_path / "watched") == tracks(tmp_path / "alone")
+
+
+def test_an_attempt_lost_to_a_full_disk_is_listed(tmp_path, monkeypatch):
+    job = single.prepare(single_flight("minisim_clear", "reactive", 1, Choices()), tmp_path, True)
+    monkeypatch.setattr(attempt, "RESERVE_BYTES", 1 << 60)
+    assert attempt.attempt(job).error == "the disk is full"
+    assert [failure["error"] for failure in store.failures(tmp_path)] == ["the disk is full"]

@@ -79,6 +79,10 @@ def test_each_run_keeps_what_it_read_and_no_change_is_pooled(tmp_path):
         assert changed.partition("/")[2] in dronelab(*words, expect=2).stderr
         write_number(work / changed, was)
 
+    write_number(work / "models/gain.png", 200)
+    dronelab(*lote_words(experiment, root / "later"))
+    assert "gain.png differs" in dronelab("analyze", root, expect=2).stderr
+
     shutil.rmtree(work)
     assert "Identical" in dronelab("verify", run.path, cwd="/").stdout
     assert "no cycle differs" in dronelab("replay", run.path, "--arm", cwd="/").stdout
