@@ -1,6 +1,7 @@
 """Fits the loopback profile to this machine's kernel and to its version of Fast DDS."""
 
 import socket
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,6 +35,7 @@ class Loopback(NamedTuple):
         return self.buffer_bytes >= ROOMY_BUFFER
 
 
+@cache
 def loaded_dialect() -> Dialect:
     """By the library in this process, since ROS_DISTRO may be unset, or another ROS's."""
     return FAST_DDS_2 if b"/libfastrtps." in Path("/proc/self/maps").read_bytes() else FAST_DDS_3

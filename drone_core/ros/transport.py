@@ -8,7 +8,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import psutil
 import rclpy
@@ -76,12 +76,17 @@ def configure_transport() -> None:
     os.environ[fast_dds.loaded_dialect().variable] = str(profile_path())
 
 
-def open_transport(context: rclpy.Context | None = None, real_time: bool = False) -> list[Address]:
+def open_transport(
+    context: rclpy.Context | None = None,
+    real_time: bool = False,
+    sockets: Literal["udp", "inet"] = "udp",
+) -> list[Address]:
     """Call after rclpy.init, and before any node. Returns where ROS listens.
 
     A first node makes Fast DDS read its profile, which it does once, and shows what that binds.
+    The profile has no TCP, whose table takes the kernel 10 ms to list.
     """
-    before = _listening()
+    before = _listening(sockets)
     with _fitted_profile(real_time) if confined() else nullcontext():
         node = rclpy.create_node(
             f"_transport_{os.getpid()}",
@@ -90,7 +95,7 @@ def open_transport(context: rclpy.Context | None = None, real_time: bool = False
             enable_rosout=False,
             start_parameter_services=False,
         )
-    bound = sorted(_listening() - before)
+    bound = sorted(_listening(sockets) - before)
     node.destroy_node()
     if confined() and (wide := [str(address) for address in bound if not address.is_loopback]):
         raise InfrastructureError(
@@ -147,6 +152,6 @@ def _fitted_profile(real_time: bool) -> Iterator[None]:
             os.environ[dialect.variable] = str(shipped)
 
 
-def _listening() -> set[Address]:
-    sockets = psutil.Process().net_connections("inet")
+def _listening(kind: Literal["udp", "inet"]) -> set[Address]:
+    sockets = psutil.Process().net_connections(kind)
     return {Address(*s.laddr) for s in sockets if s.laddr and not s.raddr}

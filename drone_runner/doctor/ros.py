@@ -68,7 +68,7 @@ def _node(name: str) -> Iterator[tuple[Any, Any, list[Address]]]:
     context = rclpy.Context()
     context.init(args=[])
     try:
-        bound = open_transport(context)
+        bound = open_transport(context, sockets="inet")
         node = rclpy.create_node(name, context=context, start_parameter_services=False)
         yield node, NodeStatus, bound
         node.destroy_node()

@@ -5,6 +5,9 @@ import gc
 import inspect
 import pkgutil
 
+from rcl_interfaces.msg import ParameterEvent
+from type_description_interfaces.srv import GetTypeDescription
+
 from drone_agents import registry
 from drone_analysis.bag import typestore_for
 from drone_analysis.metrics import metrics_version
@@ -31,6 +34,8 @@ def warm_up() -> None:
         typestore().get_msgdef(topic.type)
         type(message_class(topic.type)).__import_type_support__()
     metrics_version()
+    for kind in (ParameterEvent, GetTypeDescription):  # which every node has
+        type(kind).__import_type_support__()
     embedded.warm_up()
     estimator.warm_up()
     inspect.stack()  # as a node's first log line does, which indexes every module
