@@ -30,6 +30,7 @@ from drone_core.run_spec import RunFolder, RunSpec
 from drone_core.vehicle_records import Command, GroundTruth, RunEnd, Telemetry
 
 Stamps = set[int] | None  # the cycles wanted; None for all
+_OPTIONAL = (topics.FRAME, topics.TRUE_ODOMETRY)  # format 1 has no true odometry
 MCAP_MAGIC = b"\x89MCAP0\r\n"  # opens a file, and ends one that was closed
 
 
@@ -124,7 +125,7 @@ class Bag:
     def require_every_cycle(self, cycles: int) -> None:
         for topic in topics.EVERY_CYCLE:
             count = self.count(topic)
-            if count != cycles and not (topic is topics.FRAME and count == 0):
+            if count != cycles and (count or topic not in _OPTIONAL):
                 raise DamagedRunError(
                     f"{self.folder.bag}: {topic.name} has {count} of {cycles} cycles"
                 )
@@ -142,7 +143,8 @@ class Bag:
                 yield self._frame(cycle)
 
     def cycles(self, at: Stamps = None) -> Iterator[Cycle]:
-        for cycle in self.by_stamp(*set(topics.EVERY_CYCLE) - {topics.CLOCK, topics.TF}, at=at):
+        unread = {topics.CLOCK, topics.TF, topics.TRUE_ODOMETRY}
+        for cycle in self.by_stamp(*set(topics.EVERY_CYCLE) - unread, at=at):
             sensed = (cycle[t.name] for t in (topics.STATUS, topics.ODOMETRY, topics.IMU))
             yield Cycle(
                 standard.read_telemetry(*sensed),

@@ -14,19 +14,26 @@ class Join:
     def __init__(self, inputs: int, act: Callable[..., None]) -> None:
         self._inputs, self._act = inputs, act
         self._pending: dict[int, dict[int, Any]] = {}
-        self._latest = -1
+        self.latest_ns = -1
 
     def receive(self, slot: int, data: bytes) -> None:
         """Takes a serialized message that opens with its stamp."""
         self.put(slot, serialized_stamp_ns(data), data)
 
+    def missing(self, stamp_ns: int | None = None) -> list[int]:
+        """The slots that a stamp still lacks; by default, the earliest that has any."""
+        if stamp_ns is None and not self._pending:
+            return []
+        held = self._pending.get(stamp_ns or min(self._pending), {})
+        return [slot for slot in range(self._inputs) if slot not in held]
+
     def put(self, slot: int, stamp_ns: int, message: Any) -> None:
-        if stamp_ns <= self._latest:
+        if stamp_ns <= self.latest_ns:
             return
         messages = self._pending.setdefault(stamp_ns, {})
         messages.setdefault(slot, message)
         if len(messages) == self._inputs:
-            self._latest = stamp_ns
+            self.latest_ns = stamp_ns
             self._pending = {s: m for s, m in self._pending.items() if s > stamp_ns}
             self._act(*map(messages.get, range(self._inputs)))
         elif len(self._pending) > MAX_PENDING:  # a stranger's messages, stamped by another clock

@@ -1,5 +1,7 @@
 """What every node of a flight does: take its parameters, report ready, and work in lock-step."""
 
+import math
+import time
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, ClassVar
@@ -21,6 +23,7 @@ from drone_core.settings.section import Declaration
 
 QUEUE_DEPTH = 200  # the vehicle stays fewer cycles than this ahead of the recorder
 DISCOVERY_POLL_S = 0.005
+SETTLING_S, PATIENCE_S = 2.0, 3
 
 
 def qos(topic: Topic) -> QoSProfile:
@@ -46,15 +49,20 @@ class FlightNode(Node):
         self.camera = Camera()
         self.cycles = 0  # that this node has seen through
         self.finished = False
-        self.ready_nodes: set[str] = set()
+        self.ready_nodes: dict[str, float] = {}  # and since when
+        self.complaints: list[str] = []
         self._outputs: dict[Topic, Any] = {}
-        self._inputs: list[Any] = []
+        self._inputs: list[tuple[Topic, Any]] = []
+        self._joins: list[tuple[Join, tuple[Topic, ...]]] = []
+        self._state: object = None
+        self._checks = 0  # in a row that found the same state
         self._camera_known = False
         self.set_up()
         self._status = self.publisher(topics.READY)
         self.listen(topics.READY, self._on_status)
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         self._discovery = self.create_timer(DISCOVERY_POLL_S, self._report_if_ready, clock=steady)
+        self.create_timer(1.0, self._complain_if_stuck, clock=steady)
 
     def set_up(self) -> None:
         raise NotImplementedError
@@ -72,9 +80,8 @@ class FlightNode(Node):
 
     def listen(self, topic: Topic, callback: Callable[[Any], None], raw: bool = False) -> None:
         kind = message_class(topic.type)
-        self._inputs.append(
-            self.create_subscription(kind, topic.name, callback, qos(topic), raw=raw)
-        )
+        subscription = self.create_subscription(kind, topic.name, callback, qos(topic), raw=raw)
+        self._inputs.append((topic, subscription))
 
     def each_cycle(self, act: Callable[..., None], *inputs: Topic) -> None:
         """Calls `act` once per stamp with these topics' messages, still serialized.
@@ -85,12 +92,35 @@ class FlightNode(Node):
         if inputs[0] is topics.CAMERA_INFO:
             act = partial(self._with_camera, act)
         join = Join(len(inputs), act)
+        self._joins.append((join, inputs))
         for slot, topic in enumerate(inputs):
             self.listen(topic, partial(join.receive, slot), raw=True)
 
     def report(self, finished: bool = False) -> None:
         status = message_class(topics.READY.type)
         self._status.publish(status(name=self.NAME, cycles=self.cycles, finished=finished))
+
+    def lacks_to_start(self) -> list[str]:
+        """Waits for the others by name, since a message sent before they match is lost."""
+        nodes = [name for name in self.options["nodes"] if not self.has_settled(name)]
+        lacks = [
+            f"{topic.writer} to publish {topic.name}"
+            for topic, subscription in self._inputs
+            if topic.writer in nodes and not subscription.get_publisher_count()
+        ]
+        for topic, publisher in self._outputs.items():
+            found = self.get_subscriptions_info_by_topic(publisher.topic_name)
+            absent = {*topic.readers} & {*nodes} - {listener.node_name for listener in found}
+            lacks += [f"{name} to subscribe to {topic.name}" for name in sorted(absent)]
+        return lacks
+
+    def lacks_in_flight(self, stamp_ns: int | None = None) -> list[str]:
+        lacking = (inputs[slot] for join, inputs in self._joins for slot in join.missing(stamp_ns))
+        return [] if self.finished else [f"{t.writer} to publish {t.name}" for t in lacking]
+
+    def has_settled(self, node: str) -> bool:
+        """Whether it has long been ready, so that a topic it lacks is one that it does not want."""
+        return time.monotonic() - self.ready_nodes.get(node, math.inf) > SETTLING_S
 
     def _with_camera(self, act: Callable[..., None], info: bytes, *messages: bytes) -> None:
         if not self._camera_known:  # it never changes during a flight
@@ -99,22 +129,25 @@ class FlightNode(Node):
         act(*messages)
 
     def _on_status(self, status: Any) -> None:
-        self.ready_nodes.add(status.name)
+        self.ready_nodes.setdefault(status.name, time.monotonic())
         self.finished |= status.finished
         self.on_status(status)
 
     def _report_if_ready(self) -> None:
-        """Waits for the readers by name, since a message sent before they match is lost."""
-        for topic, publisher in self._outputs.items():
-            listeners = self.get_subscriptions_info_by_topic(publisher.topic_name)
-            needed = set(topic.readers) & set(self.options["nodes"])
-            if not needed <= {listener.node_name for listener in listeners}:
-                return
-        whole_graph = set(self.options["nodes"]) == set(topics.NODES)
-        if whole_graph and not all(source.get_publisher_count() for source in self._inputs):
-            return
-        self._discovery.cancel()
-        self.report()
+        if not self.lacks_to_start():
+            self._discovery.cancel()
+            self.report()
+
+    def _complain_if_stuck(self) -> None:
+        """Says once what it has been waiting for, if that stays the same for seconds."""
+        lacks = self.lacks_in_flight() if self._discovery.is_canceled() else self.lacks_to_start()
+        state = lacks, self.cycles, [join.latest_ns for join, _ in self._joins]
+        self._checks = self._checks + 1 if state == self._state else 0
+        self._state = state
+        complaint = f"{self.NAME} is waiting for {'; '.join(lacks[:4])}"
+        if lacks and self._checks >= PATIENCE_S and complaint not in self.complaints:
+            self.complaints.append(complaint)
+            self.get_logger().warning(complaint)
 
     def _declare_parameters(self) -> tuple[Settings, dict[str, Any]]:
         """Checks what was given as settings are checked everywhere, then declares it described."""

@@ -44,14 +44,18 @@ def _write_attitude(q: Any, attitude: Any) -> None:
 
 
 def write_odometry(message: Any, telemetry: Telemetry) -> Any:
-    write_header(message, telemetry.stamp_ns, ODOM)
-    message.child_frame_id = BODY
-    pose, twist = message.pose.pose, message.twist.twist
-    write_world_vector(pose.position, telemetry.pose.position)
-    _write_attitude(pose.orientation, telemetry.pose.attitude)
-    _write_body_vector(twist.linear, telemetry.pose.rotation.T @ telemetry.velocity)
-    _write_body_vector(twist.angular, telemetry.angular_velocity)
-    return message
+    _write_body_vector(message.twist.twist.angular, telemetry.angular_velocity)
+    return write_motion(message, telemetry.stamp_ns, ODOM, telemetry.pose, telemetry.velocity)
+
+
+def write_motion(odometry: Any, stamp: int, frame: str, pose: Pose, velocity: Array) -> Any:
+    """All of an Odometry but its angular velocity."""
+    write_header(odometry, stamp, frame)
+    odometry.child_frame_id = BODY
+    write_world_vector(odometry.pose.pose.position, pose.position)
+    _write_attitude(odometry.pose.pose.orientation, pose.attitude)
+    _write_body_vector(odometry.twist.twist.linear, pose.rotation.T @ velocity)
+    return odometry
 
 
 def write_imu(message: Any, telemetry: Telemetry) -> Any:

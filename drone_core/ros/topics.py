@@ -9,36 +9,38 @@ NODES = ("vehicle", "flow", "judge", "agent", "audit", "recorder")
 class Topic:
     name: str
     type: str
+    writer: str = ""  # the node that publishes it, if only one does
     readers: tuple[str, ...] = ()  # nodes that must be listening before a flight starts
     latched: bool = False  # a late listener gets the last message; all topics are reliable
 
 
-def _recorded(name: str, message: str, *readers: str) -> Topic:
+def _recorded(name: str, message: str, writer: str, *readers: str) -> Topic:
     kind = message if "/" in message else f"drone_interfaces/msg/{message}"
-    return Topic(name, kind, (*readers, "recorder"))
+    return Topic(name, kind, writer, (*readers, "recorder"))
 
 
-CLOCK = _recorded("/clock", "rosgraph_msgs/msg/Clock")
-STATUS = _recorded("/vehicle/status", "VehicleStatus", "flow", "agent", "audit")
+CLOCK = _recorded("/clock", "rosgraph_msgs/msg/Clock", "vehicle")
+STATUS = _recorded("/vehicle/status", "VehicleStatus", "vehicle", "flow", "agent", "audit")
 FRAME = _recorded(
-    "/camera/image_raw/compressed", "sensor_msgs/msg/CompressedImage", "flow", "judge"
+    "/camera/image_raw/compressed", "sensor_msgs/msg/CompressedImage", "vehicle", "flow", "judge"
 )
 CAMERA_INFO = _recorded(
-    "/camera/camera_info", "sensor_msgs/msg/CameraInfo", "flow", "judge", "agent"
+    "/camera/camera_info", "sensor_msgs/msg/CameraInfo", "vehicle", "flow", "judge", "agent"
 )
-ODOMETRY = _recorded("/odom", "nav_msgs/msg/Odometry", "flow", "judge", "agent")
-IMU = _recorded("/imu", "sensor_msgs/msg/Imu", "agent")
-TF = _recorded("/tf", "tf2_msgs/msg/TFMessage")
-TF_STATIC = Topic("/tf_static", "tf2_msgs/msg/TFMessage", ("recorder",), latched=True)
-FIELD = _recorded("/obstacle_field", "ObstacleField", "agent")
-QUERY = _recorded("/depth_query", "Query", "judge")
-JUDGMENT = _recorded("/depth_judgment", "Judgment", "agent")
-COMMAND = _recorded("/cmd_vel", "geometry_msgs/msg/TwistStamped", "vehicle", "audit")
-DECISION = _recorded("/decision", "Decision", "vehicle")
-TRUTH = _recorded("/ground_truth/state", "GroundTruth", "audit")
-DISTMIN = _recorded("/ground_truth/distmin", "DistMin")
-FOLLOW = _recorded("/ground_truth/follow/compressed", "sensor_msgs/msg/CompressedImage")
-RUN_END = _recorded("/run/end", "RunEnd")
+ODOMETRY = _recorded("/odom", "nav_msgs/msg/Odometry", "vehicle", "flow", "judge", "agent")
+IMU = _recorded("/imu", "sensor_msgs/msg/Imu", "vehicle", "agent")
+TF = _recorded("/tf", "tf2_msgs/msg/TFMessage", "vehicle")
+TF_STATIC = Topic("/tf_static", "tf2_msgs/msg/TFMessage", "vehicle", ("recorder",), latched=True)
+FIELD = _recorded("/obstacle_field", "ObstacleField", "flow", "agent")
+QUERY = _recorded("/depth_query", "Query", "agent", "judge")
+JUDGMENT = _recorded("/depth_judgment", "Judgment", "judge", "agent")
+COMMAND = _recorded("/cmd_vel", "geometry_msgs/msg/TwistStamped", "agent", "vehicle", "audit")
+DECISION = _recorded("/decision", "Decision", "agent", "vehicle")
+TRUTH = _recorded("/ground_truth/state", "GroundTruth", "vehicle", "audit")
+TRUE_ODOMETRY = _recorded("/ground_truth/odom", "nav_msgs/msg/Odometry", "vehicle")
+DISTMIN = _recorded("/ground_truth/distmin", "DistMin", "audit")
+FOLLOW = _recorded("/ground_truth/follow/compressed", "sensor_msgs/msg/CompressedImage", "audit")
+RUN_END = _recorded("/run/end", "RunEnd", "vehicle")
 READY = Topic("/run/ready", "drone_interfaces/msg/NodeStatus", latched=True)
 PROGRESS = Topic("/lote/progress", "drone_interfaces/msg/LoteProgress", latched=True)
 
@@ -60,6 +62,7 @@ EVERY_CYCLE = (
     IMU,
     TF,
     TRUTH,
+    TRUE_ODOMETRY,
     FIELD,
     COMMAND,
     DECISION,

@@ -20,6 +20,10 @@ if TYPE_CHECKING:
 BEAT_PERIOD_S = 0.25
 
 
+class Complaint(NamedTuple):
+    text: str
+
+
 class Workplace(NamedTuple):
     domain: int
     console: Path
@@ -28,7 +32,7 @@ class Workplace(NamedTuple):
 
 
 def live(graph: Graph, place: Workplace, supervisor: Connection) -> None:
-    """Sends the supervisor the cycles done, as they grow, and the cause of any failure as text."""
+    """Sends the supervisor the cycles done, any Complaint, and the cause of any failure as text."""
     from drone_runner.graph.spin import spin, start_ros
 
     die_with_parent()
@@ -55,8 +59,12 @@ class _Heartbeat:
     def __init__(self, supervisor: Connection) -> None:
         self._supervisor = supervisor
         self._due = 0.0
+        self._told: set[str] = set()
 
     def __call__(self, nodes: "list[FlightNode]") -> None:
         if time.monotonic() >= self._due:
             self._due = time.monotonic() + BEAT_PERIOD_S
             self._supervisor.send(max(node.cycles for node in nodes))
+            for text in {text for node in nodes for text in node.complaints} - self._told:
+                self._told.add(text)
+                self._supervisor.send(Complaint(text))

@@ -13,6 +13,7 @@ from multiprocessing.process import BaseProcess
 from typing import Any
 
 from drone_core.errors import InfrastructureError
+from drone_core.progress import Progress
 from drone_runner.graph import child
 from drone_runner.graph.description import Graph
 
@@ -70,24 +71,31 @@ def run_graph(
 
 def _watch(running: dict[Any, Any], stall_s: float, on_cycle: Callable[[int], None]) -> None:
     cycles, deadline = 0, time.monotonic() + START_S + stall_s
+    complaints: list[str] = []
     while running:
         for pipe in wait(list(running), POLL_S):
             news = _receive(pipe, running[pipe])
             if news is None:  # the bag is whole, and the others are leaving or landing
                 del running[pipe]
                 deadline = time.monotonic() + LANDING_S
+            elif isinstance(news, child.Complaint):
+                complaints.append(news.text)
+                Progress.say(news.text)
             elif news > cycles:
+                complaints.clear()
                 deadline = time.monotonic() + stall_s
                 on_cycle(cycles := news)
         if stopping.is_set():
             raise InfrastructureError("the runner was stopped")
         if time.monotonic() > deadline:
             where = f"in cycle {cycles}" if cycles else "before its first cycle"
-            raise InfrastructureError(f"a node hung: the flight stalled {where}")
+            raise InfrastructureError(
+                "; ".join([f"a node hung: the flight stalled {where}", *complaints[:2]])
+            )
 
 
-def _receive(pipe: Any, process: BaseProcess) -> int | None:
-    """The cycles that a process has done, or None once it has ended well."""
+def _receive(pipe: Any, process: BaseProcess) -> int | child.Complaint | None:
+    """The cycles that a process has done, what it waits for, or None once it has ended well."""
     try:
         news = pipe.recv()
     except EOFError:

@@ -40,7 +40,7 @@ class RecorderNode(FlightNode):
         self._early: list[tuple[Topic, bytes]] = []  # their cycle is not written yet
         self._counts: Counter[Topic] = Counter()
         self._end: RunEnd | None = None
-        self._diagnosed = (time.monotonic(), 0)
+        self._diagnosed = (0.0, 0)  # when, and in which cycle
         self._diagnostics = self.publisher(topics.DIAGNOSTICS)
         self._join = Join(len(topics.EVERY_CYCLE), self._write_cycle)
         for slot, topic in enumerate(topics.EVERY_CYCLE):
@@ -116,9 +116,12 @@ class RecorderNode(FlightNode):
 
     def _diagnose(self, stamp_ns: int, decision_data: bytes) -> None:
         now, (then, cycles_then) = time.monotonic(), self._diagnosed
-        if now - then < 1 or not self._diagnostics.get_subscription_count():
+        if now - then < 1:
             return
         self._diagnosed = (now, self.cycles)
+        # The wait for the first cycle is no part of the loop's rate.
+        if not cycles_then or not self._diagnostics.get_subscription_count():
+            return
         decision = decode(topics.DECISION, decision_data)
         rate_hz = (self.cycles - cycles_then) / (now - then)
         slow = rate_hz < 0.8 * self.settings.run.loop_hz

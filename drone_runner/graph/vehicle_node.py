@@ -14,11 +14,20 @@ from drone_core.ros.records import from_message, message_class, set_time, to_mes
 from drone_core.vehicle_records import RunEnd, Termination, VehicleStatus
 from drone_runner.graph.landing import land
 from drone_runner.graph.referee import Referee
+from drone_runner.graph.stand_in import StandIn
 from drone_sim.simulators import WORLD_OPTION, open_vehicle
 from drone_sim.vehicle import Reading
 
 MAX_LEAD_CYCLES = QUEUE_DEPTH // 4
-SENSORS = (topics.CLOCK, topics.CAMERA_INFO, topics.FRAME, topics.ODOMETRY, topics.IMU, topics.TF)
+SENSORS = (
+    topics.CLOCK,
+    topics.CAMERA_INFO,
+    topics.FRAME,
+    topics.ODOMETRY,
+    topics.IMU,
+    topics.TF,
+    topics.TRUE_ODOMETRY,
+)
 
 
 class VehicleNode(FlightNode):
@@ -35,8 +44,11 @@ class VehicleNode(FlightNode):
         self._vehicle = open_vehicle(
             self.settings, self.options["world"], self.options["noise_key"]
         )
-        mission, acceptance_m = self.options["mission"], self.settings.flight.acceptance_m
-        arrivals = Arrivals(load_mission(mission), acceptance_m) if mission else None
+        self._mission = load_mission(self.options["mission"]) if self.options["mission"] else None
+        arrivals = (
+            Arrivals(self._mission, self.settings.flight.acceptance_m) if self._mission else None
+        )
+        self._stand_in: StandIn | None = None
         self._referee = Referee(self.settings.run, arrivals, self.options["ceiling_m"] or None)
         self._reading: Reading | None = None  # of the cycle that is open
         self._end: RunEnd | None = None
@@ -56,6 +68,29 @@ class VehicleNode(FlightNode):
         self._recorded = max(self._recorded, status.cycles)
         self._open_cycle()
 
+    def lacks_to_start(self) -> list[str]:
+        nodes = self.options["nodes"]
+        # Nothing says which topics a node of the user's has, so it gets time to be discovered.
+        theirs = [name for name in nodes if name not in topics.NODES]
+        if unsettled := [name for name in theirs if not self.has_settled(name)]:
+            return [f"{name} to publish its name on {topics.READY.name}" for name in unsettled]
+        silent = not self.count_publishers(self.resolve_topic_name(topics.DECISION.name))
+        if silent and not self._stand_in and ("agent" not in nodes or self.has_settled("agent")):
+            self._stand_in = StandIn(self._mission, self.settings.flight.acceptance_m)
+            self._send[topics.DECISION] = self.publisher(topics.DECISION)
+        return super().lacks_to_start()
+
+    def lacks_in_flight(self, stamp_ns: int | None = None) -> list[str]:
+        if unready := self._unready():
+            return [f"{name} to publish its name on {topics.READY.name}" for name in unready]
+        if not self._reading:
+            return [] if self._end else ["recorder to catch up"]
+        lacks = super().lacks_in_flight(self._reading.telemetry.stamp_ns)
+        return [f"{lack} with the cycle's stamp" for lack in lacks]
+
+    def _unready(self) -> list[str]:
+        return [name for name in self.options["nodes"] if name not in self.ready_nodes]
+
     def close(self) -> None:
         # The record is closed by now, so only a real simulator has anything to show for it.
         succeeded = self.finished and self._end and self._end.reason is Termination.SUCCESS
@@ -66,7 +101,7 @@ class VehicleNode(FlightNode):
     def _open_cycle(self) -> None:
         nodes = self.options["nodes"]
         too_far_ahead = "recorder" in nodes and self.cycles - self._recorded >= MAX_LEAD_CYCLES
-        if self._reading or self._end or too_far_ahead or not self.ready_nodes.issuperset(nodes):
+        if self._reading or self._end or too_far_ahead or self._unready():
             return
         if self.settings.run.wall_clock:
             self._wait_for_tick()
@@ -108,11 +143,18 @@ class VehicleNode(FlightNode):
         set_time(messages[topics.CAMERA_INFO].header.stamp, stamp)
         standard.write_frame(messages[topics.FRAME], stamp, reading.jpeg)
         standard.write_odometry(messages[topics.ODOMETRY], telemetry)
+        truth = reading.truth
+        standard.write_motion(
+            messages[topics.TRUE_ODOMETRY], stamp, standard.MAP, truth.pose, truth.velocity
+        )
         standard.write_imu(messages[topics.IMU], telemetry)
         standard.write_transforms(messages[topics.TF], stamp, telemetry.pose)
         for topic, message in messages.items():
             self._send[topic].publish(message)
-        self._send[topics.TRUTH].publish(to_message(reading.truth))
+        self._send[topics.TRUTH].publish(to_message(truth))
+        if self._stand_in:
+            decision = self._stand_in.decision(self.cycles, telemetry)
+            self._send[topics.DECISION].publish(to_message(decision))
         if reading.jpeg and self._send[topics.RAW_FRAME].get_subscription_count():
             image = message_class(topics.RAW_FRAME.type)()
             standard.write_image(image, stamp, decode_jpeg(reading.jpeg))

@@ -1,0 +1,98 @@
+"""Nodes as programs, with one of the user's among them."""
+
+import re
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import rclpy
+from flights import fly, wait_for, write_mission
+from processes import Family, runner
+
+from drone_analysis.bag import Bag
+from drone_core.ros import standard, topics
+from drone_core.ros.node import qos
+from drone_core.ros.records import message_class
+from drone_runner.graph import domains
+from drone_runner.graph.spin import start_ros
+
+ROOT = Path(__file__).parents[2]
+RECIPE = re.search(r"```python\n(# north.py\n.*?)```", (ROOT / "docs/ros2.md").read_text(), re.S)[1]
+
+
+@pytest.fixture
+def domain():
+    with domains.lease() as number:
+        yield {"ROS_DOMAIN_ID": str(number)}
+
+
+def node(script, log, env, *parameters):
+    words = [word for parameter in parameters for word in ("-p", parameter)]
+    return Family([sys.executable, script, "--ros-args", *words], log, env=env)
+
+
+@pytest.mark.parametrize("name", ["agent", "mine"])
+def test_the_manuals_node_flies_a_mission(tmp_path, domain, name):
+    (tmp_path / "north.py").write_text(RECIPE.replace('"agent"', repr(name)))
+    nodes, mission = f"nodes:=[vehicle,{name}]", write_mission(tmp_path, [(20, 0, -5)])
+    with (
+        node(
+            ROOT / "scripts/vehicle", tmp_path / "v", domain, nodes, f"mission:={mission}"
+        ) as vehicle,
+        node(tmp_path / "north.py", tmp_path / "n", domain, nodes) as north,
+    ):
+        assert (vehicle.finish(), north.finish()) == (0, 0)
+    assert re.search(r"success in cycle \d\d", vehicle.log.read_text())
+
+
+def test_a_waiting_node_says_what_it_lacks(tmp_path, domain):
+    (tmp_path / "late.py").write_text(RECIPE.replace("header=odometry.header", ""))
+    nodes = "nodes:=[vehicle,agent]"
+    with node(ROOT / "scripts/vehicle", tmp_path / "v", domain, nodes) as vehicle:
+        wait_for(
+            lambda: "vehicle is waiting for agent to publish /cmd_vel" in vehicle.log.read_text(),
+            30,
+        )
+        with node(tmp_path / "late.py", tmp_path / "n", domain, nodes):
+            wait_for(lambda: "/cmd_vel with the cycle's stamp" in vehicle.log.read_text(), 30)
+
+
+def test_the_true_odometry_is_recorded_as_the_odometry_is(tmp_path):
+    run = fly(write_mission(tmp_path), tmp_path, "--set", "embedded.position_drift_m=0.5")
+    with Bag(run) as bag:
+        found = bag.collect(topics.TRUE_ODOMETRY, topics.ODOMETRY, topics.TRUTH)
+    true, believed = (
+        np.array([standard.read_pose(message).position for message in found[topic.name]])
+        for topic in (topics.TRUE_ODOMETRY, topics.ODOMETRY)
+    )
+    assert true.tolist() == [state.position.tolist() for state in found[topics.TRUTH.name]]
+    assert 0.05 < np.abs(true - believed).max() < 2
+
+
+def test_the_first_diagnosis_leaves_out_the_wait_for_the_first_cycle(tmp_path):
+    heard, domain = [], {"ROS_DOMAIN_ID": "41"}  # a flight in real time locks its own
+    start_ros(int(domain["ROS_DOMAIN_ID"]))
+    try:
+        watcher = rclpy.create_node("watcher")
+        topic = topics.DIAGNOSTICS
+        watcher.create_subscription(message_class(topic.type), topic.name, heard.append, qos(topic))
+        (tmp_path / "slow.py").write_text(
+            "import time\nfrom drone_agents.arms.reactive import ReactiveArm\n"
+            "class Slow(ReactiveArm):\n"
+            "    def __init__(self, cockpit): super().__init__(cockpit); time.sleep(2)\n"
+        )
+        words = [
+            "fly",
+            write_mission(tmp_path),
+            "--arm",
+            "slow.py:Slow",
+            "--realtime",
+            "--allow-dirty",
+        ]
+        with runner(words, tmp_path / "said.log", env=domain, cwd=tmp_path):
+            wait_for(lambda: rclpy.spin_once(watcher, timeout_sec=0.1) or heard, 60)
+    finally:
+        rclpy.shutdown()
+    values = {pair.key: pair.value for pair in heard[0].status[0].values}
+    assert int(values["cycle"]) > 1 and float(values["rate (Hz)"]) > 1
