@@ -35,7 +35,7 @@ class Arrivals:
         if self.complete:
             return Termination.SUCCESS, ""
         missed = self._mission.label(self.count)
-        return Termination.FALSE_ARRIVAL, f"came no nearer to {missed} than {self._nearest_m:.1f} m"
+        return Termination.FALSE_ARRIVAL, f"came no nearer to {missed} than {self._nearest_m:.2f} m"
 
 
 def arrivals_of(track: Array, mission: Mission, acceptance_m: float) -> Arrivals:

@@ -39,7 +39,7 @@ def test_a_recorded_success_is_judged_again_from_the_true_track(tmp_path):
     found = derive_run(run)
     assert (found["termination_reason"], found["recorded_reason"]) == ("false_arrival", "success")
     assert (found["success"], found["spl"], found["waypoints_reached"]) == (False, 0, 0)
-    assert found["termination_detail"] == "came no nearer to A than 5.0 m"
+    assert found["termination_detail"] == "came no nearer to A than 5.00 m"
     assert not any(leg["reached"] for leg in found["legs"])
 
 

@@ -13,6 +13,7 @@ from drone_analysis.derive import derive_run, read_summary
 from drone_core.mission import load_mission
 from drone_core.outputs import is_ours
 from drone_core.run_spec import RunFolder
+from drone_runner.cli import main
 from drone_sim.world import load_world
 
 STORED = sorted((Path(__file__).parent / "stored").glob("format_*/seed_*"))
@@ -65,3 +66,24 @@ def test_a_stored_export_opens_whole_and_its_report_can_be_written_over(archive,
     (spared,) = root.glob(".replaced/*analisis_lotes.md")
     assert spared.read_text().endswith("can show.")
     assert is_ours(Path(shutil.copy(archive, tmp_path)))
+
+
+def test_a_success_of_format_1_that_never_arrived_is_judged_again(tmp_path, capsys):
+    root = shutil.copytree(STORED[0].parent / "drifted", tmp_path / "drifted")
+    run = RunFolder(next(root.iterdir()))
+    assert json.loads(run.summary.read_bytes())["success"]
+    assert main(["analyze", str(root)]) == 0
+    assert "success in flight, false_arrival by its true track" in capsys.readouterr().out
+    assert (read_summary(run)["success"], read_summary(run)["spl"]) == (False, 0)
+
+
+def test_the_geodesic_of_format_1_is_measured_again(run):
+    with Bag(run) as bag:
+        through_centres, acceptance_m = (
+            bag.spec.shortest_path_m,
+            bag.spec.settings.flight.acceptance_m,
+        )
+        assert len(bag.spec.mission.waypoints) == 1
+    found = read_summary(run)
+    reference_m = found["spl_geodesic"] * found["path_length_m"]
+    assert reference_m == pytest.approx(through_centres - acceptance_m, abs=0.02)
