@@ -11,9 +11,9 @@ LARGEST_DATAGRAM = 65_500  # that Fast DDS sends
 PROBE_TIMEOUT_S = 2.0
 ROOMY_BUFFER = 4 << 20  # holds a raw 1080x720 frame, however it is cut
 PICTURES = (topics.RAW_FRAME, topics.FIELD_IMAGE)
-# Each burst fits the 208 kB that most kernels allow a socket, and two large pictures fit a cycle.
+# A few bursts fit the 208 kB that most kernels allow a socket, and two large pictures fit a cycle.
 PACER = """<flow_controller_descriptor_list><flow_controller_descriptor>
-  <name>pacer</name><max_bytes_per_period>135000</max_bytes_per_period><period_ms>4</period_ms>
+  <name>pacer</name><max_bytes_per_period>67000</max_bytes_per_period><period_ms>2</period_ms>
 </flow_controller_descriptor></flow_controller_descriptor_list>"""
 
 

@@ -166,4 +166,4 @@ def test_frames_in_real_time_are_paced_to_fit_a_stock_kernels_buffer(host, pytho
     idle_machine = [*host.enter, "nice", "-n", "-20"]
     with watcher(idle_machine, python, printed, tmp_path) as ages:
         host.run(*python, PROGRAMS, "film", 6, small, STOCK_BUFFER, check=True)
-    assert len(ages()) >= 4 and min(ages()) > 0.06  # 18 bursts, 4 ms apart
+    assert len(ages()) >= 4 and min(ages()) > 0.06  # 35 bursts, 2 ms apart
