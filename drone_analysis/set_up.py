@@ -10,13 +10,15 @@ from drone_core.design import DEFAULT_STRATEGIES, Level, Lote
 from drone_core.digests import digest
 from drone_core.mission import Mission
 from drone_core.paths import missions_folder
-from drone_core.run_spec import RunSpec
+from drone_core.run_spec import FORMAT_VERSION, RunSpec
 from drone_core.settings import Settings, flatten
 from drone_sim.world import load_world
 
 SEPARATOR = "; "  # between departures
 _NOT_FLOWN = {"mission_id", "summary", "world", "map", "route_plan"}
 _NOT_FLOWN |= {"rules_of_engagement", "tactical_system_prompt"}
+# By format: the defaults that its lotes were declared under, where today's differ.
+_FORMER_DEFAULTS = {1: {"vlm.model": "lfm2.5-vl-1.6b:q4km-ctx8k"}}
 
 
 class SetUp(NamedTuple):
@@ -28,7 +30,7 @@ class SetUp(NamedTuple):
     def of(cls, spec: RunSpec) -> "SetUp":
         lote = spec.design.lote(spec.lote) if spec.design else None
         flown = spec.settings.in_effect()
-        departures = changed_settings(flown, lote, spec.factors)
+        departures = changed_settings(flown, lote, spec.factors, spec.format_version)
         if lote and lote.generate:  # each seed has a world and a mission of its own
             return cls(flown, departures)
         named, replaced = spec.mission.world or "", _world_was_replaced(spec)
@@ -61,12 +63,19 @@ def departure(name: str, flown: object, declared: object) -> str:
 
 
 def changed_settings(
-    flown: Mapping[str, Any], lote: Lote | None, levels: Mapping[str, Level]
+    flown: Mapping[str, Any],
+    lote: Lote | None,
+    levels: Mapping[str, Level],
+    format_version: int = FORMAT_VERSION,
 ) -> dict[str, str]:
     """A lote that names no simulator may fly either. With no lote, the defaults stand in."""
     simulator, defaults = flown["run.sim"], Settings()
     named = flatten(lote.settings) if lote else {}
-    asked = named | (flatten(lote.airsim_settings) if lote and simulator == "airsim" else {})
+    asked = (
+        _FORMER_DEFAULTS.get(format_version, {})
+        | named
+        | (flatten(lote.airsim_settings) if lote and simulator == "airsim" else {})
+    )
     asked |= flatten(levels) | {"run.sim": simulator}
     settings = defaults.changed({name: asked[name] for name in asked.keys() & defaults.flat()})
     declared = settings.flat() | settings.in_effect() | {"run.sim": named.get("run.sim", simulator)}

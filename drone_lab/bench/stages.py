@@ -36,7 +36,7 @@ from drone_lab.bench.verdict import (
     identify,
     store_verdict,
 )
-from drone_perception.vlm.source import require_vlm
+from drone_perception.vlm.readiness import require_vlm
 
 LABELS_VERSION = 1
 VLM_PROBES = {probe.name: probe for probe in (REGIONS_PROBE, MAP_PROBE, ROUTES_PROBE)}
@@ -140,7 +140,7 @@ class Bench:
         settings = self.settings.changed({"judge.source": name, "run.sim": sim})
         examinee = examinee_for(settings)
         source = identify(settings)
-        if name == "vlm" and (served := require_vlm(settings)) != settings.vlm.model:
+        if name == "vlm" and (served := require_vlm(settings).model) != settings.vlm.model:
             source = source._replace(label=f"{source.label}, served as {served}")
         return Entrant(settings, examinee, source)
 

@@ -21,6 +21,7 @@ from drone_lab.planner.candidates import Candidate, legs_of
 from drone_lab.planner.choice import Inspector, LegChoice
 from drone_lab.planner.patches import PatchJudge
 from drone_perception.vlm.client import VlmClient
+from drone_perception.vlm.readiness import require_vlm
 from drone_sim.scene import Scene
 from drone_sim.world import World
 
@@ -120,8 +121,8 @@ def _ask_vlm(
     for index, (x, y, _) in enumerate(mission.points):
         if not chart.covers(x, y):
             raise InputError(f"{chart.path}: waypoint {mission.label(index)} is off this map")
+    require_vlm(settings)
     client = VlmClient(settings.vlm)
-    client.check()
     judge = PatchJudge(client, chart)
     inspector, choices = Inspector(chart, judge, settings.plan), []
     with Progress("plan", len(mission.waypoints), "leg") as progress:

@@ -18,12 +18,18 @@ class Choice:
     probabilities: Mapping[str, float] = field(default_factory=dict)  # empty if none were given
 
 
-def choose(client: VlmClient, question: str, options: tuple[str, ...], jpeg: bytes) -> Choice:
+def choose(
+    client: VlmClient,
+    question: str,
+    options: tuple[str, ...],
+    jpeg: bytes,
+    timeout_s: float | None = None,
+) -> Choice:
     """The options are in lower case, and each has its own initial."""
     text = f"{question} Answer with one of: {', '.join(options)}."
     schema = replies.record(answer=replies.one_of(options))
     prompt = Prompt("answer", "", [jpeg, text], schema, CHOICE_TOKENS)
-    reply = client.ask(prompt, client.settings.ground_timeout_s)
+    reply = client.ask(prompt, timeout_s or client.settings.ground_timeout_s)
     if reply.status is not JudgmentStatus.OK:
         return Choice(reply.status, reply.text)
     try:

@@ -3,8 +3,9 @@
 import base64
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress, product
 from typing import Any
 
 import httpx
@@ -19,6 +20,9 @@ HEALTH_TIMEOUT_S = 5.0
 MAX_REPLY_BYTES = 8 << 20
 ALTERNATIVES = 10
 REFUSALS = (400, 422)
+# What a server may refuse, the most useful first. The prompt states the format anyway.
+OPTIONAL_FIELDS = ("response_format", "logprobs", "reasoning_effort", "chat_template_kwargs")
+THOUGHT = "<think>"
 
 
 @dataclass(frozen=True)
@@ -53,6 +57,8 @@ class Reply:
 
 class _Message(BaseModel):
     content: str | None = None
+    reasoning: str | None = None  # Ollama's name for the thoughts
+    reasoning_content: str | None = None  # llama.cpp's and LM Studio's
 
 
 class _Logprobs(BaseModel):
@@ -113,9 +119,7 @@ class VlmClient:
         """Never raises: what goes wrong is the reply's status."""
         deadline = time.monotonic() + timeout_s
         request = self._completion_request(prompt)
-        # Some servers refuse probabilities, or schemas. The prompt states the format anyway.
-        for left_out in (set(), {"logprobs"}, {"logprobs", "response_format"}):
-            refused = self._refused | left_out
+        for refused in self._omissions(request):
             body = {k: v for k, v in request.items() if k.removeprefix("top_") not in refused}
             try:
                 left_s = max(deadline - time.monotonic(), 1e-3)
@@ -131,6 +135,12 @@ class VlmClient:
                 break
         return Reply(JudgmentStatus.NO_REPLY, _describe(status, content))
 
+    def _omissions(self, request: dict[str, Any]) -> Iterator[set[str]]:
+        """The fields to leave out, in an order that loses none that the server accepts."""
+        untried = [name for name in OPTIONAL_FIELDS if name in request.keys() - self._refused]
+        for left_out in product((False, True), repeat=len(untried)):
+            yield self._refused | set(compress(untried, left_out))
+
     def _completion_request(self, prompt: Prompt) -> dict[str, Any]:
         system = [{"role": "system", "content": prompt.system}] if prompt.system else []
         schema = {"name": prompt.name, "schema": prompt.schema}
@@ -141,6 +151,9 @@ class VlmClient:
             "temperature": self.settings.temperature,
             "seed": 0,
             "max_tokens": prompt.max_tokens,
+            # Thoughts would use up those tokens. Servers differ in which of these they read.
+            "reasoning_effort": "none",
+            "chat_template_kwargs": {"enable_thinking": False},
             **({"logprobs": True, "top_logprobs": ALTERNATIVES} if self.settings.logprobs else {}),
         }
 
@@ -170,9 +183,14 @@ def _read_completion(content: bytes) -> Reply:
         choice = _Completion.model_validate_json(content).choices[0]
     except ValidationError:
         return Reply(JudgmentStatus.MALFORMED, content[:2000].decode(errors="replace"))
-    status = JudgmentStatus.TRUNCATED if choice.finish_reason == "length" else JudgmentStatus.OK
+    message, cut_off = choice.message, choice.finish_reason == "length"
+    thoughts = message.reasoning or message.reasoning_content
+    if thoughts and not (message.content or "").strip():
+        status = JudgmentStatus.TRUNCATED if cut_off else JudgmentStatus.MALFORMED
+        return Reply(status, THOUGHT + thoughts)
+    status = JudgmentStatus.TRUNCATED if cut_off else JudgmentStatus.OK
     tokens = choice.logprobs.content if choice.logprobs else None
-    return Reply(status, choice.message.content or "", tokens or ())
+    return Reply(status, message.content or "", tokens or ())
 
 
 def _describe(status: int, body: bytes) -> str:

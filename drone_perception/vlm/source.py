@@ -5,11 +5,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from drone_core.camera import Frame, encode_jpeg
+from drone_core.camera import Frame
 from drone_core.judgment import Judgment, JudgmentStatus, Query, QueryKind, ViewJudgment
 from drone_core.settings import Settings
 from drone_perception.vlm import prompts, replies
-from drone_perception.vlm.choice import choose
 from drone_perception.vlm.client import Prompt, Reply, VlmClient
 
 Views = tuple[ViewJudgment, ...]
@@ -36,17 +35,6 @@ class VlmSource:
         except replies.MalformedError:
             return Judgment((), JudgmentStatus.MALFORMED, prompt.text, reply.text)
         return Judgment(views, reply.status, prompt.text, reply.text)
-
-
-def require_vlm(settings: Settings) -> str:
-    """The model's name, once it has loaded and taken a picture; else InfrastructureError."""
-    client = VlmClient(settings.vlm)
-    served = client.check()
-    white = encode_jpeg(np.full((64, 64, 3), 255, np.uint8))
-    choice = choose(client, "Which colour is this picture?", ("white", "black"), white)
-    if choice.status is JudgmentStatus.NO_REPLY:
-        raise client.failure(f"cannot show a picture to '{settings.vlm.model}' ({choice.raw})")
-    return served
 
 
 def _read_grid(reply: Reply, names: Sequence[str]) -> Views:

@@ -3,6 +3,7 @@
 import shutil
 import threading
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -102,7 +103,11 @@ def _fly(job: Job, draft: RunFolder, on_cycle: Callable[[int], None]) -> str:
     watch, cause = Watch(job.own_code, job.version, draft), ""
     try:
         graph = job.lay_out(draft, _model_host(job))
-        with domains.lease(users_own=job.spec.settings.run.wall_clock) as domain, watch.watching():
+        with (
+            _warm_vlm(job.spec),
+            domains.lease(users_own=job.spec.settings.run.wall_clock) as domain,
+            watch.watching(),
+        ):
             run_graph(
                 graph,
                 Workplace(domain, draft.file("console.log"), job.working_folder, watch.log),
@@ -140,10 +145,19 @@ def _patience_s(job: Job) -> float:
     return patience_s
 
 
+def _warm_vlm(spec: RunSpec) -> AbstractContextManager[None]:
+    """Or the model's load would count against the arm, as queries left unanswered."""
+    if "vlm" not in sources_of(spec.settings, spec.cell):
+        return nullcontext()
+    from drone_perception.vlm.readiness import kept_warm
+
+    return kept_warm(spec.settings)
+
+
 def _lost_vlm(spec: RunSpec, run: RunFolder) -> str:
     """Unanswered queries are the arm's lot only while its server is alive."""
     if "vlm" in sources_of(spec.settings, spec.cell) and read_summary(run)["slm_timeout_rate"]:
-        from drone_perception.vlm.source import require_vlm
+        from drone_perception.vlm.readiness import require_vlm
 
         try:
             require_vlm(spec.settings)

@@ -52,7 +52,7 @@ def check_sources(batch: Batch) -> None:
     }
     for settings, name in asked:
         if name == "vlm":
-            from drone_perception.vlm.source import require_vlm
+            from drone_perception.vlm.readiness import require_vlm
 
             require_vlm(settings)
         elif name != "depth" and not is_large(settings, name):

@@ -12,7 +12,7 @@ from drone_core.geometry import Pose
 from drone_core.judgment import Query, QueryKind
 from drone_core.settings import Settings
 from drone_perception.sources import build_source
-from drone_perception.vlm.source import require_vlm
+from drone_perception.vlm.readiness import COLOUR, require_vlm
 from drone_runner.doctor.finding import Finding, Status, expect
 
 SLOW_ANSWER_S = 1.0
@@ -41,10 +41,16 @@ def check_source(settings: Settings) -> Iterator[Finding]:
 def check_vlm(settings: Settings) -> Finding:
     vlm = settings.vlm
     try:
-        require_vlm(settings)
+        colour = require_vlm(settings).colour
     except DronelabError as error:
-        remedy = "start the server and pull the model; from WSL2 or another PC, see docs/airsim.md"
+        remedy = (
+            f"docs/vlm.md sets up a server; Ollama needs `ollama pull {vlm.model}` once. "
+            "From WSL2 or another PC, see docs/airsim.md"
+        )
         return Finding("VLM", Status.FAIL, str(error), remedy)
+    if colour.answer != COLOUR:
+        fact = f"{vlm.model}, asked the colour of a {COLOUR} picture, says {colour.raw!r:.60}"
+        return Finding("VLM", Status.WARN, fact, "measure it with `dronelab bench --source vlm`")
     return Finding("VLM", Status.OK, f"{vlm.model} answers at {vlm.url}")
 
 

@@ -110,6 +110,13 @@ def test_the_releases_defaults_are_no_departure():
     assert departures(read_document(STORED / "spec.json", RunSpec)) == its_own
 
 
+def test_each_format_is_held_to_its_own_default_model():
+    released = read_document(STORED / "spec.json", RunSpec)
+    todays = released.settings.changed({"vlm.model": Settings().vlm.model})
+    assert "vlm.model" in departures(released.model_copy(update={"settings": todays}))
+    assert "vlm.model" in departures(released.model_copy(update={"format_version": 2}))
+
+
 def test_undeclared_seeds_are_analysed_beside_and_fill_no_place(tmp_path):
     for cell in CELLS:
         for seed in (1, 7, 8):

@@ -19,9 +19,10 @@ from drone_lab.bench.labels import DIRECTIONS, REGIONS, SIDES
 from drone_lab.planner.patches import CLASSES
 from drone_lab.preflight import preflight_scan
 from drone_perception.vlm.choice import choose
-from drone_perception.vlm.client import VlmClient
+from drone_perception.vlm.client import OPTIONAL_FIELDS, VlmClient
 from drone_perception.vlm.prompts import CELL_STATES
-from drone_perception.vlm.source import VlmSource, require_vlm
+from drone_perception.vlm.readiness import require_vlm
+from drone_perception.vlm.source import VlmSource
 from drone_sim.world import World
 
 BLUE = encode_jpeg(np.full((213, 320, 3), (20, 40, 200), np.uint8))
@@ -138,14 +139,17 @@ def test_scan_entries_match_by_number_else_by_order():
     assert passable((1, "open", "yes"), (2, "open", True)) == []
 
 
-@pytest.mark.parametrize("refused", ["logprobs", "response_format"])
-def test_what_a_server_refuses_is_dropped_and_not_sent_again(refused):
-    with serving(lambda r: (400, {"error": "no"}) if refused in r else ONLY_C1) as server:
+@pytest.mark.parametrize(
+    "refused",
+    [*({name} for name in OPTIONAL_FIELDS), set(OPTIONAL_FIELDS[1:]), set(OPTIONAL_FIELDS)],
+)
+def test_only_what_a_server_refuses_is_dropped_and_it_is_not_sent_again(refused):
+    with serving(lambda r: (400, {"error": "no"}) if refused & r.keys() else ONLY_C1) as server:
         source = VlmSource(server.settings)
         assert source.judge(AHEAD, [FRAME]).views
         asked = len(server.requests)
         assert source.judge(AHEAD, [FRAME]).views and len(server.requests) == asked + 1
-    assert ("response_format" in server.requests[-1]) == (refused == "logprobs")
+    assert set(OPTIONAL_FIELDS) - server.requests[-1].keys() == refused
 
 
 @pytest.mark.parametrize(
@@ -164,7 +168,7 @@ def test_options_have_distinct_initials(options):
 
 def test_the_health_check_names_what_is_wrong():
     with serving(all_is_free) as server:
-        assert require_vlm(server.settings.changed({"vlm.model": "any"})) == "scripted"
+        assert require_vlm(server.settings.changed({"vlm.model": "any"})).model == "scripted"
         server.respond = lambda _: (404, {"error": {"message": "model not found"}})
         with pytest.raises(InfrastructureError, match="model not found"):
             require_vlm(server.settings)
