@@ -35,15 +35,11 @@ class _HubModel:
         self._model.to(self._device).eval()
 
     def _output(self, rgb: Array, key: str) -> Any:
-        """One output of the model, as a batch of one, at the size of the depth grid."""
-        height, width = rgb.shape[:2]
-        size = [round(side * GRID_LONG_SIDE / max(height, width)) for side in (height, width)]
+        """One output of the model, as a batch of one, at the model's own size."""
         with self._torch.inference_mode():
             inputs = self._processor(images=rgb, return_tensors="pt")
             pixels = inputs["pixel_values"].to(self._device, self._model.dtype)
-            output = self._model(pixel_values=pixels)[key].float()
-            planes = output.reshape(1, -1, *output.shape[-2:])
-            return self._torch.nn.functional.interpolate(planes, size, mode="bilinear")[0]
+            return self._model(pixel_values=pixels)[key].float()
 
 
 class HubDepth(_HubModel):
@@ -62,7 +58,8 @@ class HubDepth(_HubModel):
 
     def depth(self, frame: Frame) -> Array:
         metres = self._output(frame.rgb, "predicted_depth")[0].cpu().numpy()
-        return np.where(metres < self._far_m, metres, np.inf)
+        nearest = nearest_in_blocks(metres, _grid_shape(frame))
+        return np.where(nearest >= self._far_m, np.inf, nearest)
 
 
 class HubSegmentation(_HubModel):
@@ -71,4 +68,20 @@ class HubSegmentation(_HubModel):
         self.labels: dict[int, str] = self._model.config.id2label
 
     def classes(self, frame: Frame) -> Array:
-        return self._output(frame.rgb, "logits").argmax(0).cpu().numpy()
+        logits = self._torch.nn.functional.interpolate(
+            self._output(frame.rgb, "logits"), _grid_shape(frame), mode="bilinear"
+        )
+        return logits[0].argmax(0).cpu().numpy()
+
+
+def nearest_in_blocks(metres: Array, shape: tuple[int, ...]) -> Array:
+    """Each block's least depth. Sampling would miss a pole, and a mean would push it away."""
+    for axis, count in enumerate(shape):
+        starts = np.arange(count) * metres.shape[axis] // count
+        metres = np.minimum.reduceat(metres, starts, axis)
+    return metres
+
+
+def _grid_shape(frame: Frame) -> tuple[int, ...]:
+    sides = frame.rgb.shape[:2]
+    return tuple(round(side * GRID_LONG_SIDE / max(sides)) for side in sides)

@@ -75,6 +75,23 @@ def test_depth_anything_answers_in_metres(tmp_path, logit, metres):
     assert view.depth.metres.shape == (72, 108)
 
 
+def test_a_pole_in_the_output_reaches_the_grid_and_no_number_is_not_far(tmp_path):
+    source = build_source(depth_anything(tmp_path))
+    metres = torch.full((1, 518, 784), 79.0)
+    metres[..., 393] = 6
+    metres[..., 0] = np.nan
+
+    def replace(module, inputs, output):
+        whole = isinstance(module, transformers.DepthAnythingForDepthEstimation)
+        return {"predicted_depth": metres} if whole else output
+
+    with torch.nn.modules.module.register_module_forward_hook(replace):
+        (view,) = source.judge(QUERY, [FRAME]).views
+    grid = view.depth.metres
+    assert (grid[:, 54] == 6).all() and np.isnan(grid[:, 0]).all()
+    assert np.isinf(grid).sum() == 72 * 106
+
+
 def test_a_red_frame_reaches_the_model_as_red(tmp_path):
     source, seen = build_source(depth_anything(tmp_path)), []
     red = encode_jpeg(np.full((720, 1080, 3), (255, 0, 0), np.uint8))
