@@ -140,7 +140,7 @@ class Bench:
         settings = self.settings.changed({"judge.source": name, "run.sim": sim})
         examinee = examinee_for(settings)
         source = identify(settings)
-        if name == "vlm" and (served := require_vlm(settings).model) != settings.vlm.model:
+        if name == "vlm" and (served := require_vlm(settings)) != settings.vlm.model:
             source = source._replace(label=f"{source.label}, served as {served}")
         return Entrant(settings, examinee, source)
 

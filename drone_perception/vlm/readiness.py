@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,28 +12,20 @@ from drone_perception.vlm import pictures, replies
 from drone_perception.vlm.choice import Choice, choose
 from drone_perception.vlm.client import THOUGHT, Prompt, VlmClient
 
-COLOUR = "white"
+GREY_LEVELS = {"white": 255, "black": 0}
 REMINDER_S = 120.0  # Ollama unloads a model after 300 idle seconds
 REMINDER = Prompt("reminder", "Be brief.", ["Hello."], replies.record(), max_tokens=1)
 
 
-class Ready(NamedTuple):
-    model: str  # as the server names it
-    colour: Choice  # what it made of a picture that is all COLOUR
-
-
-def require_vlm(settings: Settings) -> Ready:
-    """Returns once the model has loaded and replied about a picture; else InfrastructureError.
+def require_vlm(settings: Settings) -> str:
+    """The model's name, once it has loaded and replied about a picture; else InfrastructureError.
 
     A wrong or wordy reply passes, since a poor model is a result.
     """
     vlm = settings.vlm
     client = VlmClient(vlm)
     served = client.check()
-    side = pictures.SQUARE_PX
-    white = pictures.square_jpeg(np.full((side, side, 3), 255, np.uint8))
-    question = "Which colour is this picture?"
-    choice = choose(client, question, (COLOUR, "black"), white, vlm.load_timeout_s)
+    choice = _ask_colour(client, "white")
     if choice.status is JudgmentStatus.NO_REPLY:
         raise client.failure(f"cannot show a picture to '{vlm.model}' ({choice.raw})")
     if _never_reaches_an_answer(choice):
@@ -42,7 +33,13 @@ def require_vlm(settings: Settings) -> Ready:
             f"gets no answer from '{vlm.model}' to a one-word question, only {choice.raw!r:.60}; "
             "turn its thinking off in the server, or name a model that does not think"
         )
-    return Ready(served, choice)
+    return served
+
+
+def colours_seen(settings: Settings) -> dict[str, Choice]:
+    """Of two pictures, since Ollama lets a model with no vision answer from the text alone."""
+    client = VlmClient(settings.vlm)
+    return {colour: _ask_colour(client, colour) for colour in GREY_LEVELS}
 
 
 @contextmanager
@@ -60,6 +57,13 @@ def kept_warm(settings: Settings) -> Iterator[None]:
         yield
     finally:
         over.set()
+
+
+def _ask_colour(client: VlmClient, colour: str) -> Choice:
+    side = pictures.SQUARE_PX
+    jpeg = pictures.square_jpeg(np.full((side, side, 3), GREY_LEVELS[colour], np.uint8))
+    question = "Which colour is this picture?"
+    return choose(client, question, tuple(GREY_LEVELS), jpeg, client.settings.load_timeout_s)
 
 
 def _never_reaches_an_answer(choice: Choice) -> bool:

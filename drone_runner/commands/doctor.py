@@ -51,4 +51,4 @@ def _findings(settings: "Settings", named: set[str]) -> Iterator[Finding]:
         yield from check_airsim(settings)
     yield from check_source(settings)
     if "vlm" in (settings.judge.source, settings.plan.mode) or named & {"vlm.url", "vlm.model"}:
-        yield check_vlm(settings)
+        yield from check_vlm(settings)

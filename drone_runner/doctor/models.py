@@ -12,7 +12,7 @@ from drone_core.geometry import Pose
 from drone_core.judgment import Query, QueryKind
 from drone_core.settings import Settings
 from drone_perception.sources import build_source
-from drone_perception.vlm.readiness import COLOUR, require_vlm
+from drone_perception.vlm.readiness import colours_seen, require_vlm
 from drone_runner.doctor.finding import Finding, Status, expect
 
 SLOW_ANSWER_S = 1.0
@@ -38,20 +38,23 @@ def check_source(settings: Settings) -> Iterator[Finding]:
         yield expect("GPU", on_gpu, device, CUDA, Status.WARN)
 
 
-def check_vlm(settings: Settings) -> Finding:
+def check_vlm(settings: Settings) -> Iterator[Finding]:
     vlm = settings.vlm
     try:
-        colour = require_vlm(settings).colour
+        require_vlm(settings)
     except DronelabError as error:
         remedy = (
             f"docs/vlm.md sets up a server; Ollama needs `ollama pull {vlm.model}` once. "
             "From WSL2 or another PC, see docs/airsim.md"
         )
-        return Finding("VLM", Status.FAIL, str(error), remedy)
-    if colour.answer != COLOUR:
-        fact = f"{vlm.model}, asked the colour of a {COLOUR} picture, says {colour.raw!r:.60}"
-        return Finding("VLM", Status.WARN, fact, "measure it with `dronelab bench --source vlm`")
-    return Finding("VLM", Status.OK, f"{vlm.model} answers at {vlm.url}")
+        yield Finding("VLM", Status.FAIL, str(error), remedy)
+        return
+    yield Finding("VLM", Status.OK, f"{vlm.model} answers at {vlm.url}")
+    seen = colours_seen(settings)
+    sees = all(choice.answer == colour for colour, choice in seen.items())
+    said = (f"a {colour} picture {c.answer or c.raw!r:.40}" for colour, c in seen.items())
+    remedy = "name a model with vision, and measure it with `dronelab bench --source vlm`"
+    yield expect("VLM's sight", sees, f"it calls {' and '.join(said)}", remedy, Status.WARN)
 
 
 def _answer_time(settings: Settings) -> float:

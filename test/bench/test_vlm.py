@@ -168,7 +168,7 @@ def test_options_have_distinct_initials(options):
 
 def test_the_health_check_names_what_is_wrong():
     with serving(all_is_free) as server:
-        assert require_vlm(server.settings.changed({"vlm.model": "any"})).model == "scripted"
+        assert require_vlm(server.settings.changed({"vlm.model": "any"})) == "scripted"
         server.respond = lambda _: (404, {"error": {"message": "model not found"}})
         with pytest.raises(InfrastructureError, match="model not found"):
             require_vlm(server.settings)

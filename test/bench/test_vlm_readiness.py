@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from flights import dronelab, lote_words, summary, whole_runs, write_experiment
-from vlm_server import all_is_free, completion, schema_of, serving
+from vlm_server import all_is_free, completion, pictures_of, schema_of, serving
 
 import drone_perception
 from drone_core.errors import InfrastructureError
@@ -28,7 +28,7 @@ def test_the_manual_and_the_doctor_say_how_to_get_the_default_model():
     manual = Path(drone_perception.__file__).parents[1] / "docs/vlm.md"
     assert f"ollama pull {default}\n" in manual.read_text()
     with serving(lambda _: (404, {"error": {"message": "not found"}}), [default]) as server:
-        finding = check_vlm(server.settings)
+        (finding,) = check_vlm(server.settings)
     assert finding.status is Status.FAIL and f"`ollama pull {default}`" in finding.remedy
 
 
@@ -42,7 +42,7 @@ def test_a_thinking_model_answers_whichever_switch_its_server_knows(switch, stri
         return all_is_free(request) if told else thoughts("reasoning")
 
     with serving(respond) as server:
-        assert check_vlm(server.settings).status is Status.OK
+        assert next(check_vlm(server.settings)).status is Status.OK
 
 
 @pytest.mark.parametrize(
@@ -58,21 +58,27 @@ def test_a_thinking_model_answers_whichever_switch_its_server_knows(switch, stri
 )
 def test_a_model_that_only_thinks_fails_the_doctor(reply, shown):
     with serving(lambda _: reply) as server:
-        finding = check_vlm(server.settings)
+        (finding,) = check_vlm(server.settings)
     assert finding.status is Status.FAIL and "thinking" in finding.fact and shown in finding.fact
 
 
-@pytest.mark.parametrize("reply", ["black", "It is a snowy field."])
-def test_a_poor_model_may_fly_with_a_warning(reply):
-    with serving(lambda _: reply) as server:
-        finding = check_vlm(server.settings)
-    assert finding.status is Status.WARN and reply in finding.fact
+@pytest.mark.parametrize(
+    ("respond", "sight"),
+    [
+        (lambda request: "white" if pictures_of(request)[0].mean() > 128 else "black", Status.OK),
+        (lambda _: "white", Status.WARN),
+        (lambda _: "It is a snowy field.", Status.WARN),
+    ],
+)
+def test_a_blind_or_wordy_model_may_fly_with_a_warning(respond, sight):
+    with serving(respond) as server:
+        assert [finding.status for finding in check_vlm(server.settings)] == [Status.OK, sight]
 
 
 def test_a_load_may_take_longer_than_any_answer_up_to_its_own_limit():
     hasty = {f"vlm.{name}timeout_s": 0.05 for name in ("", "scan_", "ground_")}
     with serving(lambda request: time.sleep(0.2) or all_is_free(request)) as server:
-        assert check_vlm(server.settings.changed(hasty)).status is Status.OK
+        assert next(check_vlm(server.settings.changed(hasty))).status is Status.OK
         with pytest.raises(InfrastructureError, match=r"no reply within 0\.05 s"):
             readiness.require_vlm(server.settings.changed({"vlm.load_timeout_s": 0.05}))
 
