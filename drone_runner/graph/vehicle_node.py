@@ -3,6 +3,7 @@
 import time
 from typing import Any, ClassVar
 
+from drone_agents.stand_in import StandIn
 from drone_core.arrival import Arrivals
 from drone_core.camera import decode_jpeg
 from drone_core.decision import Decision
@@ -13,8 +14,7 @@ from drone_core.ros.node import QUEUE_DEPTH, FlightNode
 from drone_core.ros.records import from_message, message_class, set_time, to_message
 from drone_core.vehicle_records import RunEnd, Termination, VehicleStatus
 from drone_runner.graph.landing import land
-from drone_runner.graph.referee import Referee
-from drone_runner.graph.stand_in import StandIn
+from drone_sim.referee import Referee
 from drone_sim.simulators import WORLD_OPTION, open_vehicle
 from drone_sim.vehicle import Reading
 

@@ -8,8 +8,8 @@ from drone_core.settings import Settings
 from drone_core.settings.run import RunSettings
 from drone_core.vehicle_records import Command, GroundTruth, Telemetry
 from drone_runner.graph.landing import land
-from drone_runner.graph.referee import Referee
 from drone_sim.embedded import EmbeddedVehicle
+from drone_sim.referee import Referee
 from drone_sim.vehicle import Reading
 from drone_sim.world import World
 
