@@ -78,8 +78,6 @@ class AgentNode(FlightNode):
         self._commands.publish(standard.write_command(self._command, stamp, output.command))
         decision = to_message(output.decision)
         decision.latency_ms = (time.monotonic() - captured_s) * 1000
-        decision.judgment_ids = [judgment.query_id for judgment in observation.judgments]
-        decision.query_id = output.query.id if output.query else 0
         self._decisions.publish(decision)
         if output.query:
             self._link.sent(output.query, observation.cycle)

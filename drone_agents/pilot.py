@@ -53,6 +53,7 @@ class Pilot:
 
     def step(self, observation: Observation) -> Output:
         self._unread += observation.judgments
+        self._handed = tuple(judgment.query_id for judgment in observation.judgments)
         if not observation.telemetry.valid or observation.field.source is FieldSource.DEGRADED:
             return self._hover_degraded(observation)
         now = self._situation(observation)
@@ -154,5 +155,7 @@ class Pilot:
             events=events,
             completed=tracker.completed,
             error=self._error,
+            query_id=query.id if query else 0,
+            judgment_ids=self._handed,
         )
         return Output(self._executed, decision, query)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import time
+from collections import deque
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -11,12 +12,24 @@ from drone_core.judgment import Judgment, JudgmentStatus, Query, Source, source_
 from drone_core.settings import Settings
 from drone_perception.sources.own import GuestSource
 
+KEPT_S = 60.0  # longer than any scan
+
 
 class Judge:
     def __init__(self, settings: Settings, strategy: str, build: Callable[[str], Source]) -> None:
         self._settings, self._strategy = settings, strategy
         self._build = build
+        self._kept: deque[tuple[int, Callable[[], Frame]]] = deque(
+            maxlen=round(KEPT_S * settings.run.loop_hz)
+        )
         self._sources: dict[str, Source] = {}  # an arm that never asks needs no model
+
+    def keep(self, stamp_ns: int, frame: Callable[[], Frame]) -> None:
+        """Few frames are asked about, so each is kept as the means to decode it."""
+        self._kept.append((stamp_ns, frame))
+
+    def answer_from_kept(self, query: Query) -> Judgment:
+        return self.answer(query, [self._frame_at(stamp) for stamp in query.frame_stamps_ns])
 
     def answer(self, query: Query, frames: Sequence[Frame | None]) -> Judgment:
         """Always answers. A frame is None when the query names one that the judge does not hold."""
@@ -32,6 +45,14 @@ class Judge:
             source=Path(name).name,
             latency_ms=(time.perf_counter() - started) * 1000,
         )
+
+    def _frame_at(self, stamp_ns: int) -> Frame | None:
+        for index in reversed(range(len(self._kept))):
+            if self._kept[index][0] == stamp_ns:
+                before = index - self._settings.run.cycles(1)
+                earlier = self._kept[before][1]() if before >= 0 else None
+                return dataclasses.replace(self._kept[index][1](), earlier=earlier)
+        return None
 
     def close(self) -> None:
         for source in self._sources.values():

@@ -1,7 +1,7 @@
 """The slow loop's node: keeps recent frames, and answers queries about them."""
 
-import dataclasses
 from collections import deque
+from functools import partial
 from typing import Any, ClassVar
 
 from drone_core.camera import Frame
@@ -15,8 +15,6 @@ from drone_perception.judge import Judge
 from drone_perception.model_host import HostedSource, is_large
 from drone_perception.sources import flight_source
 
-KEPT_S = 60.0  # longer than any scan
-
 
 class JudgeNode(FlightNode):
     NAME = "judge"
@@ -28,9 +26,7 @@ class JudgeNode(FlightNode):
 
     def set_up(self) -> None:
         self._judge = Judge(self.settings, self.options["strategy"], self._build)
-        self._kept: deque[tuple[int, bytes, bytes]] = deque(
-            maxlen=round(KEPT_S * self.settings.run.loop_hz)
-        )
+        self._latest_ns = -1
         self._queries: deque[Query] = deque()
         self._judgments = self.publisher(topics.JUDGMENT)
         self.each_cycle(self._keep, topics.CAMERA_INFO, topics.FRAME, topics.ODOMETRY)
@@ -45,7 +41,8 @@ class JudgeNode(FlightNode):
         return flight_source(self.settings, name)
 
     def _keep(self, image: bytes, odometry: bytes) -> None:
-        self._kept.append((serialized_stamp_ns(image), image, odometry))
+        self._latest_ns = serialized_stamp_ns(image)
+        self._judge.keep(self._latest_ns, partial(self._decode, image, odometry))
         self._answer_queries()
 
     def _on_query(self, message: Any) -> None:
@@ -54,21 +51,11 @@ class JudgeNode(FlightNode):
 
     def _answer_queries(self) -> None:
         # A query may overtake its own cycle's frame on the way here.
-        while self._queries and self._kept and self._queries[0].stamp_ns <= self._kept[-1][0]:
-            query = self._queries.popleft()
-            frames = [self._frame_at(stamp) for stamp in query.frame_stamps_ns]
-            self._judgments.publish(to_message(self._judge.answer(query, frames)))
+        while self._queries and self._queries[0].stamp_ns <= self._latest_ns:
+            judgment = self._judge.answer_from_kept(self._queries.popleft())
+            self._judgments.publish(to_message(judgment))
 
-    def _frame_at(self, stamp_ns: int) -> Frame | None:
-        for index in reversed(range(len(self._kept))):
-            if self._kept[index][0] == stamp_ns:
-                before = index - self.settings.run.cycles(1)
-                earlier = self._decode(before) if before >= 0 else None
-                return dataclasses.replace(self._decode(index), earlier=earlier)
-        return None
-
-    def _decode(self, index: int) -> Frame:
-        _, image, odometry = self._kept[index]
+    def _decode(self, image: bytes, odometry: bytes) -> Frame:
         return standard.read_frame(
             decode(topics.FRAME, image), decode(topics.ODOMETRY, odometry), self.camera
         )

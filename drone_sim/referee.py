@@ -7,9 +7,10 @@ import numpy as np
 from drone_core.arrival import Arrivals
 from drone_core.decision import Decision
 from drone_core.geometry import Array
-from drone_core.settings.run import RunSettings
+from drone_core.mission import Mission
+from drone_core.settings import Settings
 from drone_core.vehicle_records import Command, RunEnd, Termination
-from drone_sim.vehicle import Reading
+from drone_sim.vehicle import Reading, Vehicle
 
 STILL = 1e-6  # in metres, radians and m/s alike
 MOVING_MPS, TURNING_DPS = 0.1, 1.0
@@ -17,21 +18,26 @@ UNJUDGED = "by the agent's word, since the vehicle was given no mission"
 
 
 class Referee:
-    def __init__(
-        self, settings: RunSettings, arrivals: Arrivals | None, ceiling_m: float | None = None
-    ) -> None:
-        """Without `arrivals`, as among nodes started by hand, it takes the agent's word."""
-        self._settings, self._arrivals = settings, arrivals
-        self._ceiling_m = math.inf if ceiling_m is None else ceiling_m
-        self._patience = math.ceil(settings.landed_s * settings.loop_hz)
+    def __init__(self, settings: Settings, mission: Mission | None) -> None:
+        """Without a mission, as among nodes started by hand, it takes the agent's word."""
+        self._settings = settings.run
+        self._arrivals = Arrivals(mission, settings.flight.acceptance_m) if mission else None
+        self._ceiling_m = (mission and mission.ceiling_m) or math.inf
+        self._patience = math.ceil(settings.run.landed_s * settings.run.loop_hz)
         self._first_stamp_ns = 0
         self._cycles = self._queries = self._landed_cycles = self._frozen_cycles = 0
         self._state: Array = np.full(9, math.nan)
 
-    @property
-    def wants_rearm(self) -> bool:
-        """True once for each stay on the ground: the vehicle gets one more chance to take off."""
-        return self._landed_cycles == self._patience
+    def close_cycle(
+        self, vehicle: Vehicle, reading: Reading, command: Command, decision: Decision
+    ) -> RunEnd | None:
+        """Lets the command be flown, unless the run ends here."""
+        if end := self.review(reading, command, decision):
+            return end
+        if self._landed_cycles == self._patience:  # one more chance for each stay on the ground
+            vehicle.rearm()
+        vehicle.apply(command)
+        return None
 
     def review(self, reading: Reading, command: Command, decision: Decision) -> RunEnd | None:
         """Call once a cycle. Gives the end of the run, if this cycle is its last."""

@@ -5,20 +5,21 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from drone_agents.contract import Observation
-from drone_agents.pilot import Pilot
 from drone_agents.registry import resolve_cell
-from drone_core.camera import Camera, Frame
+from drone_core.camera import Camera, encode_jpeg
 from drone_core.field import FieldSource, ObstacleField
 from drone_core.geometry import Pose
 from drone_core.judgment import Judgment
 from drone_core.mission import Mission
 from drone_core.settings import Settings
 from drone_core.tubes import measure_room
-from drone_core.vehicle_records import Telemetry
+from drone_core.vehicle_records import GroundTruth, Telemetry
+from drone_lab.episode import Episode
 from drone_perception.grid import judge_depth
+from drone_sim.vehicle import Reading
 
 CAMERA = Camera()
+TEXTURE = encode_jpeg(np.random.default_rng(0).integers(0, 256, (96, 144, 3), np.uint8))
 RAYS = CAMERA.rays(21, 32)
 
 
@@ -59,6 +60,21 @@ def telemetry_at(pose, time_s=0.0, velocity=(0, 0, 0)):
     return Telemetry(round(time_s * 1e9), pose, np.array(velocity, float), np.zeros(3), gravity)
 
 
+class RigEpisode(Episode):
+    """The rig stands in for the vehicle, its perception and its slow loop."""
+
+    def open_perception(self):
+        return self.vehicle.perceive
+
+    def open_slow_loop(self, strategy):
+        slow_loop = super().open_slow_loop(strategy)
+        slow_loop.ask, slow_loop.answers = (
+            self.vehicle.ask,
+            lambda cycle: self.vehicle.due.pop(cycle, ()),
+        )
+        return slow_loop
+
+
 @dataclass
 class Rig:
     waypoints: list
@@ -73,12 +89,15 @@ class Rig:
     jpeg: bytes = b""  # what the camera shows in every cycle
     answer_cycles: int = 1
     edit_answer: object = None
+    camera = CAMERA
 
     def __post_init__(self):
         self.config = Settings().changed(self.settings)
         places = [dict(zip("xyz", point, strict=True)) for point in self.waypoints]
         mission = Mission(mission_id="RIG", waypoints=places, ceiling_m=self.ceiling_m)
-        self.pilot = Pilot(mission, self.config, resolve_cell(self.cell))
+        self.episode = RigEpisode(lambda: self, self.config, mission, resolve_cell(self.cell))
+        self.episode.reset()
+        self.pilot = self.episode.pilot
         seen = [box.surface() for box in self.boxes if box.flow_sees]
         self.points = np.vstack([np.empty((0, 3)), *seen])
         self.pose, self.velocity, self.yaw_rate = Pose.at(*self.start), np.zeros(3), 0.0
@@ -117,23 +136,34 @@ class Rig:
         return self
 
     def step(self, **telemetry_changes):
-        cycle = len(self.outputs) + 1
-        telemetry = replace(
-            telemetry_at(self.pose, self.time_s, self.velocity), **telemetry_changes
-        )
+        self.changes = telemetry_changes
+        step = self.episode.step()
+        self.outputs.append(step.output)
+        if step.end:  # some tests look at what would come after
+            self.apply(step.output.command)
+        return step.output
+
+    def sense(self):
+        telemetry = replace(telemetry_at(self.pose, self.time_s, self.velocity), **self.changes)
         self.poses[telemetry.stamp_ns] = self.pose
-        room = measure_room(self.points, self.pose, self.config.memory)
-        seen = ObstacleField(
-            telemetry.stamp_ns, self.source, confidence=np.ones((3, 3)), surroundings=room
+        truth = GroundTruth(
+            telemetry.stamp_ns, self.pose.position, self.velocity, self.pose.attitude
         )
-        answers = self.due.pop(cycle, ())
-        frame = Frame(telemetry.stamp_ns, self.jpeg, self.pose, CAMERA) if self.jpeg else None
-        output = self.pilot.step(Observation(cycle, telemetry, seen, CAMERA, answers, frame))
-        if output.query:
-            self.due[cycle + self.answer_cycles] = self._answer(output.query)
-        self.outputs.append(output)
-        self._move(output.command)
-        return output
+        return Reading(telemetry, self.jpeg or TEXTURE, truth)
+
+    def perceive(self, frame):
+        room = measure_room(self.points, self.pose, self.config.memory)
+        return ObstacleField(
+            frame.stamp_ns, self.source, confidence=np.ones((3, 3)), surroundings=room
+        )
+
+    def ask(self, query, cycle):
+        self.due[cycle + self.answer_cycles] = self._answer(query)
+
+    def close(self):
+        pass
+
+    rearm = close
 
     def _answer(self, query):
         depths = (true_depth(self.poses[stamp], self.boxes) for stamp in query.frame_stamps_ns)
@@ -142,7 +172,7 @@ class Rig:
         answer = self.edit_answer(answer) if self.edit_answer else answer
         return (answer,) if answer else ()
 
-    def _move(self, command):
+    def apply(self, command):
         dt = self.config.run.period_s
         goal = self.pose.rotation @ [command.vx, command.vy, command.vz] + self.wind
         self.velocity = goal + (self.velocity - goal) * np.exp(-dt / np.array([0.9, 0.9, 0.15]))

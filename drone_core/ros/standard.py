@@ -7,6 +7,7 @@ Readers take messages from rclpy and from rosbags alike.
 
 import array
 import math
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -149,3 +150,24 @@ def write_static_transforms(origin: Any, camera: Any) -> None:
     camera.header.frame_id, camera.child_frame_id = BODY, OPTICAL
     q = camera.transform.rotation
     q.w, q.x, q.y, q.z = _BODY_TO_OPTICAL
+
+
+class _Blank(SimpleNamespace):
+    """Stands in for any message, with no ROS."""
+
+    def __getattr__(self, name: str) -> Any:
+        return vars(self).setdefault(name, _Blank())
+
+
+def as_received(telemetry: Telemetry) -> Telemetry:
+    """The way through REP 103 and back rounds the last bits, enough to part two flights."""
+    odometry, imu = write_odometry(_Blank(), telemetry), write_imu(_Blank(), telemetry)
+    return read_telemetry(telemetry, odometry, imu)
+
+
+def command_as_received(command: Command) -> Command:
+    return read_command(write_command(_Blank(), 0, command))
+
+
+def camera_as_received(camera: Camera) -> Camera:
+    return read_camera(write_camera_info(_Blank(), camera))

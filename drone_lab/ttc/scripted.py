@@ -12,9 +12,9 @@ from drone_core.geometry import Pose
 from drone_core.noise import noise_stream
 from drone_core.settings import Settings
 from drone_core.vehicle_records import Command
+from drone_lab.episode import Episode
 from drone_lab.ttc.samples import Moment, label_flight
 from drone_lab.viewpoints import ATTEMPTS, Site, random_place
-from drone_perception.estimator import FieldEstimator
 from drone_sim.embedded import EmbeddedProbe, EmbeddedVehicle
 from drone_sim.scene import Scene
 
@@ -47,7 +47,7 @@ def scripted_flight(site: Site, index: int, seed: int, settings: Settings) -> pd
     (world, mission), script = site, SCRIPTS[index % len(SCRIPTS)]
     key = f"{mission.mission_id}/{seed}/{index}"
     start = _start(site, script, noise_stream(key, "start"))
-    moments = _fly(EmbeddedVehicle(world, settings, key, start), script, settings)
+    moments = _fly(Episode(lambda: EmbeddedVehicle(world, settings, key, start), settings), script)
     names = {"world": world.name, "scenario": script.name, "flight": key}
     return label_flight(moments, EmbeddedProbe(world, settings), **names)
 
@@ -72,13 +72,13 @@ def _suits(scene: Scene, pose: Pose, script: Script) -> bool:
     return 2 * STOP_SHORT_M < clearance(DURATION_S) < PASSES_WITHIN_M
 
 
-def _fly(vehicle: EmbeddedVehicle, script: Script, settings: Settings) -> Iterator[Moment]:
-    estimator = FieldEstimator(settings)
-    for time_s in np.arange(0, DURATION_S, settings.run.period_s):
-        reading = vehicle.sense()
-        if reading.truth.clearance_m < STOP_SHORT_M:
-            return
-        field = estimator.update(reading.frame(vehicle.camera))
-        yield Moment(field, reading.telemetry, reading.truth)
+def _fly(episode: Episode, script: Script) -> Iterator[Moment]:
+    episode.reset()
+    for time_s in np.arange(0, DURATION_S, episode.settings.run.period_s):
         swing = math.cos(math.tau * time_s / WEAVE_PERIOD_S)
-        vehicle.apply(Command(vx=script.speed, yaw_rate=script.turn_rate * swing))
+        seen, _, truth, _ = episode.step(
+            Command(vx=script.speed, yaw_rate=script.turn_rate * swing)
+        )
+        if truth.clearance_m < STOP_SHORT_M:
+            return
+        yield Moment(seen.field, seen.telemetry, truth)

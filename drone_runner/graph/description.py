@@ -29,7 +29,7 @@ def lay_out(
         (place / "world.json").write_text(json.dumps(spec.world), encoding="utf-8")
     task = {"mission": str(mission_file), "noise_key": spec.noise_key}
     options: Graph = {
-        "vehicle": {**world, **task, "ceiling_m": mission.ceiling_m or 0.0},
+        "vehicle": {**world, **task},
         "flow": {},
         "judge": {"strategy": spec.strategy, "model_host": model_host},
         "agent": {**task, "cell": str(cell)},

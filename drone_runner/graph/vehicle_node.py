@@ -4,7 +4,6 @@ import time
 from typing import Any, ClassVar
 
 from drone_agents.stand_in import StandIn
-from drone_core.arrival import Arrivals
 from drone_core.camera import decode_jpeg
 from drone_core.decision import Decision
 from drone_core.mission import load_mission
@@ -37,7 +36,6 @@ class VehicleNode(FlightNode):
         **WORLD_OPTION,
         "mission": ("", "The scenario or manifest that the true track must pass"),
         "noise_key": ("", "Seeds gusts and sensor error"),
-        "ceiling_m": (0.0, "Altitude above which the run fails; 0 for none"),
     }
 
     def set_up(self) -> None:
@@ -45,11 +43,8 @@ class VehicleNode(FlightNode):
             self.settings, self.options["world"], self.options["noise_key"]
         )
         self._mission = load_mission(self.options["mission"]) if self.options["mission"] else None
-        arrivals = (
-            Arrivals(self._mission, self.settings.flight.acceptance_m) if self._mission else None
-        )
         self._stand_in: StandIn | None = None
-        self._referee = Referee(self.settings.run, arrivals, self.options["ceiling_m"] or None)
+        self._referee = Referee(self.settings, self._mission)
         self._reading: Reading | None = None  # of the cycle that is open
         self._end: RunEnd | None = None
         self._recorded = 0
@@ -114,17 +109,13 @@ class VehicleNode(FlightNode):
         if not self._reading or decision.stamp_ns != self._reading.telemetry.stamp_ns:
             return
         command = standard.read_command(decode(topics.COMMAND, command_data))
-        self._end = self._referee.review(self._reading, command, decision)
+        self._end = self._referee.close_cycle(self._vehicle, self._reading, command, decision)
         self._reading = None
         if self._end:
             self._send[topics.RUN_END].publish(to_message(self._end))
             self.get_logger().info(f"{self._end.reason} in cycle {self.cycles} {self._end.detail}")
             if "recorder" not in self.options["nodes"]:
                 self.report(finished=True)
-            return
-        if self._referee.wants_rearm:
-            self._vehicle.rearm()
-        self._vehicle.apply(command)
         self._open_cycle()
 
     def _wait_for_tick(self) -> None:

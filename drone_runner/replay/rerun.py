@@ -1,59 +1,74 @@
 """Runs perception and an arm over a run's recorded frames, to find where they would differ."""
 
-import contextlib
-import dataclasses
-import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from functools import partial
-from itertools import islice
+from collections.abc import Callable
 
-from drone_agents.contract import Observation, Output
-from drone_agents.pilot import Pilot
 from drone_analysis.bag import Bag, Cycle
-from drone_core.camera import Frame
 from drone_core.decision import Decision
 from drone_core.design import Cell
 from drone_core.errors import InputError
-from drone_core.field import ObstacleField
 from drone_core.judgment import Judgment, Query
 from drone_core.progress import Progress
-from drone_core.ros import topics
-from drone_core.ros.records import from_message, to_message
+from drone_core.ros import standard, topics
 from drone_core.settings import Settings
 from drone_core.vehicle_records import Command
-from drone_perception.estimator import FieldEstimator, warm_up
-from drone_perception.judge import Judge
-from drone_perception.sources import flight_source
+from drone_lab.episode import Episode, SlowLoop
 from drone_runner.campaign.outside import with_locations
+from drone_sim.vehicle import Reading
 
 
-class _SlowLoop:
+class _Recording:
+    """A Vehicle that goes where the recorded one went, whatever it is told."""
+
+    cycle: Cycle
+
+    def __init__(self, bag: Bag) -> None:
+        self.camera, self._cycles = bag.camera, bag.cycles()
+
+    def sense(self) -> Reading:
+        self.cycle = next(self._cycles)
+        return Reading(self.cycle.telemetry, self.cycle.frame.jpeg, self.cycle.truth)
+
+    def apply(self, command: Command) -> None: ...
+    def rearm(self) -> None: ...
+    def close(self) -> None: ...
+
+
+class _RecordedAnswers(SlowLoop):
     """A query that the flight also made gets the answer that it got then, in the same cycle."""
 
-    def __init__(self, bag: Bag, settings: Settings, cell: Cell, same_judge: bool) -> None:
-        self._recorded = dict(bag.queries()) if same_judge else {}
-        self._judge = Judge(settings, cell.strategy, partial(flight_source, settings))
-        self.close = self._judge.close
-        self._gap = settings.run.cycles(1)
-        self._frames: dict[int, Frame] = {}
+    def __init__(self, rerun: "_Rerun", strategy: str) -> None:
+        super().__init__(rerun.settings, strategy, "")
+        self._rerun = rerun
         self._old: dict[int, Judgment] = {}
         self._new: dict[int, list[Judgment]] = defaultdict(list)
 
-    def answers(self, cycle: Cycle) -> tuple[Judgment, ...]:
-        earlier = next(islice(reversed(self._frames.values()), self._gap - 1, None), None)
-        # Copies, so that the pictures that perception decodes are not kept.
-        earlier = earlier and dataclasses.replace(earlier, earlier=None)
-        self._frames[cycle.frame.stamp_ns] = dataclasses.replace(cycle.frame, earlier=earlier)
-        old = [self._old.pop(i) for i in cycle.decision.judgment_ids if i in self._old]
-        return (*old, *self._new.pop(cycle.decision.cycle, []))
-
     def ask(self, query: Query, cycle: int) -> None:
-        if answer := self._recorded.get(query):
+        if answer := self._rerun.answers.get(query):
             self._old[query.id] = answer
         else:
-            frames = [self._frames.get(stamp) for stamp in query.frame_stamps_ns]
-            self._new[cycle + 1].append(self._judge.answer(query, frames))
+            self._new[cycle + 1].append(self.judge.answer_from_kept(query))
+
+    def answers(self, cycle: int) -> tuple[Judgment, ...]:
+        due = self._rerun.recording.cycle.decision.judgment_ids
+        return (*(self._old.pop(i) for i in due if i in self._old), *self._new.pop(cycle, []))
+
+
+class _Rerun(Episode):
+    def __init__(
+        self, bag: Bag, cell: Cell, settings: Settings, locate: Callable[[str], str]
+    ) -> None:
+        flown = bag.spec.settings
+        same_judge = (settings.judge, settings.vlm) == (flown.judge, flown.vlm)
+        self.recording, self.answers = _Recording(bag), dict(bag.queries()) if same_judge else {}
+        settings, cell = with_locations(settings, locate), cell._replace(arm=locate(cell.arm))
+        super().__init__(lambda: self.recording, settings, bag.spec.flown_mission, cell)
+
+    def open_slow_loop(self, strategy: str) -> SlowLoop:
+        return _RecordedAnswers(self, strategy)
+
+    def sense(self) -> Reading:
+        return self.recording.sense()  # which has been through its messages already
 
 
 def first_difference(
@@ -61,45 +76,20 @@ def first_difference(
 ) -> str | None:
     if not bag.count(topics.FRAME):
         raise InputError(f"{bag.folder.path}: its frames were not recorded (run.record_frames)")
-    same_judge = all(
-        getattr(settings, s) == getattr(bag.spec.settings, s) for s in ("judge", "vlm")
-    )
-    settings = with_locations(settings, locate)
-    with (
-        contextlib.closing(
-            Pilot(bag.spec.flown_mission, settings, cell._replace(arm=locate(cell.arm)))
-        ) as pilot,
-        contextlib.closing(_SlowLoop(bag, settings, cell, same_judge)) as slow_loop,
-        Progress(str(cell), bag.count(topics.DECISION), "cycle") as progress,
-    ):
-        for cycle, output in _rerun(bag, settings, pilot, slow_loop):
-            pairs = zip(*map(dataclasses.astuple, (cycle.command, output.command)), strict=True)
-            # The bag holds the yaw rate in radians, which costs a last bit on the way back.
-            same_command = all(math.isclose(a, b, rel_tol=1e-12) for a, b in pairs)
-            if not same_command or cycle.decision.action != output.decision.action:
+    cycles = bag.count(topics.DECISION)
+    with _Rerun(bag, cell, settings, locate) as rerun, Progress(str(cell), cycles, "cycle") as bar:
+        rerun.reset()
+        for _ in range(cycles):
+            output, flown = rerun.step().output, rerun.recording.cycle
+            same_command = standard.command_as_received(output.command) == flown.command
+            if not same_command or flown.decision.action != output.decision.action:
                 return (
-                    f"cycle {cycle.decision.cycle} is the first that differs\n"
-                    f"  flown:    {_describe(cycle.decision, cycle.command)}\n"
+                    f"cycle {flown.decision.cycle} is the first that differs\n"
+                    f"  flown:    {_describe(flown.decision, flown.command)}\n"
                     f"  replayed: {_describe(output.decision, output.command)}"
                 )
-            progress.advance()
+            bar.advance()
     return None
-
-
-def _rerun(
-    bag: Bag, settings: Settings, pilot: Pilot, slow_loop: _SlowLoop
-) -> Iterator[tuple[Cycle, Output]]:
-    warm_up()
-    estimator = FieldEstimator(settings)
-    for cycle in bag.cycles():
-        # Through its message, whose narrower numbers are what the arm saw in flight.
-        field = from_message(ObstacleField, to_message(estimator.update(cycle.frame)))
-        frame = cycle.frame if pilot.needs_frames else None
-        number, answers = cycle.decision.cycle, slow_loop.answers(cycle)
-        output = pilot.step(Observation(number, cycle.telemetry, field, bag.camera, answers, frame))
-        if output.query:
-            slow_loop.ask(output.query, number)
-        yield cycle, output
 
 
 def _describe(decision: Decision, command: Command) -> str:

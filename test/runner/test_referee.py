@@ -1,7 +1,8 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 
-from drone_core.arrival import Arrivals
 from drone_core.decision import Action, Decision, Route
 from drone_core.mission import Mission
 from drone_core.settings import Settings
@@ -17,18 +18,28 @@ FORWARD = Command(vx=1.0)
 
 
 def referee_of(norths=(1,), ceiling_m=None, **settings):
-    mission = Mission(mission_id="LINE", waypoints=[{"x": x, "y": 0, "z": -5} for x in norths])
-    return Referee(RunSettings(**settings), Arrivals(mission, 3.5), ceiling_m)
+    waypoints = [{"x": x, "y": 0, "z": -5} for x in norths]
+    mission = Mission(mission_id="LINE", waypoints=waypoints, ceiling_m=ceiling_m)
+    return Referee(Settings(run=settings), mission)
 
 
-def run(referee, cycles, command=FORWARD, speed=1.0, landed=False, contact=False, **decided):
+def run(
+    referee,
+    cycles,
+    command=FORWARD,
+    speed=1.0,
+    landed=False,
+    contact=False,
+    vehicle=None,
+    **decided,
+):
     """Reviews up to that many cycles at 5 m, and gives the end if one came."""
     for cycle in range(1, cycles + 1):
         stamp, zero = cycle * 200_000_000, np.zeros(3)
         truth = GroundTruth(stamp, np.array([speed * cycle, 0, -5.0]), zero, zero, contact, "wall")
         reading = Reading(Telemetry(stamp, truth.pose, zero, zero, zero, landed), b"jpeg", truth)
         decision = Decision(stamp, cycle, Route.REACTIVE, Action.FOLLOW, **decided)
-        if end := referee.review(reading, command, decision):
+        if end := referee.close_cycle(vehicle or Mock(), reading, command, decision):
             return end.reason, end.cycles
     return None
 
@@ -81,10 +92,9 @@ def test_passing_the_missions_ceiling_fails_the_run():
 
 
 def test_a_vehicle_left_on_the_ground_is_armed_again_after_three_seconds():
-    for cycles, wanted in [(14, False), (15, True), (16, False)]:
-        referee = referee_of()
-        run(referee, cycles, landed=True)
-        assert referee.wants_rearm == wanted
+    for cycles, times in [(14, 0), (15, 1), (29, 1)]:
+        run(referee_of(), cycles, landed=True, vehicle=(vehicle := Mock()))
+        assert vehicle.rearm.call_count == times
 
 
 def test_landing_sinks_gently_to_the_ground():
