@@ -17,7 +17,6 @@ PARTS = {
     "arm and motor stage": "drone_agents.pilot.Pilot.step",
     "audit": "drone_sim.embedded.EmbeddedProbe.planar_depth",
     "writing the bag": "drone_runner.graph.bag_writer.BagWriter.write",
-    "tables and summary": "drone_runner.graph.recorder_node.derive_run",
 }
 
 
@@ -53,6 +52,7 @@ def measure(scratch: Path) -> Iterator[Figure]:
             stack.enter_context(patch(target, timed(name, pkgutil.resolve_name(target))))
         start_ros(stack.enter_context(domains.lease()), ["--ros-args", "--log-level", "warn"])
         timed("whole cycle", spin)(graph)
+    timed("whole cycle", timed("tables and summary", read_summary))(run)
     whole = spent.pop("whole cycle")
     spent["ROS: messages, executor, start-up"] = whole - sum(spent.values())
     for name, seconds in [*spent.most_common(), ("whole cycle", whole)]:

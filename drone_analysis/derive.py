@@ -2,6 +2,7 @@
 
 import errno
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -12,8 +13,9 @@ from drone_analysis.flight import load_flight
 from drone_analysis.metrics import Measurements, metrics_version
 from drone_analysis.summary import Leg, Stamp, Summary
 from drone_analysis.writing import write_csv, write_json_lines
-from drone_core.errors import InputError
+from drone_core.errors import DronelabError, InputError
 from drone_core.outputs import set_aside, write_output, writing_file
+from drone_core.own.blame import of_exception
 from drone_core.run_spec import FORMAT_VERSION, RunFolder
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -21,26 +23,32 @@ Model = TypeVar("Model", bound=BaseModel)
 
 def derive_run(folder: RunFolder) -> dict[str, Any]:
     """Stores what it derives, unless the folder may only be read."""
-    measured = Measurements(load_flight(folder))
-    summary = measured.summary()
+    flight = load_flight(folder)
     try:
+        summary = (measured := Measurements(flight)).summary()
         _store(folder, measured, summary)
     except OSError as error:
         if error.errno not in (errno.EACCES, errno.EROFS):
             raise
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        cause = of_exception(error, Path(__file__).parents[1]).splitlines()[-1]
+        fault = f"the flight is whole, but a metric has a fault: {cause}"
+        raise DronelabError(f"{folder.path}: {fault}") from error
     return summary.model_dump(mode="json")
 
 
 def read_summary(folder: RunFolder) -> dict[str, Any]:
-    """Derives it again if other metric code wrote it. Raises as `is_current` does."""
+    """Derives it if it is absent, or if other metric code wrote it. Raises as `is_current` does."""
     if not is_current(folder):
         return derive_run(folder)
     return _stored(folder, Summary).model_dump(mode="json")
 
 
 def is_current(folder: RunFolder) -> bool:
-    """Raises DamagedRunError if the summary or the bag is missing, damaged or truncated."""
+    """Raises DamagedRunError if the summary or the bag is damaged, or the bag is missing."""
     require_closed(folder)
+    if not folder.summary.exists():
+        return False
     stamp = _stored(folder, Stamp)
     if stamp.format_version > FORMAT_VERSION:
         raise InputError(f"{folder.summary}: written by a later dronelab; upgrade to read it")

@@ -145,7 +145,7 @@ def _derive_stale(folders: list[RunFolder]) -> dict[RunFolder, dict[str, Any] | 
 def _needs_deriving(folder: RunFolder) -> bool:
     """A damaged summary is not mended in silence: whatever harmed it may have harmed more."""
     try:
-        if not folder.summary.exists() or not is_current(folder):
+        if not is_current(folder):
             return True
         whole = all(folder.file(suffix).exists() for suffix in _DERIVED)
         return not whole and bool(read_summary(folder))

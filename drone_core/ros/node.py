@@ -1,9 +1,10 @@
 """What every node of a flight does: take its parameters, report ready, and work in lock-step."""
 
+import json
 import math
 import time
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import cache, partial
 from typing import Any, ClassVar
 
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
@@ -154,8 +155,7 @@ class FlightNode(Node):
         given = {name: p.value for name, p in self.get_parameters_by_prefix("").items()}
         options = {"nodes": (list(topics.NODES), "The nodes of this flight"), **self.OPTIONS}
         changes = {name: value for name, value in given.items() if "." in name}
-        settings = Settings().changed(changes, f"parameters of {self.NAME}")
-        values = settings.flat()
+        settings, values = _checked(json.dumps(changes, default=list))
         described = [
             (name, values[name], _describe(declaration, values[name]))
             for name, declaration in declarations()
@@ -170,6 +170,13 @@ class FlightNode(Node):
             self.undeclare_parameter(name)
         self.declare_parameters("", described, ignore_override=True)
         return settings, chosen
+
+
+@cache
+def _checked(changes: str) -> tuple[Settings, dict[str, Any]]:
+    """Once for all the nodes of a process, which are given the same."""
+    settings = Settings().changed(json.loads(changes), "parameters")
+    return settings, settings.flat()
 
 
 def _describe(declaration: Declaration, value: Any) -> ParameterDescriptor:

@@ -8,9 +8,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from drone_analysis.derive import derive_run, is_current, read_summary
+from drone_analysis.bag import DamagedRunError
+from drone_analysis.derive import is_current, read_summary
+from drone_analysis.flight import load_flight
 from drone_core.atomic import write_json
-from drone_core.errors import DronelabError
 from drone_core.run_spec import ATTEMPTS, RunFolder, RunSpec
 from drone_runner.graph.bag_writer import recover
 
@@ -50,10 +51,10 @@ def damage(folder: RunFolder) -> str:
     """Why a run is not whole; empty if it is."""
     try:
         if not folder.summary.exists():
-            derive_run(folder)
+            load_flight(folder)
         elif is_current(folder):  # else it is derived again when it is read, which takes longer
             read_summary(folder)
-    except DronelabError as error:
+    except DamagedRunError as error:
         return str(error)
     return ""
 

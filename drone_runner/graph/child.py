@@ -1,5 +1,6 @@
 """The life of one process of a run, from the inside."""
 
+import contextlib
 import os
 import signal
 import sys
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from drone_core.errors import DronelabError
 from drone_core.own.opened import LOG_VARIABLE
 from drone_core.processes import die_with_parent
+from drone_core.run_spec import RunFolder
 from drone_runner.graph.description import Graph
 
 if TYPE_CHECKING:
@@ -33,6 +35,7 @@ class Workplace(NamedTuple):
 
 def live(graph: Graph, place: Workplace, supervisor: Connection) -> None:
     """Sends the supervisor the cycles done, any Complaint, and the cause of any failure as text."""
+    from drone_analysis.derive import derive_run
     from drone_runner.graph.spin import spin, start_ros
 
     die_with_parent()
@@ -53,6 +56,10 @@ def live(graph: Graph, place: Workplace, supervisor: Connection) -> None:
         supervisor.send(str(error) if known else f"{type(error).__name__}: {error}")
         traceback.print_exc()
         sys.exit(1)
+    if "recorder" in graph:
+        # Here, for the sake of this core. A failure comes again when the runner reads it.
+        with contextlib.suppress(DronelabError, OSError):
+            derive_run(RunFolder(Path(graph["recorder"]["folder"])))
 
 
 class _Heartbeat:

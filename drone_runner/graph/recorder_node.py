@@ -11,7 +11,6 @@ from rclpy.duration import Duration
 from rclpy.serialization import serialize_message
 from std_msgs.msg import String
 
-from drone_analysis.derive import derive_run
 from drone_core.errors import InfrastructureError
 from drone_core.ros import topics
 from drone_core.ros.decoding import decode
@@ -109,7 +108,6 @@ class RecorderNode(FlightNode):
     def _finish(self, end: RunEnd) -> None:
         self._bag.write(topics.RUN_END.name, end.stamp_ns, self._last_message)
         self._bag.close()
-        derive_run(self._folder)
         self.finished = True
         self.report(finished=True)
         self._status.wait_for_all_acked(Duration(seconds=2))

@@ -1,6 +1,7 @@
 """Real flights through the whole graph."""
 
 import json
+import os
 import shutil
 
 import pytest
@@ -111,3 +112,15 @@ def test_a_pilot_is_checked_and_kept_out_of_the_lote(tmp_path, seconds, passed):
     (verdict,) = tmp_path.glob("out/pilotos/*/pilot.json")
     assert json.loads(verdict.read_text())["passed"] == passed
     assert list(verdict.parent.glob("hop/slm/depth/seed_99_*")) and not whole_runs(tmp_path / "out")
+
+
+def test_a_fault_in_a_metric_stops_the_lote_and_loses_no_flight(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import drone_analysis.metrics as metrics\nmetrics.spl = lambda *values: 1 / 0\n"
+    )
+    broken = {"PYTHONPATH": os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")])}
+    words = lote_words(write_experiment(tmp_path / "inputs"), tmp_path / "out")
+    said = dronelab(*words, expect=1, env=broken).stderr
+    assert "a metric has a fault" in said and "ZeroDivisionError" in said
+    assert "1 of 1 runs are already" in dronelab(*words).stderr
+    assert len(whole_runs(tmp_path / "out")) == 1 and not list(tmp_path.glob("out/*/attempts"))
