@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from drone_core.geometry import Array, Pose, clip
+from drone_core.watchdog import WATCHDOG_S
 from drone_sim.distance import Vector
 from drone_sim.scene import BODY_RADIUS_M, Point, Scene, as_vector
 
@@ -16,7 +17,6 @@ TILT_LAG_S, CLIMB_LAG_S, YAW_LAG_S = 0.14, 0.13, 0.26
 DRAG, FALLING_DRAG = 0.007, 0.135  # m/s² at 1 m/s
 MAX_CLIMB_ACCELERATION, MAX_SINK_ACCELERATION = 12.0, 6.0
 BALLOONING = 6.5  # m/s of climb for a squared radian of tilt, fitted to the height gained
-WATCHDOG_S = 0.06
 HOLD_GAIN, MAX_HOLD_SPEED = 1.5, 6.0
 SKIN_M = 1e-4  # a vehicle is left this far off what it touched
 LEVEL = -0.7  # a normal that points further up than this can be stood on
@@ -39,6 +39,7 @@ class Multirotor:
         self.scene, self.time_s = scene, time_s
         self.armed = True
         self.wind: Vector = (0.0, 0.0, 0.0)  # m/s²
+        self.air_velocity: Vector = (0.0, 0.0, 0.0)  # a steady wind, felt through drag
         self.contact: Contact | None = None
         self.place(pose)
 
@@ -128,10 +129,12 @@ class Multirotor:
 
     def _forces(self, sink_goal: float, dt: float) -> Vector:
         vx, vy, vz = self._velocity
-        drag = DRAG * math.hypot(vx, vy)
-        ax, ay = self.wind[0] - drag * vx, self.wind[1] - drag * vy
+        air = self.air_velocity
+        north, east, down = vx - air[0], vy - air[1], vz - air[2]
+        drag = DRAG * math.hypot(north, east)
+        ax, ay = self.wind[0] - drag * north, self.wind[1] - drag * east
         if not self.armed:
-            return ax, ay, GRAVITY - FALLING_DRAG * vz * abs(vz)
+            return ax, ay, GRAVITY - FALLING_DRAG * down * abs(down)
         cos, sin = math.cos(self._yaw), math.sin(self._yaw)
         forward, right = -GRAVITY * math.tan(self._pitch), GRAVITY * math.tan(self._roll)
         sink_goal -= BALLOONING * (self._roll**2 + self._pitch**2)

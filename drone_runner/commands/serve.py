@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--settings",
         type=Path,
         metavar="FILE",
-        help="an AirSim settings.json, for its cameras and ClockSpeed (default: the shipped one)",
+        help="an AirSim settings.json, for its mode, cameras and clock (default: the shipped one)",
     )
 
 

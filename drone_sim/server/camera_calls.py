@@ -1,5 +1,6 @@
 """The calls about cameras, which are where the dialects differ."""
 
+import math
 from typing import Annotated
 
 import cv2
@@ -7,12 +8,13 @@ import numpy as np
 from pydantic import Field
 
 from drone_core.geometry import Array, Pose
-from drone_sim.airsim.protocol import Dialect, ImageType, pose_struct
+from drone_sim.airsim.protocol import Dialect, ImageType, pose_struct, to_pose
 from drone_sim.server.calls import Calls, Struct
 from drone_sim.server.rpc import CallError
-from drone_sim.server.structs import ImageRequest
+from drone_sim.server.structs import ImageRequest, PoseStruct
 
 MAX_IMAGES = 32  # in one call
+VIEWPORT_SHAPE = 9 / 16
 Requests = Annotated[list[ImageRequest], Field(max_length=MAX_IMAGES)]
 Fov = Annotated[float, Field(gt=0, lt=180)]
 
@@ -78,6 +80,19 @@ class _CameraCalls(Calls):
         self._require_vehicle(vehicle)
         self.rig.zoom(camera, fov_deg)
 
+    def _aim(self, camera: str, pose: PoseStruct, vehicle: str) -> None:
+        self._require_vehicle(vehicle)
+        self.rig.aim(camera, to_pose(pose.position, pose.orientation))
+
+    def _field_of_view(self, camera: str, vehicle: str) -> str:
+        self._require_vehicle(vehicle)
+        across = self.rig.viewport_fov_deg(camera)
+        down = math.degrees(2 * math.atan(math.tan(math.radians(across) / 2) * VIEWPORT_SHAPE))
+        return (
+            f"Current Field Of View:\n\tHorizontal Field Of View: {across:g};"
+            f"\n\t Vertical Field Of View: {down:g}"
+        )
+
 
 class CosysCameraCalls(_CameraCalls):
     def sim_get_images(self, requests: Requests, vehicle: str) -> list[Struct]:
@@ -92,6 +107,12 @@ class CosysCameraCalls(_CameraCalls):
     def sim_set_camera_fov(self, camera: str, fov_deg: Fov, vehicle: str) -> None:
         self._zoom(camera, fov_deg, vehicle)
 
+    def sim_set_camera_pose(self, camera: str, pose: PoseStruct, vehicle: str) -> None:
+        self._aim(camera, pose, vehicle)
+
+    def sim_get_current_field_of_view(self, camera: str, vehicle: str) -> str:
+        return self._field_of_view(camera, vehicle)
+
 
 class MicrosoftCameraCalls(_CameraCalls):
     def sim_get_images(self, requests: Requests, vehicle: str, external: bool) -> list[Struct]:
@@ -105,6 +126,14 @@ class MicrosoftCameraCalls(_CameraCalls):
 
     def sim_set_camera_fov(self, camera: str, fov_deg: Fov, vehicle: str, external: bool) -> None:
         self._zoom(camera, fov_deg, _on_board(vehicle, external))
+
+    def sim_set_camera_pose(
+        self, camera: str, pose: PoseStruct, vehicle: str, external: bool
+    ) -> None:
+        self._aim(camera, pose, _on_board(vehicle, external))
+
+    def sim_get_current_field_of_view(self, camera: str, vehicle: str, external: bool) -> str:
+        return self._field_of_view(camera, _on_board(vehicle, external))
 
 
 def _on_board(vehicle: str, external: bool) -> str:

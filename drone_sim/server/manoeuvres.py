@@ -15,6 +15,7 @@ MIN_FACING_SPEED = 0.5
 YAW_GAIN, MAX_YAW_RATE = 1.8, 143.0  # 1/s, degrees a second
 POSITION_GAIN, MAX_SPEED = 1.0, 6.0
 ARRIVED_M = 0.5
+STILL_YAW_RATE = 0.01  # rad/s
 TAKEOFF_M, TAKEOFF_SPEED = 2.0, 0.5
 LANDING_SPEED, LANDED_SPEED, LANDED_S = 0.2, 0.05, 0.22
 
@@ -44,7 +45,7 @@ Manoeuvre = Generator[Goal, None, bool]
 
 
 def cruise(body: Multirotor, velocity: Array, seconds: float, steering: Steering) -> Manoeuvre:
-    for _ in _ticks(body, seconds):
+    for _ in ticks(body, seconds):
         yield steering.goal(body, velocity)
     return True
 
@@ -52,7 +53,7 @@ def cruise(body: Multirotor, velocity: Array, seconds: float, steering: Steering
 def cruise_at_z(
     body: Multirotor, level: tuple[float, float], z: float, seconds: float, steering: Steering
 ) -> Manoeuvre:
-    for _ in _ticks(body, seconds):
+    for _ in ticks(body, seconds):
         sink = np.clip(POSITION_GAIN * (z - body.pose.position[2]), -MAX_SPEED, MAX_SPEED)
         yield steering.goal(body, np.array([*level, sink]))
     return True
@@ -61,12 +62,30 @@ def cruise_at_z(
 def go_to(
     body: Multirotor, target: Array, speed: float, timeout_s: float, steering: Steering
 ) -> Manoeuvre:
-    for _ in _ticks(body, timeout_s):
+    for _ in ticks(body, timeout_s):
         gap = target - body.pose.position
         if (distance := float(np.linalg.norm(gap))) <= ARRIVED_M:
             return True
         yield steering.goal(body, gap * min(POSITION_GAIN, speed / distance))
     return False
+
+
+def face(body: Multirotor, yaw_deg: float, margin_deg: float, timeout_s: float) -> Manoeuvre:
+    """Like AirSim's, it stops turning once inside the margin, and so can end at its edge."""
+    spot, turning = body.pose.position, Steering(yaw=YawMode(is_rate=False, yaw_or_rate=yaw_deg))
+    for _ in ticks(body, timeout_s):
+        within = abs(wrap_degrees(yaw_deg - body.pose.yaw_deg)) <= margin_deg
+        if within and abs(body.angular_velocity[2]) <= STILL_YAW_RATE:
+            return True
+        yield (Steering() if within else turning).goal(body, _towards(body, spot))
+    return timeout_s <= 0
+
+
+def spin(body: Multirotor, rate_deg: float, seconds: float) -> Manoeuvre:
+    spot = body.pose.position
+    for _ in ticks(body, seconds):
+        yield Goal(_towards(body, spot), rate_deg)
+    return True
 
 
 def take_off(body: Multirotor, timeout_s: float) -> Manoeuvre:
@@ -78,7 +97,7 @@ def take_off(body: Multirotor, timeout_s: float) -> Manoeuvre:
 def land(body: Multirotor, timeout_s: float) -> Manoeuvre:
     """Like AirSim's, it takes any pause in the descent for the ground."""
     sank_s = body.time_s
-    for _ in _ticks(body, timeout_s):
+    for _ in ticks(body, timeout_s):
         if body.velocity[2] > LANDED_SPEED:
             sank_s = body.time_s
         elif body.time_s - sank_s >= LANDED_S:
@@ -87,7 +106,11 @@ def land(body: Multirotor, timeout_s: float) -> Manoeuvre:
     return False
 
 
-def _ticks(body: Multirotor, seconds: float) -> Iterator[None]:
+def _towards(body: Multirotor, spot: Array) -> Array:
+    return np.clip(POSITION_GAIN * (spot - body.pose.position), -MAX_SPEED, MAX_SPEED)
+
+
+def ticks(body: Multirotor, seconds: float) -> Iterator[None]:
     end_s = body.time_s + seconds
     while body.time_s < end_s:
         yield

@@ -1,4 +1,4 @@
-"""The calls that control the drone. One that moves it holds a worker until it ends."""
+"""The calls that move the drone. Each holds a worker until it ends."""
 
 from collections.abc import Callable
 from typing import Annotated
@@ -7,35 +7,21 @@ import numpy as np
 from pydantic import Field
 
 from drone_core.geometry import from_heading
+from drone_sim.airsim.protocol import to_array
 from drone_sim.dynamics import Multirotor
 from drone_sim.server import manoeuvres
 from drone_sim.server.calls import Calls
-from drone_sim.server.manoeuvres import Manoeuvre, Steering, cruise, cruise_at_z, go_to
+from drone_sim.server.manoeuvres import Manoeuvre, Steering, cruise, cruise_at_z
+from drone_sim.server.paths import Lookahead, follow, require_path_steering
 from drone_sim.server.rpc import CallError
-from drone_sim.server.structs import Real, YawMode
+from drone_sim.server.structs import Real, Vector3r, YawMode
 
 MAX_TAKEOFF_SPEED = 0.05
+HOME_SPEED = 0.5
 Drivetrain = Annotated[int, Field(ge=0, le=1)]
 
 
 class MotionCalls(Calls):
-    def enable_api_control(self, enabled: bool, vehicle: str) -> None:
-        self._require_vehicle(vehicle)
-        with self.sim.now():
-            self.sim.controlled = enabled
-
-    def is_api_control_enabled(self, vehicle: str) -> bool:
-        self._require_vehicle(vehicle)
-        return self.sim.controlled
-
-    def arm_disarm(self, arm: bool, vehicle: str) -> bool:
-        self._require_vehicle(vehicle)
-        with self.sim.now():
-            accepted = self.sim.controlled and (arm or self.sim.armed)
-            if accepted:
-                self.sim.armed = arm
-            return accepted
-
     def cancel_last_task(self, vehicle: str) -> None:
         self._require_vehicle(vehicle)
         with self.sim.now():
@@ -122,8 +108,40 @@ class MotionCalls(Calls):
         adaptive: float,
         vehicle: str,
     ) -> bool:
-        target, steering = np.array([x, y, z]), Steering(drivetrain, yaw)
-        return self._fly(vehicle, lambda body: go_to(body, target, speed, timeout_s, steering))
+        path = [Vector3r(x_val=x, y_val=y, z_val=z)]
+        return self.move_on_path(
+            path, speed, timeout_s, drivetrain, yaw, lookahead, adaptive, vehicle
+        )
+
+    def move_on_path(
+        self,
+        path: list[Vector3r],
+        speed: Real,
+        timeout_s: float,
+        drivetrain: Drivetrain,
+        yaw: YawMode,
+        lookahead: float,
+        adaptive: float,
+        vehicle: str,
+    ) -> bool:
+        if not path:
+            self.cancel_last_task(vehicle)
+            return True
+        points, steering = list(map(to_array, path)), Steering(drivetrain, yaw)
+        require_path_steering(steering)
+        ahead = Lookahead.checked(lookahead, adaptive, speed)
+        return self._fly(
+            vehicle, lambda body: follow(body, points, speed, timeout_s, steering, ahead)
+        )
+
+    def go_home(self, timeout_s: float, vehicle: str) -> bool:
+        return self.move_on_path([Vector3r()], HOME_SPEED, timeout_s, 0, YawMode(), -1, 1, vehicle)
+
+    def rotate_to_yaw(self, yaw: Real, timeout_s: float, margin: float, vehicle: str) -> bool:
+        return self._fly(vehicle, lambda body: manoeuvres.face(body, yaw, margin, timeout_s))
+
+    def rotate_by_yaw_rate(self, rate: Real, seconds: float, vehicle: str) -> bool:
+        return self._fly(vehicle, lambda body: manoeuvres.spin(body, rate, seconds))
 
     def move_to_z(
         self,

@@ -2,8 +2,9 @@
 
 import math
 import threading
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -20,20 +21,51 @@ SKY_M = 10_000.0
 DEPTH_VIS_M = 100.0  # shown as white
 VIEWPORT_FOV_DEG = 89.90362  # of a camera whose field of view no call has set
 KEPT_RENDERERS = 8
-BUILT_IN_MOUNTS = {
-    "front_center": CameraBlock(X=0.46),
-    "front_right": CameraBlock(X=0.46, Y=0.12),
-    "front_left": CameraBlock(X=0.46, Y=-0.12),
-    "bottom_center": CameraBlock(Pitch=-90),
-    "back_center": CameraBlock(X=-0.46, Yaw=180),
+
+
+class Mount(NamedTuple):
+    socket: CameraBlock = CameraBlock()  # on the body
+    aim: CameraBlock = CameraBlock()  # in the socket, until simSetCameraPose replaces it
+
+
+DRONE_MOUNTS = {
+    "front_center": Mount(CameraBlock(X=0.46)),
+    "front_right": Mount(CameraBlock(X=0.46, Y=0.12)),
+    "front_left": Mount(CameraBlock(X=0.46, Y=-0.12)),
+    "bottom_center": Mount(CameraBlock(Pitch=-90)),
+    "back_center": Mount(CameraBlock(X=-0.46, Yaw=180)),
 }
+COMPUTER_VISION_MOUNTS = {
+    "front_center": Mount(),
+    "front_right": Mount(CameraBlock(Y=0.125)),
+    "front_left": Mount(CameraBlock(Y=-0.125)),
+    "bottom_center": Mount(aim=CameraBlock(Pitch=-90)),
+    "back_center": Mount(aim=CameraBlock(Yaw=180)),
+}
+
+
+@dataclass
+class _Head:
+    """One camera, under all its names, as calls have left it."""
+
+    socket: Pose
+    aim: Pose
+    fov_deg: float | None = None
+
+    @classmethod
+    def on(cls, mount: Mount) -> "_Head":
+        return cls(mount.socket.pose, mount.aim.pose)
 
 
 class Rig:
     def __init__(self, scene: Scene, settings: SettingsFile) -> None:
         self._settings = settings
         self.lighting = "world"
-        self._zooms: dict[str, float] = {}
+        mounts = DRONE_MOUNTS if settings.has_physics else COMPUTER_VISION_MOUNTS
+        built_in = {name: _Head.on(mount) for name, mount in mounts.items()}
+        self._heads = {alias: built_in[name] for alias, name in BUILT_IN_CAMERAS.items()} | {
+            name: _Head.on(Mount(aim=block)) for name, block in settings.vehicle.cameras.items()
+        }
         self._rendering = threading.Lock()
         self._renderer = lru_cache(KEPT_RENDERERS)(lambda *looks: Renderer(scene, *looks))
 
@@ -43,20 +75,21 @@ class Rig:
                 self.picture(name, kind, Pose.at(0, 0, 0))
 
     def pose(self, name: str, body: Pose) -> Pose:
-        declared = self._settings.vehicle.cameras.get(self._known(name))
-        mount = (declared or BUILT_IN_MOUNTS[BUILT_IN_CAMERAS[name]]).pose
-        x, y, z, w = Rotation.from_matrix(body.rotation @ mount.rotation).as_quat()
-        return Pose(body.position + body.rotation @ mount.position, to_attitude(w, x, y, z))
+        head = self._head(name)
+        return _carried(_carried(body, head.socket), head.aim)
+
+    def aim(self, name: str, pose: Pose) -> None:
+        self._head(name).aim = pose
 
     def optics(self, name: str, kind: ImageType) -> Camera:
-        camera = self._settings.optics(self._known(name), kind)
-        return replace(camera, fov_deg=self._zooms.get(name, camera.fov_deg))
+        camera = self._settings.optics(name, kind)
+        return replace(camera, fov_deg=self._head(name).fov_deg or camera.fov_deg)
 
     def zoom(self, name: str, fov_deg: float) -> None:
-        self._zooms[self._known(name)] = fov_deg
+        self._head(name).fov_deg = fov_deg
 
     def viewport_fov_deg(self, name: str) -> float:
-        return self._zooms.get(name, VIEWPORT_FOV_DEG)
+        return self._head(name).fov_deg or VIEWPORT_FOV_DEG
 
     def picture(self, name: str, kind: ImageType, pose: Pose) -> Array:
         """RGB as uint8, or one channel at the half precision that Unreal reads back."""
@@ -79,7 +112,12 @@ class Rig:
         upward = -zoom * camera.width / camera.height
         return np.array([[0, zoom, 0, 0], [0, 0, upward, 0], [0, 0, 0, 10], [-1, 0, 0, 0]]).tolist()
 
-    def _known(self, name: str) -> str:
-        if not self._settings.has_camera(name):
+    def _head(self, name: str) -> _Head:
+        if name not in self._heads:
             raise CallError(f"there is no camera '{name}', and asking for it can crash Unreal")
-        return name
+        return self._heads[name]
+
+
+def _carried(base: Pose, relative: Pose) -> Pose:
+    x, y, z, w = Rotation.from_matrix(base.rotation @ relative.rotation).as_quat()
+    return Pose(base.position + base.rotation @ relative.position, to_attitude(w, x, y, z))

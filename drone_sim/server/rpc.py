@@ -13,15 +13,21 @@ from typing import Any, get_type_hints
 import msgpack
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
+from drone_sim.server.console import say_once
+
 RESPONSE = 1
 WORKERS = 5  # one for each vehicle, and four more
-MAX_WAITING = 256  # calls; beyond this a client is no longer read
+MAX_UNANSWERED = 16  # calls of one client; it is not read again until it takes a reply
 MAX_REQUEST_BYTES = 8 << 20
 STRICT = ConfigDict(strict=True, allow_inf_nan=False)
 
 
 class CallError(Exception):
     """What the simulator would throw."""
+
+
+class Double(float):
+    """AirSim's numbers have single precision, but for its latitudes and longitudes."""
 
 
 class Procedure:
@@ -47,7 +53,14 @@ class Procedure:
 
 
 def dispatch(procedures: Mapping[str, Procedure], name: str, arguments: list[Any]) -> list[Any]:
-    """The error and the result of a call."""
+    """A call's error and result. Errors are logged, since a client's join() hides them."""
+    error, result = _attempt(procedures, name, arguments)
+    if error:
+        say_once(error if name in procedures else f"{name} is not served, so it did nothing")
+    return [error, result]
+
+
+def _attempt(procedures: Mapping[str, Procedure], name: str, arguments: list[Any]) -> list[Any]:
     count = len(arguments)
     if name not in procedures:
         return [
@@ -82,7 +95,7 @@ class RpcServer(socketserver.ThreadingTCPServer):
     def __init__(self, host: str, port: int, procedures: Mapping[str, Procedure]) -> None:
         super().__init__((host, port), _Client)
         self.procedures = procedures
-        self.waiting: queue.Queue[Callable[[], None]] = queue.Queue(MAX_WAITING)
+        self.waiting: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         for _ in range(WORKERS):
             threading.Thread(target=self._work, daemon=True).start()
 
@@ -96,28 +109,52 @@ class RpcServer(socketserver.ThreadingTCPServer):
 
 
 class _Client(socketserver.BaseRequestHandler):
+    """It sends from a thread of its own, so that a client that does not read holds no worker."""
+
     server: RpcServer
 
     def handle(self) -> None:
         self.request.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
-        self._sending = threading.Lock()
+        self._turns = threading.Semaphore(MAX_UNANSWERED)
+        self._replies: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        threading.Thread(target=self._send_replies, daemon=True).start()
         unpacker = msgpack.Unpacker(max_buffer_size=MAX_REQUEST_BYTES)
         with suppress(OSError, ValueError, msgpack.UnpackException):  # each ends the connection
             while data := self.request.recv(1 << 16):
                 unpacker.feed(data)
                 for message in unpacker:
+                    self._turns.acquire()
                     self.server.waiting.put(self._job(message))
 
-    def _job(self, message: Any) -> Callable[[], Any]:
+    def finish(self) -> None:
+        self._replies.put(None)
+
+    def _job(self, message: Any) -> Callable[[], None]:
         match message:
             case [0, int(number), str(name), list(arguments)]:
                 return partial(self._answer, number, name, arguments)
-            case [2, str(name), list(arguments)]:  # a notification, which gets no answer
-                return partial(dispatch, self.server.procedures, name, arguments)
+            case [2, str(name), list(arguments)]:
+                return partial(self._obey, name, arguments)
         raise ValueError("not a msgpack-RPC request")
 
     def _answer(self, number: int, name: str, arguments: list[Any]) -> None:
-        reply = [RESPONSE, number, *dispatch(self.server.procedures, name, arguments)]
-        packed = msgpack.packb(reply, use_single_float=True)
-        with self._sending, suppress(OSError):  # the client may be gone
-            self.request.sendall(packed)
+        error, result = dispatch(self.server.procedures, name, arguments)
+        reply = [RESPONSE, number, error, result]
+        self._replies.put(msgpack.packb(reply, use_single_float=not _holds_double(result)))
+
+    def _obey(self, name: str, arguments: list[Any]) -> None:
+        """A notification, which gets no answer."""
+        dispatch(self.server.procedures, name, arguments)
+        self._turns.release()
+
+    def _send_replies(self) -> None:
+        while reply := self._replies.get():
+            with suppress(OSError):  # the client may be gone
+                self.request.sendall(reply)
+            self._turns.release()
+
+
+def _holds_double(value: object) -> bool:
+    if isinstance(value, dict):
+        return any(map(_holds_double, value.values()))
+    return isinstance(value, Double)

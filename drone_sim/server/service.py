@@ -5,13 +5,15 @@ from pathlib import Path
 from drone_core.documents import read_text
 from drone_core.errors import InfrastructureError, InputError
 from drone_sim.airsim.protocol import Dialect
-from drone_sim.airsim.settings_file import parse_settings_file
+from drone_sim.airsim.settings_file import COMPUTER_VISION, SettingsFile, parse_settings_file
 from drone_sim.scene import Scene
-from drone_sim.server.calls import procedures_of
+from drone_sim.server.calls import Calls, procedures_of
 from drone_sim.server.camera_calls import CosysCameraCalls, MicrosoftCameraCalls
+from drone_sim.server.control_calls import ControlCalls
 from drone_sim.server.motion_calls import MotionCalls
 from drone_sim.server.rig import Rig
 from drone_sim.server.rpc import Procedure, RpcServer
+from drone_sim.server.sensor_calls import SensorCalls
 from drone_sim.server.simulation import Simulation
 from drone_sim.server.state_calls import StateCalls
 from drone_sim.server.world_calls import WorldCalls
@@ -27,8 +29,10 @@ def open_server(
     """Listening, with its clock running. Port 0 takes a free one."""
     text = read_text(settings_path)
     settings = parse_settings_file(text, str(settings_path))
-    if settings.sim_mode not in ("", "Multirotor") or len(settings.vehicles) > 1:
-        raise InputError(f"{settings_path}: SimMode and Vehicles must declare one Multirotor")
+    if settings.sim_mode not in ("", "Multirotor", COMPUTER_VISION) or len(settings.vehicles) > 1:
+        raise InputError(
+            f"{settings_path}: SimMode and Vehicles must declare one Multirotor, or ComputerVision"
+        )
     if settings.clock_speed > MAX_CLOCK_SPEED:
         raise InputError(f"{settings_path}: ClockSpeed: more than the limit of {MAX_CLOCK_SPEED}")
     scene = Scene(world)
@@ -36,9 +40,9 @@ def open_server(
         raise InputError(f"world '{world.name}': the spawn is inside {obstacle.name}")
     rig = Rig(scene, settings)
     rig.warm_up()
-    sim = Simulation(scene, settings.clock_speed)
+    sim = Simulation(scene, settings)
     procedures: dict[str, Procedure] = {}
-    for group in (WorldCalls, StateCalls, MotionCalls, CAMERA_CALLS[dialect]):
+    for group in _groups(dialect, settings):
         procedures |= procedures_of(group(sim, rig, dialect, settings, text))
     try:
         server = RpcServer(host, port, procedures)
@@ -46,3 +50,10 @@ def open_server(
         raise InfrastructureError(f"cannot listen on {host}:{port}: {error.strerror}") from error
     sim.start_clock()
     return server
+
+
+def _groups(dialect: Dialect, settings: SettingsFile) -> list[type[Calls]]:
+    groups = [WorldCalls, StateCalls, CAMERA_CALLS[dialect]]
+    if settings.has_physics:
+        return [*groups, ControlCalls, MotionCalls, SensorCalls]
+    return [*groups, ControlCalls] if dialect is Dialect.COSYS else groups

@@ -8,6 +8,7 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 
 from drone_core.geometry import Array, Pose
+from drone_sim.airsim.settings_file import SettingsFile
 from drone_sim.dynamics import STEP_S, Contact, Multirotor
 from drone_sim.scene import Scene
 from drone_sim.server import manoeuvres
@@ -22,14 +23,16 @@ SETTLING_S = 0.1  # after a reset, until the drone touches the ground
 class Simulation:
     """Touch it only inside `now()`."""
 
-    def __init__(self, scene: Scene, clock_speed: float) -> None:
-        self.scene, self._clock_speed = scene, clock_speed
+    def __init__(self, scene: Scene, settings: SettingsFile) -> None:
+        self.scene, self._clock_speed = scene, settings.clock_speed
+        self._has_physics = settings.has_physics
         self._lock = threading.RLock()
         self._epoch_ns, self._wall_s = time.time_ns(), time.monotonic()
         self._pause_at_s = math.inf
         self._task: tuple[Manoeuvre, Future[bool]] | None = None
         self._spawn = Pose.at(0, 0, 0, scene.world.spawn_yaw_deg)
         self.body = Multirotor(scene, self._spawn)
+        self.body.air_velocity = settings.wind.x, settings.wind.y, settings.wind.z
         self.reset()
 
     def start_clock(self) -> None:
@@ -75,7 +78,8 @@ class Simulation:
     def teleport(self, pose: Pose, velocity: Array) -> None:
         """The controller keeps its goal, so a hovering drone flies back."""
         origin = self.body.pose.position
-        self._old_pose, self._redrawn_s = self.shown_pose, self.body.time_s + FRAME_S
+        if self._has_physics:
+            self._old_pose, self._redrawn_s = self.shown_pose, self.body.time_s + FRAME_S
         self.body.place(pose, velocity)
         if self.throttled and self._task is None:
             speed, steering = manoeuvres.MAX_SPEED, manoeuvres.Steering()
@@ -103,6 +107,9 @@ class Simulation:
 
     def _step(self, dt: float) -> None:
         body, obeys = self.body, self.controlled and self.armed
+        if not self._has_physics:
+            body.time_s += dt
+            return
         if self._task:
             try:
                 goal = next(self._task[0])

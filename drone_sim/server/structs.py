@@ -4,6 +4,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, Field
 
+from drone_sim.airsim.settings_file import WindSpeed
 from drone_sim.server.rpc import STRICT
 
 Real = Annotated[float, Field(ge=-1e6, le=1e6)]  # so that no call can overflow the physics
@@ -17,6 +18,12 @@ class Vector3r(_Struct):
     x_val: Real = 0.0
     y_val: Real = 0.0
     z_val: Real = 0.0
+
+
+class Wind(_Struct):
+    x_val: WindSpeed = 0.0
+    y_val: WindSpeed = 0.0
+    z_val: WindSpeed = 0.0
 
 
 class Quaternionr(_Struct):

@@ -1,4 +1,4 @@
-"""The calls about the simulator as a whole: its version, clock, light and objects."""
+"""The calls about the simulator as a whole: its version, clock, light, wind and objects."""
 
 import math
 import re
@@ -10,15 +10,18 @@ import numpy as np
 from pydantic import Field
 
 from drone_core.settings.airsim import TIME_OF_DAY_FORMAT
-from drone_sim.airsim.protocol import Dialect
+from drone_sim.airsim.protocol import Dialect, to_array
+from drone_sim.scene import as_vector
 from drone_sim.server.calls import Calls
+from drone_sim.server.console import say
 from drone_sim.server.rpc import CallError
 from drone_sim.server.simulation import FRAME_S
-from drone_sim.server.structs import Vector3r
+from drone_sim.server.structs import Vector3r, Wind
 
 VERSIONS = {Dialect.COSYS: 4, Dialect.MICROSOFT: 1}
 DAYLIGHT_HOURS = range(8, 17)  # the renderer has no night, so all other hours are dusk
 POLL_S = 0.002
+Severity = Annotated[int, Field(ge=0, le=255)]
 
 
 class WorldCalls(Calls):
@@ -72,6 +75,13 @@ class WorldCalls(Calls):
 
     def sim_flush_persistent_markers(self) -> None:
         """No marker is ever drawn."""
+
+    def sim_print_log_message(self, message: str, detail: str, severity: Severity) -> None:
+        say(f"client: {message}{detail}")
+
+    def sim_set_wind(self, wind: Wind) -> None:
+        with self.sim.now() as body:
+            body.air_velocity = as_vector(to_array(wind))
 
     def sim_set_time_of_day(
         self, on: bool, start: str, dst: bool, speed: float, interval_s: float, move_sun: bool
