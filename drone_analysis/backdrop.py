@@ -9,7 +9,7 @@ import numpy as np
 from drone_core.errors import InputError
 from drone_core.extent import Extent
 from drone_core.geometry import Array
-from drone_core.maps import RegisteredMap, find_map
+from drone_core.maps import RegisteredMap, find_level_map
 from drone_core.run_spec import RunFolder, RunSpec
 from drone_sim.world import World, world_of
 
@@ -23,10 +23,8 @@ class Backdrop(NamedTuple):
 
 def map_of(spec: RunSpec, folder: RunFolder) -> RegisteredMap | None:
     """Looks in the run's folder and those above it, where an archive keeps its maps."""
-    for place in (*folder.path.resolve().parents[:7], Path()):
-        if found := find_map(spec.mission.map, place):
-            return found
-    return None
+    places = (*folder.path.resolve().parents[:7], Path())
+    return find_level_map(spec.world_name, spec.mission.map, places, spec.mission.route)
 
 
 def backdrop(spec: RunSpec, folder: RunFolder, extent: Extent, width_px: int) -> Backdrop:

@@ -1,7 +1,6 @@
 """The columns of runs.csv, and how each numeric one is read when cells are compared."""
 
-from types import NoneType
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 from drone_analysis.summary import Summary
 from drone_core.documents import suggest
@@ -37,7 +36,7 @@ METRICS = _DESCRIBED | {
     name: Metric(name)
     for name, field in Summary.model_fields.items()
     if name not in (*_DESCRIBED, "seed", "format_version")
-    and (field.annotation in (int, float) or get_args(field.annotation) == (float, NoneType))
+    and field.annotation in (int, float, int | None, float | None)
 }
 IDENTITY = ("lote", "scenario", "factors", "cell", "seed")
 LABELS = (

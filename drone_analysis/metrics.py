@@ -14,6 +14,7 @@ from drone_analysis import episodes, route
 from drone_analysis.flight import Flight
 from drone_analysis.geodesic import shortest_path_m
 from drone_analysis.summary import Latency, Leg, Summary
+from drone_core import watchdog
 from drone_core.decision import EventKind, Route
 from drone_core.digests import digest, file_sha256
 from drone_core.geometry import Array, path_length
@@ -136,6 +137,7 @@ class Measurements:
         return {
             "loop_rate_hz": _ratio(len(clock) - 1, clock[-1] - clock[0]),
             "degraded_share": np.mean(routes == Route.DEGRADED.value),
+            "watchdog_gaps": _watchdog_gaps(flight),
             "governor_share": np.isfinite(flight.decision["speed_cap"]).mean(),
             "latency_p50_ms": overall.p50,
             "latency_p95_ms": overall.p95,
@@ -226,6 +228,16 @@ def _identity(spec: RunSpec) -> dict[str, Any]:
         "session": spec.session,
         "notes": list(spec.notes),
     }
+
+
+def _watchdog_gaps(flight: Flight) -> int | None:
+    """How often a command ran out in the air. None where the simulator waits for each."""
+    run, captured_s = flight.spec.settings.run, flight.status["captured_s"]
+    if run.sim != "airsim":
+        return None
+    pace = _ratio(flight.t[-1], captured_s[-1] - captured_s[0]) or 1.0  # of AirSim's clock
+    sent_s = pace * (captured_s + flight.decision["latency_ms"] / 1000)
+    return int(np.sum(watchdog.fired(sent_s, run.period_s) & ~flight.status["landed"][1:]))
 
 
 def _latency(milliseconds: Any) -> Latency:

@@ -98,6 +98,7 @@ class Summary(Stamp):
 
     loop_rate_hz: float | None
     degraded_share: float
+    watchdog_gaps: int | None = None
     governor_share: float
     latency_p50_ms: float
     latency_p95_ms: float

@@ -46,6 +46,7 @@ def check_lote(lote: LoteRuns) -> list[Check]:
         "The obstacle is met": _obstacle_met,
         "No false deadlock": _false_deadlocks,
         "One simulator session": _sessions,
+        "Commands without gaps": _watchdog,
     }
     return [Check(lote.name, name, *found) for name, rule in rules.items() for found in rule(lote)]
 
@@ -150,6 +151,15 @@ def _false_deadlocks(lote: LoteRuns) -> Found:
     count = lote.total("deadlock_events" if control else "early_deadlocks")
     where = "on a clear route" if control else f"in the first {EARLY_CYCLES / COUNTING_HZ:g} s"
     yield Status.NOTE if count else Status.PASSED, f"deadlocks {where}: {count:.0f}"
+
+
+def _watchdog(lote: LoteRuns) -> Found:
+    gaps = lote.known("watchdog_gaps")
+    if any(gaps):
+        runs = f"{np.count_nonzero(gaps)} of {len(gaps)} runs"
+        yield Status.NOTE, f"gaps that fired AirSim's hover watchdog: {sum(gaps):.0f}, in {runs}"
+    elif gaps:
+        yield Status.PASSED, "no gap fired AirSim's hover watchdog"
 
 
 def _sessions(lote: LoteRuns) -> Found:

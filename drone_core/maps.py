@@ -1,6 +1,7 @@
 """Registered maps: north-up pictures whose scale and centre are listed in map_scales.json."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +18,7 @@ from drone_core.errors import InputError
 from drone_core.extent import Extent
 from drone_core.geometry import Array
 from drone_core.outputs import writing
-from drone_core.paths import missions_folder
+from drone_core.paths import DOCUMENT_SUFFIXES, missions_folder
 
 REGISTRY = "map_scales.json"
 MAPS_FOLDER = Path("maps")
@@ -120,10 +121,51 @@ def find_map(name: str | None, beside: Path = Path()) -> RegisteredMap | None:
     """The map that a manifest in the folder `beside` names; None if missing or unregistered."""
     if not name:
         return None
-    for folder in (beside, beside / MAPS_FOLDER, MAPS_FOLDER, missions_folder() / MAPS_FOLDER):
+    for folder in _folders(beside):
         if (folder / name).is_file() and (found := _registered(folder / name)):
             return found
     return None
+
+
+def find_level_map(
+    level: str, name: str | None, places: Sequence[Path], route: Array
+) -> RegisteredMap | None:
+    """Of the maps of an AirSim level, the newest that covers the most of a route.
+
+    A map is of the level if it says so, or if it says nothing and has the manifest's `name`.
+    """
+    folders = dict.fromkeys(folder for place in places for folder in _folders(place))
+    names = list(filter(None, [name, map_name(name, level)]))
+    named = [folder / each for folder in folders for each in names]
+    listed = [folder / each for folder in folders for each in _entries(folder)]
+
+    def fits(chart: RegisteredMap) -> bool:
+        if chart.sidecar.get("simulator") == "embedded":
+            return False
+        stated = chart.sidecar.get("level")
+        return stated == level_name(level) if stated and level else chart.path in named
+
+    def merit(chart: RegisteredMap) -> tuple[int, str]:
+        capture = chart.sidecar.get("capture")
+        made = capture.get("utc", "") if isinstance(capture, dict) else ""
+        return sum(chart.covers(x, y) for x, y, _ in route), str(made)
+
+    charts = filter(None, map(_registered, filter(Path.is_file, dict.fromkeys(named + listed))))
+    return max(filter(fits, charts), key=merit, default=None)
+
+
+def level_name(world: str) -> str:
+    """A mission's `world` can be a file, whose stem is then the level's name."""
+    path = Path(world.strip().lower())
+    if not path.name:
+        raise InputError("a level needs a name: the `world` of the missions that fly in it")
+    return path.stem if path.suffix in DOCUMENT_SUFFIXES else path.name
+
+
+def map_name(wanted: str | None, level: str | None) -> str:
+    """The file that `dronelab map` writes."""
+    name = Path(wanted or f"{Path(level or 'airsim').stem}_ortho.png").name
+    return Path(name or "map").with_suffix(".png").name
 
 
 def map_files(path: Path) -> tuple[Path, Path, Path]:
@@ -135,8 +177,7 @@ def save_map(
     target: RegisteredMap, image: Array, heights: Array, notes: str, sidecar: dict[str, Any]
 ) -> None:
     """Writes the picture, its heights and its sidecar, and then registers it beside the others."""
-    registry = target.path.parent / REGISTRY
-    entries = _read_object(registry) if registry.is_file() else {}
+    entries = _entries(target.path.parent)
     steps = np.clip(np.ceil(heights / HEIGHT_STEP_M - 0.1), 0, 65535).astype(np.uint16)
     bgr = cv2.cvtColor(image, cv2.COLOR_RGB2BGR)
     rows, columns = np.divide(image.shape[:2], target.scale).tolist()
@@ -150,12 +191,19 @@ def save_map(
         for path, pixels in zip(pictures, (bgr, steps), strict=True):
             path.write_bytes(cv2.imencode(".png", pixels)[1].tobytes())
         write_json(notes_file, described)
-    write_json(registry, entries | {target.path.name: entry})
+    write_json(target.path.parent / REGISTRY, entries | {target.path.name: entry})
+
+
+def _folders(beside: Path) -> tuple[Path, ...]:
+    return beside, beside / MAPS_FOLDER, MAPS_FOLDER, missions_folder() / MAPS_FOLDER
+
+
+def _entries(folder: Path) -> dict[str, Any]:
+    return _read_object(folder / REGISTRY) if (folder / REGISTRY).is_file() else {}
 
 
 def _registered(path: Path) -> RegisteredMap | None:
-    registry = path.parent / REGISTRY
-    entries = _read_object(registry) if registry.is_file() else {}
+    registry, entries = path.parent / REGISTRY, _entries(path.parent)
     listed = [key for key in entries if key.strip().lower() == path.name.lower()]
     if not listed:
         return None

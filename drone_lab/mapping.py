@@ -35,7 +35,7 @@ def area_to_map(mission: Mission) -> Extent:
 
 
 def make_map(
-    path: Path, area: Extent, scale: float, world: World | None, settings: Settings
+    path: Path, area: Extent, scale: float, world: World | None, settings: Settings, level: str = ""
 ) -> RegisteredMap:
     """Maps a world of the embedded simulator or, given none, the level that AirSim has open."""
     require_free(map_files(path))
@@ -66,7 +66,7 @@ def make_map(
     }
     made = RegisteredMap(path, scale, centre)
     notes = f"Registered. {world.name if world else 'An AirSim level'}, seen from above."
-    save_map(made, image, heights, notes, {"capture": capture, **_origin(world)})
+    save_map(made, image, heights, notes, {"capture": capture, **_origin(world, level)})
     return made
 
 
@@ -125,7 +125,7 @@ def _size(area: Extent, scale: float) -> tuple[int, int]:
     return round(rows), round(columns)
 
 
-def _origin(world: World | None) -> dict[str, Any]:
+def _origin(world: World | None, level: str = "") -> dict[str, Any]:
     if world is None:
-        return {"simulator": "airsim"}
+        return {"simulator": "airsim", "level": level}
     return {"simulator": "embedded", "world": world.name, "world_digest": world.digest}

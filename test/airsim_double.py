@@ -12,10 +12,12 @@ import itertools
 import json
 import math
 import os
+import re
 import socket
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import msgpack
@@ -32,6 +34,9 @@ WALLS = {
     ],
     "sun_azimuth_deg": 180,
 }
+
+QUICK = ["--set", "airsim.settle_s=0.1"]
+STREAMED_M, LOADING_S = 128, 0.15
 
 
 def settings_json(width=192, height=128, camera=None, **top):
@@ -93,14 +98,16 @@ class AirSimDouble:
 
     @property
     def options(self):
-        return ["--sim", "airsim", "--sim-host", "127.0.0.1", "--sim-port", str(self.port)]
+        return ["--sim", "airsim", "--sim-host", "127.0.0.1", "--sim-port", str(self.port), *QUICK]
 
     def settings(self, **changes):
         """Keywords are dotted names with a double underscore, as in airsim__call_timeout_s."""
         dotted = {name.replace("__", "."): value for name, value in changes.items()}
         patient = {"airsim.call_timeout_s": 60, "airsim.capture_timeout_s": 60}
         return Settings().changed(
-            {"run.sim": "airsim", "airsim.port": self.port} | patient | dotted
+            {"run.sim": "airsim", "airsim.port": self.port, "airsim.settle_s": 0.1}
+            | patient
+            | dotted
         )
 
     def fault(self, name, after=0):
@@ -151,6 +158,20 @@ def _frozen(fault, replies):
     ]
 
 
+def _streamed(fault, names):
+    """Those near where the drone was a moment ago; `serve` ends each name with its place."""
+    here, now = fault.position(), time.monotonic()
+    loaded, since = fault.kept or (here, None)
+    since = None if math.dist(here, loaded) < 1 else since or now
+    fault.kept = (here, None) if since and now - since > LOADING_S else (loaded, since)
+    places = {name: re.search(r"_(-?\d+)_(-?\d+)$", name) for name in names}
+    return [
+        name
+        for name, at in places.items()
+        if not at or math.dist([*map(int, at.groups())], fault.kept[0]) <= STREAMED_M
+    ]
+
+
 # The method that each spoils, and what is answered in place of `real()`.
 FAULTS = {
     "empty": ("simGetImages", lambda fault, real: _emptied(real())),
@@ -162,6 +183,7 @@ FAULTS = {
     "hang_reset": ("reset", lambda fault, real: fault.mended.wait() and real()),
     "ignore_reset": ("reset", lambda fault, real: None),
     "refuse_control": ("enableApiControl", lambda fault, real: None),
+    "streaming": ("simListSceneObjects", lambda fault, real: _streamed(fault, real())),
     "no_sun": ("simSetTimeOfDay", lambda fault, real: None),
 }
 
@@ -200,6 +222,7 @@ def _serve(world, dialect, settings_path, port):
         nonlocal fault
         fault.mend()
         fault = _Fault(name, after)
+        fault.position = lambda: [*pose_of("")["position"].values()][:2]
 
     def take_calls():
         return [calls.pop(0) for _ in range(len(calls))]
@@ -207,6 +230,7 @@ def _serve(world, dialect, settings_path, port):
     server = open_server(
         load_world(world), Dialect(dialect), Path(settings_path), "127.0.0.1", port
     )
+    pose_of = server.procedures["simGetVehiclePose"].function
     for method, procedure in server.procedures.items():
         procedure.function = watch(method, procedure.function)
     server.procedures |= {"setFault": Procedure(set_fault), "takeCalls": Procedure(take_calls)}

@@ -20,7 +20,7 @@ from drone_core.atomic import write_json
 from drone_core.design import Design
 from drone_core.documents import read_document
 from drone_core.errors import InputError
-from drone_core.maps import MAPS_FOLDER, REGISTRY
+from drone_core.maps import MAPS_FOLDER, REGISTRY, map_name
 from drone_core.outputs import is_ours
 from drone_core.progress import Progress
 from drone_core.run_spec import ATTEMPTS, RunFolder, RunSpec
@@ -105,7 +105,7 @@ class PublicCopy:
         if self.public(spec.noise_key) != spec.noise_key:
             self.renamed_cells.add(str(spec.cell))
         if spec.settings.run.sim == "airsim" and (found := map_of(spec, run)):
-            name = Path(self.public(spec.mission.map or ""))
+            name = Path(self.public(spec.mission.map or map_name(None, spec.world_name)))
             plain = not name.is_absolute() and ".." not in name.parts
             target = self.folder / MAPS_FOLDER / (name if plain else name.name)
             if not target.exists():

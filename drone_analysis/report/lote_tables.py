@@ -122,6 +122,7 @@ _BY_CELL: dict[str, tuple[str, str, dict[str, Column]]] = {
         {
             "Rate (Hz)": lambda s: number(s.rate("loop_rate_hz", "duration_s")),
             "Degraded": _share_of("degraded_share", "cycles", 1),
+            "Watchdog gaps": _total_of("watchdog_gaps"),
             "Governor": _share_of("governor_share", "cycles"),
             **{f"WP by {seconds} s": _waypoints_by(seconds) for seconds in REFERENCE_TIMES_S},
             "Routes": _route_bar,

@@ -76,7 +76,7 @@ _PLUMBING = {
     *("airsim.host", "airsim.port", "airsim.restart_command", "vlm.url"),
     *("airsim.wait_s", "airsim.call_timeout_s", "airsim.capture_timeout_s", "run.stall_s"),
     *("run.attempts", "airsim.level_match", "vlm.preflight_scan", "vlm.load_timeout_s"),
-    *("run.record_frames", "airsim.follow_camera"),
+    *("run.record_frames", "airsim.follow_camera", "airsim.settle_s"),
 }
 
 

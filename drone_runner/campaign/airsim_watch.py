@@ -6,21 +6,21 @@ from collections.abc import Callable
 
 from drone_core.errors import InfrastructureError
 from drone_core.settings import Settings
-from drone_sim.airsim.level import require_level
+from drone_sim.airsim.level import require_claimed_level
 
 POLL_S = 1.0
 
 
 class AirSimWatch:
     def __init__(self, settings: Settings, level: str, say: Callable[[str], None]) -> None:
-        """Refuses at once a simulator that is not there, or that has another level."""
+        """Under the simulator's lock. Refuses at once one that is absent, or has another level."""
         self._settings, self._level, self._say = settings, level, say
-        require_level(settings, level)
+        require_claimed_level(settings, level)
 
     def session(self) -> str:
         """The id of the simulator's session, which changes when it restarts."""
         try:
-            return require_level(self._settings, self._level)
+            return require_claimed_level(self._settings, self._level)
         except InfrastructureError as error:
             self._say(f"{error}; waiting up to {self._settings.airsim.wait_s:g} s for it")
         return self._wait()
@@ -37,7 +37,7 @@ class AirSimWatch:
         while True:
             time.sleep(POLL_S)
             try:
-                return require_level(self._settings, self._level)
+                return require_claimed_level(self._settings, self._level)
             except InfrastructureError:
                 if time.monotonic() > deadline:
                     raise

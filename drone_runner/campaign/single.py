@@ -39,12 +39,12 @@ def claim_simulator(job: Job) -> Iterator[None]:
     if settings.run.sim != "airsim":
         yield
         return
-    from drone_sim.airsim.level import registered_levels, require_level
+    from drone_sim.airsim.level import registered_levels, require_claimed_level
     from drone_sim.airsim.lock import simulator_lock
 
     with simulator_lock(settings):
         if level in registered_levels():
-            require_level(settings, level)
+            require_claimed_level(settings, level)
         yield
 
 

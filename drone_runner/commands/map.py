@@ -32,18 +32,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from drone_core.extent import Extent
+    from drone_core.maps import MAPS_FOLDER, level_name, map_name
     from drone_core.mission import find_mission, load_mission
     from drone_lab.mapping import DEFAULT_SCALE, area_to_map, make_map
     from drone_sim.world import load_world, world_for
 
-    settings, world = settings_from(args), None
+    settings, world, loaded = settings_from(args), None, ""
     mission = load_mission(args.mission) if args.mission else None
-    level = args.world or (mission and mission.world)
+    level = args.world or (mission.world if mission else None)
     if settings.run.sim == "airsim":
-        from drone_sim.airsim.level import require_level
+        from drone_sim.airsim.level import loaded_level, require_level
 
         if level:
             require_level(settings, level)
+        loaded = level_name(level) if level else loaded_level(settings)
     elif mission:
         world = world_for(mission, find_mission(args.mission), args.world)
     elif level:
@@ -52,13 +54,13 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("name a MISSION or a --world to map")
     south, north, west, east = args.area or DEFAULT_AREA
     area = area_to_map(mission) if mission and not args.area else Extent(west, east, south, north)
-    name = args.name or (mission and mission.map) or f"{Path(level or 'airsim').stem}_ortho.png"
-    path = args.out / Path(Path(name).name or "map").with_suffix(".png")
+    path = args.out / map_name(args.name or (mission.map if mission else None), level)
     if not args.replace and (path.exists() or path.with_suffix(".json").exists()):
         raise InputError(f"{path} or its .json exists; give another --name or --out, or --replace")
-    made = make_map(
-        path, area, DEFAULT_SCALE if args.scale is None else args.scale, world, settings
-    )
+    scale = DEFAULT_SCALE if args.scale is None else args.scale
+    made = make_map(path, area, scale, world, settings, loaded)
     print(f"Map: {path}, {made.image.shape[1]} × {made.image.shape[0]} px at {made.scale:g} px/m")
+    if not world and args.out.resolve() != MAPS_FOLDER.resolve():
+        print("A report finds it only in maps/ of the working folder, or of one above the runs.")
     if unstable := made.sidecar["capture"]["unstable_tiles"]:
         print(f"{unstable} tiles were still changing when taken; look for missing buildings.")

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from drone_core.errors import DronelabError
 from drone_core.settings import Settings
 from drone_runner.doctor.finding import Finding, Status, expect
+from drone_sim.airsim import stage
 from drone_sim.airsim.cameras import RemoteCamera
 from drone_sim.airsim.connection import Connection
 from drone_sim.airsim.level import read_fingerprint, recognise
@@ -41,6 +42,7 @@ def check_airsim(settings: Settings) -> Iterator[Finding]:
             camera = RemoteCamera(connection, settings.airsim.camera)
             yield from _optics(camera)
             yield from _mount(camera)
+            yield _blur(camera)
             yield _follow(connection, settings.airsim.follow_camera)
             yield _capture_time(camera, settings.run.period_s)
             yield _clock(connection)
@@ -124,8 +126,20 @@ def _mount(camera: RemoteCamera) -> Iterator[Finding]:
     )
 
 
+def _blur(camera: RemoteCamera) -> Finding:
+    amount = camera.connection.settings_file.motion_blur(camera.name)
+    fact = "as the level has it" if amount is None else f"{amount:g}"
+    remedy = "set MotionBlurAmount to 0 under ImageType -1; the plugin overwrites the others'"
+    return expect("motion blur", amount == 0, fact, remedy, Status.WARN)
+
+
 def _follow(connection: Connection, name: str) -> Finding:
+    """Takes a frame, so that captures are timed under the load that this leaves in a flight."""
+    if not name:
+        return Finding("follow camera", Status.OK, "off; airsim.follow_camera names one")
     declared = name in connection.settings_file.vehicle.cameras
+    if declared:
+        RemoteCamera(connection, name).insist(ImageType.SCENE)
     fact = f"'{name}' is {'declared' if declared else 'not declared'}"
     remedy = f"for video from behind the drone, {_copy_ours()}"
     return expect("follow camera", declared, fact, remedy, Status.WARN)
@@ -169,6 +183,9 @@ def _clock(connection: Connection) -> Finding:
 def _level(connection: Connection, settings: Settings) -> Finding:
     loaded = read_fingerprint(connection)
     name = recognise(settings, loaded)
+    if not name and not stage.at_spawn(stage.shown_pose(connection)):
+        fact = "not recognised from here, but one that streams is known only from its spawn"
+        return Finding("level", Status.WARN, fact, "press Backspace in Unreal to reset the drone")
     fact = f"{len(loaded.objects)} objects, " + (
         f"registered as '{name}'" if name else "unregistered"
     )

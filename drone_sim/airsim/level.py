@@ -1,22 +1,25 @@
 """Which level is loaded.
 
-No call names the level, so a level is known by the names of its objects.
+No call names the level, so a level is known by the names of the objects round its spawn.
 """
 
-import random
 import re
+import time
 from pathlib import Path
 from urllib.parse import quote, unquote
 
 from drone_core.atomic import write_json
 from drone_core.documents import Document, read_document
 from drone_core.errors import InfrastructureError, InputError
-from drone_core.paths import DOCUMENT_SUFFIXES, config_folder
+from drone_core.maps import level_name
+from drone_core.paths import config_folder
 from drone_core.settings import Settings
+from drone_sim.airsim import stage
 from drone_sim.airsim.cameras import RemoteCamera
 from drone_sim.airsim.connection import Connection
+from drone_sim.airsim.lock import simulator_lock
 from drone_sim.airsim.protocol import ImageType
-from drone_sim.airsim.stage import require_real_time
+from drone_sim.airsim.session import session_id
 
 # What Unreal and AirSim spawn in every level would make any two small levels look alike.
 SPAWNED = re.compile(
@@ -25,8 +28,8 @@ SPAWNED = re.compile(
     r"|WorldSettings|PhysicsVolume|NavData|ParticleEventManager|ChaosDebugDraw|Buoyancy"
 )
 RUNTIME_NUMBER = re.compile(r"_21474\d{5}")  # packaged builds count down from 2**31 as they spawn
-SESSION_CAMERA = "back_center"
-SESSION_FOV_DEG = (90.01, 90.09)
+MAX_LOADING_S = 120.0
+LOOKS = 4  # at the objects, while they settle
 
 
 class Fingerprint(Document):
@@ -34,7 +37,8 @@ class Fingerprint(Document):
 
     def likeness(self, other: "Fingerprint") -> float:
         """The share of all objects that both have."""
-        return len(self.objects & other.objects) / max(1, len(self.objects | other.objects))
+        either = self.objects | other.objects
+        return len(self.objects & other.objects) / len(either) if either else 1.0
 
 
 def registered_levels() -> dict[str, Fingerprint]:
@@ -58,11 +62,9 @@ def recognise(settings: Settings, loaded: Fingerprint) -> str:
 
 def register_level(settings: Settings, name: str, replace: bool = False) -> Path:
     """Stores the loaded level under a name. Only `replace` undoes an earlier registration."""
-    name = _tidy(name)
-    with Connection(settings.airsim) as connection:
-        loaded = read_fingerprint(connection)
-    if not loaded.objects:
-        raise InfrastructureError(f"{connection.name} lists no objects; is the level loaded?")
+    name = level_name(name)
+    with simulator_lock(settings), Connection(settings.airsim) as connection:
+        loaded = _read_at_spawn(connection, settings)
     known = recognise(settings, loaded)
     if known not in ("", name) and not replace:
         raise InputError(
@@ -81,9 +83,24 @@ def register_level(settings: Settings, name: str, replace: bool = False) -> Path
     return _file(name)
 
 
+def loaded_level(settings: Settings) -> str:
+    """The name under which the loaded level is registered; empty if it has none."""
+    if not registered_levels():
+        return ""
+    with simulator_lock(settings), Connection(settings.airsim) as connection:
+        known = recognise(settings, read_fingerprint(connection))
+        return known or recognise(settings, _read_at_spawn(connection, settings))
+
+
 def require_level(settings: Settings, name: str) -> str:
     """Refuses unless the named level is loaded and renders. Returns the simulator session's id."""
-    name = _tidy(name)
+    with simulator_lock(settings):
+        return require_claimed_level(settings, name)
+
+
+def require_claimed_level(settings: Settings, name: str) -> str:
+    """As `require_level`, for whoever holds the simulator's lock, since it may reset the drone."""
+    name = level_name(name)
     with Connection(settings.airsim, settings.airsim.capture_timeout_s) as connection:
         stored = registered_levels().get(name)
         if stored is None:
@@ -92,36 +109,46 @@ def require_level(settings: Settings, name: str) -> str:
                 f"then run: dronelab doctor --register {name}"
             )
         loaded = read_fingerprint(connection)
+        if recognise(settings, loaded) != name:
+            loaded = _read_at_spawn(connection, settings)
         known = recognise(settings, loaded)
         if known == name:
-            require_real_time(connection)
+            stage.require_real_time(connection)
             # Every other call can answer while images hang for good.
             RemoteCamera(connection, settings.airsim.camera).insist(ImageType.SCENE)
-            return _session(connection)
+            return session_id(connection)
     if known:
         raise InputError(f"{connection.name} has '{known}' loaded; open {name} in Unreal")
     raise InputError(
         f"{connection.name} has a level loaded that is not '{name}' "
-        f"({loaded.likeness(stored):.0%} of the objects match); open {name} in Unreal, "
-        f"or if you edited it run: dronelab doctor --register {name} --replace"
+        f"({loaded.likeness(stored):.0%} of the objects match); open {name} in Unreal. "
+        "If it is open but loads slowly, raise airsim.settle_s; if you edited it, or registered "
+        f"it away from the spawn, run: dronelab doctor --register {name} --replace"
     )
 
 
-def _session(connection: Connection) -> str:
-    """AirSim has no session id, so we leave one in it: the decimals of an unused camera's FOV."""
-    camera = RemoteCamera(connection, SESSION_CAMERA)
-    low, high = SESSION_FOV_DEG
-    if not low < camera.info().fov < high:
-        camera.zoom_to(random.SystemRandom().uniform(low + 0.001, high - 0.001))
-    return f"{connection.dialect}-{round(camera.info().fov % 1 * 1e6):06d}"
-
-
-def _tidy(name: str) -> str:
-    """A mission's `world` can be a file, whose stem is then the level's name."""
-    path = Path(name.strip().lower())
-    if not path.name:
-        raise InputError("a level needs a name: the `world` of the missions that fly in it")
-    return path.stem if path.suffix in DOCUMENT_SUFFIXES else path.name
+def _read_at_spawn(connection: Connection, settings: Settings) -> Fingerprint:
+    """A level that streams lists only what is near the drone, and takes a while to load that."""
+    if not stage.at_spawn(stage.shown_pose(connection)):
+        stage.send_to_spawn(connection)
+    settle_s = settings.airsim.settle_s
+    steady, changed_s = read_fingerprint(connection), time.monotonic()
+    deadline = changed_s + MAX_LOADING_S + settle_s
+    while time.monotonic() < deadline:
+        time.sleep(settle_s / LOOKS)
+        loaded = read_fingerprint(connection)
+        # Traffic comes and goes for ever, so steady need only be well within a match.
+        if loaded.likeness(steady) < (1 + settings.airsim.level_match) / 2:
+            steady, changed_s = loaded, time.monotonic()
+        if time.monotonic() - changed_s >= settle_s:
+            stage.require_at_spawn(connection, stage.shown_pose(connection))
+            if loaded.objects:
+                return loaded
+            raise InfrastructureError(f"{connection.name} lists no objects; is the level loaded?")
+    raise InfrastructureError(
+        f"the objects of {connection.name} still change after {MAX_LOADING_S:g} s; "
+        "let the level load, or lower airsim.level_match if its traffic is the cause"
+    )
 
 
 def _file(name: str) -> Path:

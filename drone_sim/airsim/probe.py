@@ -15,6 +15,7 @@ class AirSimProbe:
         self._settings = airsim = settings.airsim
         self._connection = Connection(airsim, airsim.capture_timeout_s)
         self._front = RemoteCamera(self._connection, airsim.camera)
+        # Once asked for a frame, Cosys-AirSim renders a camera until Unreal restarts.
         declared = airsim.follow_camera in self._connection.settings_file.vehicle.cameras
         self._follow = RemoteCamera(self._connection, airsim.follow_camera) if declared else None
 

@@ -32,15 +32,31 @@ def require_real_time(connection: Connection) -> None:
 def reset(connection: Connection) -> Pose:
     """Returns where the drone has come to rest."""
     require_real_time(connection)
+    send_to_spawn(connection)
+    connection.call("simFlushPersistentMarkers")
+    rest = wait_for_rest(connection)
+    require_at_spawn(connection, rest)
+    return rest
+
+
+def send_to_spawn(connection: Connection) -> None:
     # A reset can hang behind a pause or a running command.
     connection.call("simPause", False)
     connection.call("cancelLastTask")
     connection.call("reset")
-    connection.call("simFlushPersistentMarkers")
-    rest = wait_for_rest(connection)
-    if np.hypot(*rest.position[:2]) > SPAWN_RADIUS_M:  # as while an earlier reset hangs
+
+
+def shown_pose(connection: Connection) -> Pose:
+    return to_pose(*connection.call("simGetVehiclePose"))
+
+
+def at_spawn(pose: Pose) -> bool:
+    return bool(np.hypot(*pose.position[:2]) <= SPAWN_RADIUS_M)
+
+
+def require_at_spawn(connection: Connection, pose: Pose) -> None:
+    if not at_spawn(pose):  # as while an earlier reset hangs
         raise InfrastructureError(f"{connection.name} ignored the reset; restart Unreal")
-    return rest
 
 
 def wait_for_rest(connection: Connection) -> Pose:

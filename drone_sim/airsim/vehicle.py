@@ -8,11 +8,13 @@ from contextlib import ExitStack, suppress
 import cosysairsim
 import numpy as np
 
+from drone_core.arrival import SLACK_M
 from drone_core.camera import encode_jpeg
 from drone_core.errors import InfrastructureError
 from drone_core.geometry import Array, Pose, from_heading
 from drone_core.settings import Settings
 from drone_core.vehicle_records import Command, GroundTruth, Telemetry
+from drone_core.watchdog import command_lasts_s
 from drone_sim.airsim import stage
 from drone_sim.airsim.cameras import Picture, RemoteCamera
 from drone_sim.airsim.connection import Connection
@@ -21,16 +23,15 @@ from drone_sim.airsim.protocol import ImageType, to_array, to_pose
 from drone_sim.disturbances import spawn_jitter
 from drone_sim.vehicle import Reading
 
-# Long enough to outlast a late cycle, since after a gap AirSim flies back to where it began.
-# Short enough that a dead agent means a hover.
-COMMAND_CYCLES, LEAST_COMMAND_S = 2.5, 0.5
 BRAKE_S = 3.0
 FREE_YAW = 0
 MOVED_M = 0.05
+# Odometry farther from the body than the referee allows would make an honest arrival a false one.
+ODOMETRY_REACH_M = SLACK_M - 0.01
 
 
 class AirSimVehicle:
-    """A Vehicle. Its reported pose is the camera's, at the instant of the frame."""
+    """A Vehicle. Its reported pose is the camera's, or nearly, at the instant of the frame."""
 
     def __init__(self, settings: Settings, noise_key: str) -> None:
         self._settings = airsim = settings.airsim
@@ -68,27 +69,24 @@ class AirSimVehicle:
         stamp_ns = self._advance_clock(picture.stamp_ns if picture else state.timestamp)
         touched = self._contacts.update(hit, body.position, velocity)
         self._body = body
+        odometry, centre = self._locate(picture.pose if picture else self._camera_pose(body))
         telemetry = Telemetry(
             stamp_ns,
-            picture.pose if picture else self._camera_pose(body),
+            odometry,
             velocity,
             to_array(imu.angular_velocity),
             to_array(imu.linear_acceleration),
             self._contacts.landed,
         )
         jpeg = encode_jpeg(picture.pixels, self._settings.jpeg_quality) if picture else b""
-        truth = GroundTruth(
-            stamp_ns, body.position, velocity, body.attitude, bool(touched), touched
-        )
+        truth = GroundTruth(stamp_ns, centre, velocity, body.attitude, bool(touched), touched)
         return Reading(telemetry, jpeg, truth)
 
     def apply(self, command: Command) -> None:
         # AirSim fixes the direction when it is sent, so aim for the middle of this cycle's turn.
         yaw = self._body.attitude[2] + math.radians(command.yaw_rate) * self._period_s / 2
         velocity = np.array([*from_heading(command.vx, command.vy, yaw), command.vz])
-        self._move(
-            velocity, command.yaw_rate, max(COMMAND_CYCLES * self._period_s, LEAST_COMMAND_S)
-        )
+        self._move(velocity, command.yaw_rate, command_lasts_s(self._period_s))
 
     def rearm(self) -> None:
         stage.take_control(self._control)
@@ -110,6 +108,13 @@ class AirSimVehicle:
 
     def _camera_pose(self, body: Pose) -> Pose:
         return Pose(body.position + body.rotation @ self._offset, body.attitude)
+
+    def _locate(self, eye: Pose) -> tuple[Pose, Array]:
+        """The odometry and the body's centre, both of the instant at which the camera was there."""
+        arm = eye.rotation @ self._offset
+        centre = eye.position - arm
+        beyond = 1 - ODOMETRY_REACH_M / max(float(np.linalg.norm(arm)), ODOMETRY_REACH_M)
+        return Pose(eye.position - beyond * arm, eye.attitude), centre
 
     def _accept(self, picture: Picture | None, body: Pose) -> Picture | None:
         """The picture if it is a new frame. Too many cycles without one end the run."""

@@ -42,19 +42,28 @@ def test_the_shipped_settings_pass_and_the_drone_is_left_alone(either_sim):
 def test_each_fault_of_a_settings_file_comes_with_its_remedy(tmp_path):
     wide = [{"ImageType": 0, "Width": 320, "Height": 240, "FOV_Degrees": 120}]
     settings = settings_json(camera={"Pitch": -10, "CaptureSettings": wide}, ClockSpeed=2)
+    wide[0]["MotionBlurAmount"] = 0
+    del settings["CameraDefaults"]
     del settings["Vehicles"]["Drone"]["Cameras"]["FollowCam"]
     with AirSimDouble(tmp_path, settings=settings) as sim:
-        found = findings(sim)
+        found = findings(sim, airsim__follow_camera="FollowCam")
     for subject, status, words in [
         ("field of view", Status.WARN, "120°"),
         ("true depth", Status.FAIL, "FOV_Degrees"),
         ("camera mount", Status.FAIL, "turned by 10°"),
+        ("motion blur", Status.WARN, "ImageType -1"),
         ("follow camera", Status.WARN, "settings.json"),
         ("clock speed", Status.FAIL, "ClockSpeed to 1"),
         ("level", Status.WARN, "--register"),
     ]:
         assert found[subject].status is status
         assert words in str(found[subject])
+
+
+def test_captures_are_timed_once_the_follow_camera_renders_too(sim):
+    findings(sim, airsim__follow_camera="FollowCam")
+    asked = [values[0][0]["camera_name"] for name, values in sim.calls() if name == "simGetImages"]
+    assert asked[-8:] == ["FollowCam"] + ["front_center"] * 7
 
 
 def test_a_simulator_that_answers_pings_but_not_captures_fails(sim):

@@ -11,11 +11,16 @@ import pytest
 from airsim_double import AirSimDouble, settings_json, teleport
 from flights import wait_for
 
+from drone_core.arrival import arrivals_of
 from drone_core.camera import Camera, decode_jpeg
 from drone_core.errors import InfrastructureError, InputError
 from drone_core.geometry import Pose
+from drone_core.mission import Mission
 from drone_core.settings import Settings
 from drone_core.vehicle_records import Command
+from drone_runner.doctor.simulator import check_airsim
+from drone_sim.airsim.cameras import MAX_OFFSET_M
+from drone_sim.airsim.level import register_level, require_level
 from drone_sim.airsim.probe import AirSimProbe
 from drone_sim.airsim.survey import AirSimSurveyor
 from drone_sim.airsim.vehicle import AirSimVehicle
@@ -200,6 +205,30 @@ def test_the_built_in_camera_flies_with_its_own_size_and_pose(sim):
         AirSimVehicle(sim.settings(airsim__camera="bottom_center"), "key")
 
 
+def test_the_farthest_mount_allowed_leaves_an_honest_arrival_true(tmp_path):
+    settings = settings_json(camera={"X": MAX_OFFSET_M - 1e-4})
+    with AirSimDouble(tmp_path, settings=settings) as sim, vehicle_on(sim) as vehicle:
+        teleport(sim, -30, 0, -9, velocity=(-5, 0, 0))  # backing away as the state is read
+        reading = fly_until(vehicle, Command(vx=-5), lambda r: r.truth.position[0] < -30.5)
+    odometry, centre = reading.telemetry.pose.position, reading.truth.position
+    away = (odometry - centre) / math.dist(odometry, centre)
+    waypoint = dict(zip("xyz", odometry + 2 * away, strict=True))  # just within the radius
+    assert arrivals_of(centre[None], Mission(mission_id="HOP", waypoints=[waypoint]), 2).complete
+
+
+def test_only_the_flying_camera_is_made_to_render(either_sim):
+    settings = either_sim.settings()
+    register_level(settings, "walls")
+    require_level(settings, "walls")
+    list(check_airsim(settings))
+    with vehicle_on(either_sim) as vehicle, closing(AirSimProbe(settings)) as probe:
+        assert vehicle.sense().jpeg and not probe.follow_jpeg()
+    calls = either_sim.calls()
+    asked = {values[0] for name, values in calls if name == "simGetCameraInfo"}
+    asked |= {values[0][0]["camera_name"] for name, values in calls if name == "simGetImages"}
+    assert asked == {"front_center"}
+
+
 def test_another_clock_speed_is_refused(tmp_path):
     with (
         AirSimDouble(tmp_path, settings=settings_json(ClockSpeed=5)) as sim,
@@ -233,7 +262,7 @@ def test_time_of_day_lasts_one_run_and_is_refused_where_it_does_nothing(sim):
 
 
 def test_the_probe_gives_true_depth_and_the_follow_camera(either_sim):
-    with closing(AirSimProbe(either_sim.settings())) as probe:
+    with closing(AirSimProbe(either_sim.settings(airsim__follow_camera="FollowCam"))) as probe:
         assert probe.planar_depth(Pose.at(0, 0, 0))[10, 48] == 10
         assert decode_jpeg(probe.follow_jpeg()).shape == (64, 96, 3)
         either_sim.fault("empty")
