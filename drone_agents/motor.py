@@ -2,8 +2,6 @@
 
 import math
 
-from numba.extending import register_jitable
-
 from drone_agents.guidance import HEIGHT_GAIN
 from drone_core.geometry import Array, Pose, clip
 from drone_core.mission import FLOOR_M
@@ -28,7 +26,6 @@ def in_level_frame(vector: Array, pose: Pose) -> complex:
     return complex(vector[0], vector[1]) * complex(math.cos(yaw), -math.sin(yaw))
 
 
-@register_jitable  # the mapper's kernels use it too
 def shortened(velocity: complex, limit: float) -> complex:
     return velocity * (limit / abs(velocity)) if abs(velocity) > limit else velocity
 

@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from drone_core.geometry import Array, Pose
+from drone_core.kernels import compiled
 from drone_core.settings.memory import MemorySettings
 from drone_core.surroundings import HEADINGS, LAYER_M, Surroundings
 
@@ -24,7 +24,7 @@ def measure_room(points: Array, pose: Pose, settings: MemorySettings) -> Surroun
     return Surroundings(level, above_m, below_m, nearest, higher, lower)
 
 
-@njit(cache=True)
+@compiled()
 def _measure(
     points: Array, position: Array, yaw: float, half_width: float, half_height: float
 ) -> tuple[Array, float, float, Array]:

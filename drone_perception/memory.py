@@ -7,11 +7,11 @@ to the new measurement, one that it sees through loses support, and the rest onl
 import math
 
 import numpy as np
-from numba import njit
 
 from drone_core.camera import Camera
 from drone_core.field import DepthGrid
 from drone_core.geometry import Array, Pose
+from drone_core.kernels import compiled
 from drone_core.settings import Settings
 from drone_core.surroundings import Surroundings
 from drone_core.tubes import measure_room
@@ -45,7 +45,7 @@ class ObstacleMemory:
         return measure_room(trusted, pose, self._settings)
 
 
-@njit(cache=True)
+@compiled()
 def _update(
     old: Array,
     depth: Array,
@@ -96,7 +96,7 @@ def _update(
     return points[:count], _trusted(points[:count])
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _in_body(
     points: Array, index: int, position: Array, rotation: Array
 ) -> tuple[float, float, float]:
@@ -109,7 +109,7 @@ def _in_body(
     )
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _seen_through(depth: Array, row: int, column: int, beyond_m: float) -> bool:
     """The cells around must agree, or edges and poles would wear away."""
     if not depth[row, column] > beyond_m:
@@ -121,7 +121,7 @@ def _seen_through(depth: Array, row: int, column: int, beyond_m: float) -> bool:
     return True
 
 
-@njit(cache=True)
+@compiled()
 def _trusted(points: Array) -> Array:
     trusted = np.empty((len(points), 3))
     count = 0

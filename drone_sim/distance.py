@@ -3,13 +3,13 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from drone_core.geometry import Array
+from drone_core.kernels import compiled
 
 CHUNK = 32  # consecutive solids under one bounding box
 Vector = tuple[float, float, float]
-kernel = njit(cache=True, error_model="numpy")
+kernel = compiled(error_model="numpy")
 
 
 @kernel

@@ -8,9 +8,9 @@ branches and in float32, so that they compile to vector instructions.
 import math
 
 import numpy as np
-from numba import njit
 
 from drone_core.geometry import Array
+from drone_core.kernels import compiled
 from drone_sim.distance import CHUNK, Vector
 
 SIDE = 8
@@ -37,8 +37,8 @@ Ramp = tuple[np.float32, np.float32, np.float32]  # a value at pixel (0, 0), and
 
 f32 = np.float32
 _FAST = {"nnan", "ninf", "nsz", "contract", "reassoc"}
-kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath=_FAST)
-inlined = njit(error_model="numpy", fastmath=_FAST, inline="always")
+kernel = compiled(nogil=True, error_model="numpy", fastmath=_FAST)
+inlined = compiled(error_model="numpy", fastmath=_FAST, inline="always")
 
 
 @kernel

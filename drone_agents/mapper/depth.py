@@ -4,10 +4,10 @@ import math
 
 import cv2
 import numpy as np
-from numba import njit
 
 from drone_core.camera import Camera
 from drone_core.geometry import Array, Pose
+from drone_core.kernels import compiled
 
 GROUND_M = 0.7  # a lower point may be the ground
 UPRIGHT_M, UPRIGHT_RANGE_M = 2.5, 18.0
@@ -30,7 +30,7 @@ def upright(motion: Array, pose: Pose, camera: Camera) -> Array:
     return _upright(motion, pose.altitude, pose.rotation[2], across, high)
 
 
-@njit(cache=True)
+@compiled()
 def _upright(motion: Array, altitude: float, downward: Array, across: float, high: float) -> Array:
     rows, columns = motion.shape
     guessed = np.full(motion.shape, np.nan, np.float32)

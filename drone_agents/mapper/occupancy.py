@@ -8,10 +8,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from drone_core.camera import Camera
 from drone_core.geometry import Array, Pose
+from drone_core.kernels import compiled
 
 VOXEL_M = 0.5
 SIDE, LAYERS = 512, 64  # voxels; powers of two
@@ -102,7 +102,7 @@ def _corner_round(position: Array) -> tuple[int, int, int]:
     return i - SIDE // 2, j - SIDE // 2, min(k - LAYERS // 2, -LAYERS)  # none of it underground
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _most_evidence(depth: Array, trust: Trust) -> Array:
     """What each cell's sightings can add up to. A wall seen far off or edge-on may hide a door."""
     most = np.empty(depth.shape, np.int8)
@@ -116,7 +116,7 @@ def _most_evidence(depth: Array, trust: Trust) -> Array:
     return most
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _add(
     voxels: Voxels, depth: Array, most: Array, position: Array, axes: Array, trust: Trust
 ) -> None:
@@ -154,7 +154,7 @@ def _add(
                     evidence[place] = new
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _in_view(
     foot: tuple[float, float, float], step: tuple[float, float, float], top: int, bottom: int
 ) -> range:
@@ -175,7 +175,7 @@ def _in_view(
     return range(math.ceil(first), math.floor(last) + 1)
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _revised(
     old: int, distance: float, measured: float, most: int, nearness: float, trust: Trust
 ) -> int:
@@ -190,7 +190,7 @@ def _revised(
     return old
 
 
-@njit(cache=True)
+@compiled()
 def _weaken(voxels: Voxels, low: Array, high: Array, amount: int) -> None:
     evidence = voxels.evidence
     for i in range(low[0], high[0]):
@@ -201,7 +201,7 @@ def _weaken(voxels: Voxels, low: Array, high: Array, amount: int) -> None:
                     _store(voxels, i, j, k, old - min(max(old, -amount), amount))
 
 
-@njit(cache=True)
+@compiled()
 def _store(voxels: Voxels, i: int, j: int, k: int, new: int) -> None:
     """Sets a voxel's evidence, and keeps the nodes round it in step."""
     evidence, crowding, shut, _ = voxels

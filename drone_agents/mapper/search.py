@@ -9,7 +9,6 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from drone_agents.mapper.occupancy import (
     LAYERS,
@@ -20,6 +19,7 @@ from drone_agents.mapper.occupancy import (
     Voxels,
 )
 from drone_core.geometry import Array
+from drone_core.kernels import compiled
 
 NODES, LEVELS = SIDE // 2, LAYERS // 2
 EDGE = 4  # nodes at the sides of the box, which feel what is stored at the opposite side
@@ -61,7 +61,7 @@ class Scratch(NamedTuple):
         return cls(*(np.zeros(shape, kind) for kind in (np.float32, np.float32, np.int8)))
 
 
-@njit(cache=True)
+@compiled()
 def find_path(voxels: Voxels, task: Task, start: Array, scratch: Scratch) -> Array:
     """Nodes from the start to the goal, or to the side of the box; none if there is no way."""
     price, spent, step = scratch
@@ -106,7 +106,7 @@ def find_path(voxels: Voxels, task: Task, start: Array, scratch: Scratch) -> Arr
     return path
 
 
-@njit(cache=True)
+@compiled()
 def path_cost(voxels: Voxels, task: Task, path: Array) -> float:
     """Of points that are about a metre apart."""
     cost = 0.0
@@ -119,7 +119,7 @@ def path_cost(voxels: Voxels, task: Task, path: Array) -> float:
     return cost
 
 
-@njit(cache=True)
+@compiled()
 def straighten(voxels: Voxels, task: Task, path: Array) -> None:
     """Replaces ever longer stretches by straight lines, wherever those cost no more."""
     line = np.empty_like(path)
@@ -139,22 +139,22 @@ def straighten(voxels: Voxels, task: Task, path: Array) -> None:
         span *= 2
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _slot(x: int, y: int, z: int) -> tuple[int, int, int]:
     return x & (NODES - 1), y & (NODES - 1), z & (LEVELS - 1)
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _to_goal(task: Task, x: float, y: float, z: float) -> float:
     return math.sqrt((task.goal[0] - x) ** 2 + (task.goal[1] - y) ** 2 + (task.goal[2] - z) ** 2)
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _clearance(crowding: int) -> float:
     return REACH_M - SOFTNESS_M * math.log(crowding) if crowding else REACH_M
 
 
-@njit(cache=True)
+@compiled()
 def _clearance_between_nodes(crowding: Array, x: float, y: float, z: float) -> float:
     clearance_m = 0.0
     for a in range(math.floor(x), math.floor(x) + 2):
@@ -165,7 +165,7 @@ def _clearance_between_nodes(crowding: Array, x: float, y: float, z: float) -> f
     return clearance_m
 
 
-@njit(cache=True)
+@compiled()
 def _price(voxels: Voxels, task: Task, x: float, y: float, z: float, clearance_m: float) -> float:
     tightness = max(0.0, task.clearance_m - clearance_m) / (task.clearance_m - LEAST_CLEARANCE_M)
     if tightness > 1 and voxels.shut[_slot(round(x), round(y), round(z))]:
@@ -174,7 +174,7 @@ def _price(voxels: Voxels, task: Task, x: float, y: float, z: float, clearance_m
     return 1 + risk + OFF_HEIGHT_COST * min(abs(z - _leg_z(task, x, y, z)), MOST_OFF_HEIGHT_M)
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _leg_z(task: Task, x: float, y: float, z: float) -> float:
     """The height of the nearest point of the mission's leg."""
     (x0, y0, z0), (x1, y1, z1) = task.origin, task.goal
@@ -183,7 +183,7 @@ def _leg_z(task: Task, x: float, y: float, z: float) -> float:
     return z0 + (z1 - z0) * min(max(share, 0.0), 1.0)
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _presumed_cost(voxels: Voxels, x: int, y: int, z: int) -> float:
     """Of a node that only unseen space parts from a solid over or under it."""
     top, cost = voxels.corner[2] // 2, 0.0
@@ -201,7 +201,7 @@ def _presumed_cost(voxels: Voxels, x: int, y: int, z: int) -> float:
     return cost
 
 
-@njit(cache=True)
+@compiled()
 def _traced(step: Array, x: int, y: int, z: int) -> Array:
     nodes = [(x, y, z)]
     while step[_slot(x, y, z)] != _START:

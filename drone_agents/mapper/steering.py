@@ -3,11 +3,15 @@
 import math
 from typing import NamedTuple
 
-from numba import njit
+from numba.extending import register_jitable
 
 from drone_agents.mapper.occupancy import LAYERS, LOWEST_K, SIDE, SOLID, VOXEL_M, Voxels
 from drone_agents.motor import shortened
-from drone_core.geometry import Array
+from drone_core.geometry import Array, clip
+from drone_core.kernels import compiled
+
+register_jitable(clip)  # lets kernels call a plain function
+register_jitable(shortened)
 
 Vector = tuple[float, float, float]
 
@@ -45,7 +49,7 @@ class Rehearsal(NamedTuple):
     seen: bool  # whether all of the way was seen to be free
 
 
-@njit(cache=True)
+@compiled()
 def keep_clear(
     voxels: Voxels, path: Array, clearance_m: float, top_z: float, bottom_z: float
 ) -> None:
@@ -61,7 +65,7 @@ def keep_clear(
             path[index, 2] = min(max(path[index, 2], top_z), bottom_z)
 
 
-@njit(cache=True)
+@compiled()
 def rehearse(
     voxels: Voxels,
     path: Array,
@@ -106,7 +110,7 @@ def rehearse(
     return Rehearsal(first, spare_m, seen)
 
 
-@njit(cache=True)
+@compiled()
 def _carrot(path: Array, passed: float, at: Vector, lookahead_m: float) -> tuple[float, Vector]:
     """The first place, from index `passed` on, that is so far from the vehicle; and its index."""
     while True:
@@ -121,16 +125,16 @@ def _carrot(path: Array, passed: float, at: Vector, lookahead_m: float) -> tuple
         passed += 0.25
 
 
-@njit(cache=True)
+@compiled()
 def _pursuit(at: Vector, carrot: Vector, speed: float, limits: Limits) -> tuple[complex, float]:
     """The level velocity and the rate of descent that lead to the carrot."""
     offset, down = complex(carrot[0] - at[0], carrot[1] - at[1]), carrot[2] - at[2]
     climb_s = (abs(down) - HEIGHT_SLACK_M) / limits.vertical_speed
     level = shortened(offset / max(ARRIVAL_S, climb_s), speed)
-    return level, min(max(down / HEIGHT_S, -limits.vertical_speed), limits.vertical_speed)
+    return level, clip(down / HEIGHT_S, limits.vertical_speed)
 
 
-@njit(cache=True)
+@compiled()
 def _shied(level: complex, sink: float, distance: float, away: Vector) -> tuple[complex, float]:
     """A velocity with no climb or descent into the nearest solid, and a push away when close."""
     if distance < HEADROOM_M and abs(away[2]) > OVERHEAD and sink * away[2] < 0:
@@ -139,7 +143,7 @@ def _shied(level: complex, sink: float, distance: float, away: Vector) -> tuple[
     return level + push * complex(away[0], away[1]), sink + push * away[2]
 
 
-@njit(cache=True)
+@compiled()
 def _command(wanted: complex, level: complex, limits: Limits) -> complex:
     change = (1 + limits.urgency) * (wanted - level)
     slowing = (change * level.conjugate()).real < 0
@@ -148,13 +152,13 @@ def _command(wanted: complex, level: complex, limits: Limits) -> complex:
     )
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _seen_free(voxels: Voxels, x: float, y: float, z: float) -> bool:
     i, j, k = round(x / VOXEL_M), round(y / VOXEL_M), min(round(z / VOXEL_M), LOWEST_K)
     return voxels.evidence[i & (SIDE - 1), j & (SIDE - 1), k & (LAYERS - 1)] < 0
 
 
-@njit(cache=True)
+@compiled()
 def _nearest_solid(voxels: Voxels, point: Vector, within_m: float) -> tuple[float, Vector]:
     """Its distance, at most `within_m`, and the unit vector from it to the point."""
     evidence = voxels.evidence

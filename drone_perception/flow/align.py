@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numba import njit
 from numpy import float32 as f32
 
 from drone_core.geometry import Array
+from drone_core.kernels import compiled
 from drone_perception.flow.view import PATCH, Lens, Motion, View
 
 PIXELS = PATCH * PATCH
@@ -75,7 +75,7 @@ def fit_depths(patches: Patches, guess: Array, earlier: View, motion: Motion) ->
     return Fit(*_fit_depths(*patches, guess, earlier.image, earlier.lens, *motion))
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _centre(pixels: Array) -> Array:
     """Removes each layer's mean in place, and returns the moments."""
     moments = np.empty((*pixels.shape[:2], 4), np.float32)
@@ -95,7 +95,7 @@ def _centre(pixels: Array) -> Array:
     return moments
 
 
-@njit(cache=True)
+@compiled()
 def _strongest(moments: Array, guess: Array) -> Array:
     """The guess, kept only at the most corner-like patch of each square."""
     rows, columns = guess.shape
@@ -113,7 +113,7 @@ def _strongest(moments: Array, guess: Array) -> Array:
     return sample
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _project(lens: Lens, rotation: Array, x: float, y: float, z: float) -> tuple[float, float]:
     depth = max(rotation[2, 0] * x + rotation[2, 1] * y + rotation[2, 2] * z, 1e-3)
     right = (rotation[0, 0] * x + rotation[0, 1] * y + rotation[0, 2] * z) / depth
@@ -121,7 +121,7 @@ def _project(lens: Lens, rotation: Array, x: float, y: float, z: float) -> tuple
     return lens.fx * right + lens.cx, lens.fy * down + lens.cy
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _point(
     lens: Lens, shift: Array, row: int, column: int, inverse_depth: float
 ) -> tuple[float, float, float]:
@@ -131,14 +131,14 @@ def _point(
     return x, y, max(1 + inverse_depth * shift[2], 0.1)
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _parallax(lens: Lens, shift: Array, point: tuple[float, float, float]) -> tuple[float, float]:
     """The pixels that a patch moves by for each 1/m of inverse depth."""
     x, y, z = point
     return lens.fx * (shift[0] - x / z * shift[2]), lens.fy * (shift[1] - y / z * shift[2])
 
 
-@njit(cache=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def _compare(
     patch: Array,
     image: Array,
@@ -183,7 +183,7 @@ def _compare(
     return True, float(rx), float(ry), float(rr - total * total / PIXELS)
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _fit_depths(
     pixels: Array,
     moments: Array,
@@ -228,7 +228,7 @@ def _fit_depths(
     return found, error, leverage
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _motion_equations(
     pixels: Array,
     moments: Array,

@@ -4,9 +4,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from drone_core.geometry import Array
+from drone_core.kernels import compiled
 
 PERCENTILE = 20  # a cell is as near as this percentile of its depths
 MIN_CLOSING_SPEED = 0.01  # m/s
@@ -29,7 +29,7 @@ def time_to_collision(depth_m: Array, closing_speed: float) -> Array:
     return np.where(np.isnan(depth_m), math.inf, depth_m / closing_speed)
 
 
-@njit(cache=True)
+@compiled()
 def _summarise(depth: Array, textured: Array, near_m: float) -> tuple[Array, Array, Array]:
     rows, columns = depth.shape
     nearness, occupancy, coverage = np.full((3, 3), np.nan), np.zeros((3, 3)), np.zeros((3, 3))

@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from drone_core.geometry import Array
+from drone_core.kernels import compiled
 
 MIN_NEIGHBOURS = 3
 SURFACE_SLOPE = 0.07  # the share by which depth typically changes between patches of one surface
@@ -14,7 +14,7 @@ MAX_OWN_ERROR = 0.35  # relative; a vaguer patch would only echo its neighbours
 MAX_POOLED_ERROR = 0.12
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def supported_depth(
     inverse_depth: Array, error: Array, leverage: Array, min_parallax_px: float, far_m: float
 ) -> Array:
@@ -36,7 +36,7 @@ def supported_depth(
     return depth
 
 
-@njit(cache=True, error_model="numpy", inline="always")
+@compiled(error_model="numpy", inline="always")
 def _pool(inverse_depth: Array, error: Array, row: int, column: int) -> tuple[float, float, int]:
     """The weighted mean of a patch and the neighbours that agree, its error, and their count."""
     own, own_variance = inverse_depth[row, column], error[row, column] ** 2

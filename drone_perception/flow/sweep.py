@@ -8,9 +8,9 @@ import math
 
 import cv2
 import numpy as np
-from numba import njit
 
 from drone_core.geometry import Array
+from drone_core.kernels import compiled
 from drone_perception.flow.view import PATCH, Lens, Motion, View
 
 BLOCK = PATCH // 2
@@ -47,7 +47,7 @@ def _ladder(lens: Lens, shift: Array) -> Array:
     return LADDER_PX * (nearest / LADDER_PX[-1])
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _taps(count: int, scale: float, offset: float) -> tuple[Array, Array]:
     """For each pixel along one axis: the source pixel before it, and the next one's weight."""
     first, weight = np.empty(count, np.uint32), np.empty(count, np.float32)
@@ -58,7 +58,7 @@ def _taps(count: int, scale: float, offset: float) -> tuple[Array, Array]:
     return first, weight
 
 
-@njit(cache=True, fastmath=True)
+@compiled(fastmath=True)
 def _block_costs(image: Array, earlier: Array, lens: Lens, shift: Array, ladder: Array) -> Array:
     """Squared differences less their mean, so that a change of exposure costs nothing."""
     height, width = image.shape
@@ -98,7 +98,7 @@ def _block_costs(image: Array, earlier: Array, lens: Lens, shift: Array, ladder:
     return costs
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _best_rungs(costs: Array, lens: Lens, shift: Array, ladder: Array) -> Array:
     rows, columns, rungs = costs.shape
     found = np.full((rows, columns), np.nan)
@@ -119,7 +119,7 @@ def _best_rungs(costs: Array, lens: Lens, shift: Array, ladder: Array) -> Array:
     return found
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _has_rival(cost: Array, ladder: Array, best: int, apart: float) -> bool:
     """Whether a separate dip in the cost is nearly as deep as the best."""
     limit = cost[best] * math.sqrt(RIVAL_RATIO)

@@ -1,22 +1,66 @@
+import os
 import subprocess
 import sys
 
-MODULE = """
-from numba import njit
-from drone_core.kernels import loads_kernels
+import pytest
 
-@njit(cache=True, fastmath=True)
-def twice(x):
-    return 2 * x
+FILES = {
+    "__init__.py": "",
+    "gain.py": "GAIN = 2\n",
+    "between.py": "from drone_toy.gain import GAIN\n",
+    "scale.py": """
+from drone_core.kernels import compiled, loads_kernels
+from drone_toy import (
+    between,
+)
+
+@compiled(fastmath=True)
+def scaled(x):
+    return between.GAIN * x
 
 @loads_kernels
 def warm_up():
-    twice(1.0)
-"""
+    scaled(1.0)
+""",
+}
 
 
-def test_even_a_first_start_runs_kernels_loaded_from_the_cache(tmp_path):
-    (tmp_path / "cold.py").write_text(MODULE)
-    script = "import cold; cold.warm_up(); print(sum(cold.twice.stats.cache_hits.values()))"
-    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
-    assert done.stdout.split() == [b"1"], done.stderr
+@pytest.fixture
+def toy(tmp_path):
+    package = tmp_path / "drone_toy"
+    package.mkdir()
+    for name, text in FILES.items():
+        (package / name).write_text(text)
+    return package
+
+
+def start(toy, first="pass", **environment):
+    """The kernel's answer, and whether it came from the cache."""
+    script = f"{first}; from drone_toy.scale import scaled as f; "
+    script += "print(f(1.0), len(f.stats.cache_hits))"
+    command = [sys.executable, "-B", "-c", script]
+    answer, hits = subprocess.check_output(
+        command, cwd=toy.parent, env=os.environ | environment
+    ).split()
+    return float(answer), bool(int(hits))
+
+
+def test_even_a_first_start_runs_kernels_loaded_from_the_cache(toy):
+    assert start(toy, "from drone_toy.scale import warm_up; warm_up()") == (2, True)
+
+
+def test_an_edit_two_imports_away_is_noticed_even_where_the_package_holds_no_cache(toy, tmp_path):
+    (toy / "__pycache__").touch()  # unlike a folder's mode, this stops root too
+    home = {"XDG_CACHE_HOME": str(tmp_path / "cache")}
+    assert start(toy, **home) == (2, False)
+    (toy / "unrelated.py").write_text("GAIN = 5\n")
+    assert start(toy, **home) == (2, True)
+    (toy / "gain.py").write_text("GAIN = 3\n")
+    assert start(toy, **home) == (3, False)
+
+
+def test_a_notebook_that_holds_old_code_leaves_none_for_the_next_start(toy):
+    edit = "open('drone_toy/gain.py', 'w').write('GAIN = 3')"
+    notebook = f"import time, drone_core, drone_toy.gain; time.sleep(0.02); {edit}"
+    assert start(toy, notebook) == (2, False)
+    assert start(toy) == (3, False)
