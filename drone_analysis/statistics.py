@@ -1,6 +1,7 @@
 """Exact tests, effect sizes and intervals for small samples with ties. Intervals are at 95 %."""
 
 import math
+from collections.abc import Callable
 from statistics import NormalDist
 from typing import Literal, NamedTuple
 
@@ -77,13 +78,28 @@ def cliff_delta(a: ArrayLike, b: ArrayLike) -> Estimate:
         wins = passed[:, below] + passed[:, up_to] - len(b)
         return (counts_a * wins).sum(axis=1) / (len(a) * len(b))
 
+    return bootstrap(delta, len(a), len(b))
+
+
+def auc(high: ArrayLike, low: ArrayLike) -> float:
+    """The area under the ROC curve: how often a `high` exceeds a `low`, with ties counting half."""
+    ranked = np.sort(low)
+    beaten = np.searchsorted(ranked, high, "left") + np.searchsorted(ranked, high, "right")
+    return float(np.mean(beaten) / 2 / len(ranked))
+
+
+def bootstrap(statistic: Callable[..., Array], *sizes: int) -> Estimate:
+    """A percentile interval, from resampling each of some samples of these sizes.
+
+    For each sample, `statistic` gets how often each member was drawn, a row for each resample.
+    """
     random = np.random.default_rng(SEED)
     resampled = [
-        delta(*(random.multinomial(len(x), np.full(len(x), 1 / len(x)), batch) for x in (a, b)))
-        for batch in _batches(RESAMPLES, len(a) + len(b))
+        statistic(*(random.multinomial(size, np.full(size, 1 / size), batch) for size in sizes))
+        for batch in _batches(RESAMPLES, sum(sizes))
     ]
-    value = delta(np.ones((1, len(a)), int), np.ones((1, len(b)), int))[0]
-    return with_interval(value, np.concatenate(resampled), min(len(a), len(b)))
+    value = statistic(*(np.ones((1, size), int) for size in sizes))[0]
+    return with_interval(value, np.concatenate(resampled), min(sizes))
 
 
 def size_label(delta: float) -> str:
@@ -104,7 +120,7 @@ def mean(values: ArrayLike) -> Estimate:
 
 def with_interval(value: float, resampled: Array, fewest_runs: int) -> Estimate:
     """Resampling a single run shows no spread, so that gives no interval."""
-    low, high = np.percentile(resampled, [2.5, 97.5]) if fewest_runs > 1 else (math.nan, math.nan)
+    low, high = np.nanpercentile(resampled, [2.5, 97.5]) if fewest_runs > 1 else [math.nan] * 2
     return Estimate(float(value), float(low), float(high))
 
 

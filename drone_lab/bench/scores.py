@@ -7,12 +7,12 @@ from enum import StrEnum
 
 import numpy as np
 
+from drone_analysis.statistics import Estimate, auc, bootstrap
 from drone_core.geometry import Array
 from drone_core.judgment import JudgmentStatus
 from drone_lab.bench.questions import Answer, Case
 
 PASS_ACCURACY = 0.65
-RESAMPLES = 2000
 MIN_GROUPS, MIN_PER_CLASS = 3, 10
 NEARLY_ALWAYS = 0.95
 DIGITS = 9
@@ -146,28 +146,30 @@ def _accuracies(items: list[Item]) -> tuple[Interval, Interval | None]:
     hits = totals.copy()
     np.add.at(totals, tuple(axes), 1)
     np.add.at(hits, tuple(axes), [item.word == item.truth for item in items])
-    groups = len(totals)
-    draws = np.random.default_rng(0).multinomial(groups, np.full(groups, 1 / groups), RESAMPLES)
-    weights = np.vstack([np.ones(groups), draws])  # the first row is the data as they are
-    totals, hits = np.tensordot(weights, totals, 1), np.tensordot(weights, hits, 1)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        pooled = (hits.sum(axis=1) / totals.sum(axis=1)).mean(axis=1)
+
+    def pooled(draws: Array) -> Array:
+        return (draws @ hits.sum(axis=1) / (draws @ totals.sum(axis=1))).mean(axis=1)
+
+    def within(draws: Array) -> Array:
+        drawn, right = np.tensordot(draws, totals, 1), np.tensordot(draws, hits, 1)
         # A position weighs as much as its rarer class lets it; with one class, nothing.
-        share = 1 / (1 / totals).sum(axis=2)
-        each = np.nan_to_num((hits / totals).mean(axis=2))
-        within = (share * each).sum(axis=1) / share.sum(axis=1)
-    measurable = totals.shape[1] > 1 and not np.isnan(within[0])
-    return _interval(pooled), _interval(within) if measurable else None
+        share = 1 / (1 / drawn).sum(axis=2)
+        return (share * np.nan_to_num((right / drawn).mean(axis=2))).sum(axis=1) / share.sum(axis=1)
+
+    measurable = totals.shape[1] > 1 and totals.any(axis=0).all(axis=1).any()
+    with np.errstate(invalid="ignore", divide="ignore"):
+        apart = _rounded(bootstrap(within, len(totals))) if measurable else None
+        return _rounded(bootstrap(pooled, len(totals))), apart
 
 
-def _interval(values: Array) -> Interval:
-    """Rounded, so that an exact tie with chance is not lost to the last bit."""
-    low, high = np.nanpercentile(values, [2.5, 97.5])
-    return round(float(values[0]), DIGITS), round(float(low), DIGITS), round(float(high), DIGITS)
+def _rounded(estimate: Estimate) -> Interval:
+    """So that the last bit hides no exact tie with chance. A lone run is its own bounds."""
+    value, low, high = np.nan_to_num(estimate, nan=estimate.value).round(DIGITS).tolist()
+    return value, low, high
 
 
 def _auc(items: list[Item]) -> float | None:
-    """Each class against the rest, averaged; ties count half."""
+    """Each class against the rest, averaged."""
     scored = [item for item in items if item.chances]
     classes = {item.truth for item in scored}
     if len(classes) < 2:
@@ -176,9 +178,7 @@ def _auc(items: list[Item]) -> float | None:
     for name in classes:
         members = np.array([item.truth == name for item in scored])
         chances = np.array([item.chances[name] for item in scored])
-        others = np.sort(chances[~members])
-        beaten = sum(np.searchsorted(others, chances[members], side) for side in ("left", "right"))
-        areas.append(np.mean(beaten) / 2 / len(others))
+        areas.append(auc(chances[members], chances[~members]))
     return float(np.mean(areas))
 
 

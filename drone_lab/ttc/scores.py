@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from drone_analysis.statistics import Estimate, auc, bootstrap
 from drone_core.field import BANDS, SECTORS
 from drone_core.geometry import Array
 
 DANGER_S = 3.0
-RESAMPLES = 2000
 
 
 class Score(NamedTuple):
@@ -34,8 +34,7 @@ def score(samples: pd.DataFrame) -> Score:
         samples["flight"].nunique(),
         len(dangers),
         len(others),
-        dangers["blocked"].mean(),
-        *_hit_interval(dangers),
+        *_hit_rate(dangers),
         others["blocked"].mean(),
         (dangers["ttc_est_s"] / dangers["ttc_gt_s"] - 1).abs().median(),
         *_separation(dangers["ttc_est_s"].to_numpy(), others["ttc_est_s"].to_numpy()),
@@ -55,13 +54,11 @@ def score_table(samples: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame([{"samples": name, **score(g)._asdict()} for name, g in groups.items()])
 
 
-def _hit_interval(dangers: pd.DataFrame) -> tuple[float, float]:
-    by_flight = dangers.groupby("flight")["blocked"].agg(["sum", "size"]).to_numpy()
-    if len(by_flight) < 2:
-        return math.nan, math.nan
-    drawn = np.random.default_rng(0).choice(by_flight, (RESAMPLES, len(by_flight))).sum(axis=1)
-    low, high = np.quantile(drawn[:, 0] / drawn[:, 1], [0.025, 0.975])
-    return low, high
+def _hit_rate(dangers: pd.DataFrame) -> Estimate:
+    if dangers.empty:
+        return Estimate(math.nan, math.nan, math.nan)
+    hits, cells = dangers.groupby("flight")["blocked"].agg(["sum", "size"]).to_numpy().T
+    return bootstrap(lambda draws: draws @ hits / (draws @ cells), len(hits))
 
 
 def _separation(dangers: Array, others: Array) -> tuple[float, float]:
@@ -73,6 +70,5 @@ def _separation(dangers: Array, others: Array) -> tuple[float, float]:
         np.searchsorted(np.sort(estimates), thresholds, "right") / estimates.size
         for estimates in (dangers, others)
     )
-    area = np.sum(np.diff(alarms) * (hits[1:] + hits[:-1]) / 2)
     best = thresholds[np.argmax(hits - alarms)]
-    return area, best if math.isfinite(best) else math.nan
+    return auc(others, dangers), best if math.isfinite(best) else math.nan
