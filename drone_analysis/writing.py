@@ -1,4 +1,4 @@
-"""Writes files whole or not at all, and CSVs whose text a spreadsheet will not run."""
+"""Writes tables, whose text a spreadsheet will not run, to a draft that `outputs` gave."""
 
 import csv
 from collections.abc import Mapping, Sequence
@@ -7,25 +7,19 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from drone_core.atomic import replacing, write_whole
-
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 Columns = Mapping[str, Sequence[Any]]
 
 
-def write_text(path: Path, text: str) -> None:
-    write_whole(path, text.encode())
-
-
 def write_csv(path: Path, columns: Columns) -> None:
-    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+    with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(_inert(list(columns)))
         writer.writerows(zip(*map(_inert, columns.values()), strict=True))
 
 
 def write_json_lines(path: Path, columns: Columns) -> None:
-    with replacing(path) as draft, draft.open("wb") as file:
+    with path.open("wb") as file:
         for row in zip(*columns.values(), strict=True):
             file.write(to_json(dict(zip(columns, row, strict=True))) + b"\n")
 

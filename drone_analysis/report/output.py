@@ -11,7 +11,6 @@ from drone_analysis.pages import data_url, render
 from drone_analysis.report.blocks import Block, Finding, Notice, Picture, Report, Table
 from drone_analysis.study import Run
 from drone_analysis.verdicts import Verdict
-from drone_analysis.writing import write_text
 
 _LATEX = {
     **{special: f"\\{special}" for special in "#$%&_{}"},
@@ -38,7 +37,7 @@ def write_html(report: Report, path: Path, linked: bool) -> None:
         return quote(os.path.relpath(page, path.parent)) if page and page.exists() else ""
 
     helpers = {"viewer": viewer, "data_url": data_url, "segments": _segments}
-    write_text(path, render("report.html", report=report, kind=_kind, **helpers))
+    path.write_text(render("report.html", report=report, kind=_kind, **helpers), "utf-8")
 
 
 def _kind(block: Block) -> str:
@@ -59,7 +58,7 @@ def write_markdown(report: Report, path: Path) -> None:
     for section in report.sections:
         parts.append(f"## {escaped(section.title)}")
         parts += [_paragraph(block, section.source) for block in section.blocks]
-    write_text(path, "\n\n".join(parts) + "\n")
+    path.write_text("\n\n".join(parts) + "\n", "utf-8")
 
 
 def _paragraph(block: Block, source: str) -> str:
@@ -84,7 +83,7 @@ def _paragraph(block: Block, source: str) -> str:
 def write_latex(report: Report, folder: Path) -> None:
     folder.mkdir(exist_ok=True)
     for section, table in report.tables():
-        write_text(folder / f"{table.name}.tex", _tabular(table, section.source))
+        (folder / f"{table.name}.tex").write_text(_tabular(table, section.source), "utf-8")
 
 
 def _tabular(table: Table, source: str) -> str:

@@ -156,7 +156,7 @@ def _accuracies(items: list[Item]) -> tuple[Interval, Interval | None]:
         share = 1 / (1 / drawn).sum(axis=2)
         return (share * np.nan_to_num((right / drawn).mean(axis=2))).sum(axis=1) / share.sum(axis=1)
 
-    measurable = totals.shape[1] > 1 and totals.any(axis=0).all(axis=1).any()
+    measurable = totals.shape[1] > 1 and totals.sum(axis=0).min(axis=1).any()
     with np.errstate(invalid="ignore", divide="ignore"):
         apart = _rounded(bootstrap(within, len(totals))) if measurable else None
         return _rounded(bootstrap(pooled, len(totals))), apart
