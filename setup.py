@@ -2,6 +2,8 @@
 
 import importlib.metadata
 import os
+import runpy
+import shlex
 import shutil
 import subprocess
 import sys
@@ -15,6 +17,8 @@ HERE = Path(__file__).resolve().parent
 # Present in pip's build environment, absent under colcon.
 AMENT_WHEEL = next(iter(importlib.metadata.distributions(name="ros-ament-cmake")), None)
 
+runpy.run_path(str(HERE / "drone_core" / "__init__.py"))  # refuses a Python that is too old
+
 
 class BuildInterfaces(build_ext):
     """Compiles the message packages, which colcon does not look for inside a Python package."""
@@ -25,10 +29,18 @@ class BuildInterfaces(build_ext):
         self.build_messages(HERE / "interfaces", stage)
         if AMENT_WHEEL:  # there is no wheel of tf2_msgs
             self.build_messages(HERE / "interfaces" / "tf2_msgs", stage)
+        self.stage_programs(stage / "lib" / PACKAGE)
         for path in sorted(stage.rglob("*")):
             if path.is_file() and path.suffix != ".pyc" and ".egg-info" not in str(path.parent):
                 folder = str(path.parent.relative_to(stage))
                 self.distribution.data_files.append((folder, [os.path.relpath(path)]))
+
+    def stage_programs(self, folder):
+        """They name their Python, since `ros2` runs under the system's, and from any terminal."""
+        shutil.copytree(HERE / "scripts", folder)
+        for program in folder.iterdir():
+            code = program.read_text().partition("\n")[2]
+            program.write_text(f"#!/usr/bin/env -S {shlex.quote(workspace_python())}\n{code}")
 
     def build_messages(self, source, stage):
         build = Path(self.build_temp, source.name).resolve()
@@ -54,6 +66,15 @@ class BinaryDistribution(Distribution):
 
     def has_data(self):
         return True  # editable installs would otherwise omit the data files
+
+
+def workspace_python():
+    if AMENT_WHEEL:  # a wheel may be installed anywhere
+        return "python3"
+    if sys.prefix != sys.base_prefix:
+        return sys.executable
+    active = os.environ.get("VIRTUAL_ENV")  # apt's colcon runs outside it
+    return f"{active}/bin/python3" if active else "python3"
 
 
 def requirements(name):
@@ -86,7 +107,6 @@ setup(
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{PACKAGE}"]),
         (f"share/{PACKAGE}", ["package.xml"]),
-        (f"lib/{PACKAGE}", [str(path) for path in sorted(Path("scripts").iterdir())]),
         *shared("config"),
         *shared("launch"),
         *shared("missions"),

@@ -3,14 +3,24 @@
 from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction
 from launch_ros.substitutions import ExecutableInPackage
 
-from drone_runner.launching import command_line, launch_arguments
+from drone_core.errors import DronelabError
+from drone_runner.launching.arguments import command_line, launch_arguments, refuse_unknown
+from drone_runner.launching.failure import failing_launch
 from launch import LaunchDescription
 
 
+@failing_launch
+def require_success(exited, context):
+    if exited.returncode:
+        raise DronelabError(f"the lote did not finish (exit code {exited.returncode})")
+
+
+@failing_launch
 def start_runner(context):
+    refuse_unknown("lote", context.launch_configurations, __file__)
     words = command_line("lote", context.launch_configurations)
-    dronelab = ExecutableInPackage("dronelab", "drone_runner")
-    return [ExecuteProcess(cmd=[dronelab, *words], name="runner", output="screen")]
+    command = [ExecutableInPackage("dronelab", "drone_runner"), *words]
+    return [ExecuteProcess(cmd=command, name="runner", output="screen", on_exit=require_success)]
 
 
 def generate_launch_description():

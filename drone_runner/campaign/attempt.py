@@ -47,12 +47,17 @@ class Job:
     separate: bool = False
     again: bool = False  # fly even if this run is there already
     working_folder: Path = field(default_factory=Path.cwd)
+    launcher: Callable[[Graph, Workplace], None] | None = None  # runs the graph, if we do not
 
     @property
     def own_code(self) -> list[OwnFiles]:
         """The user's arm and source, of those in the version, that this run may call."""
         called = {self.spec.arm, *sources_of(self.spec.settings, self.spec.cell)}
         return [own for own in self.version.outside if own.group and own.name in called]
+
+    @property
+    def on_users_domain(self) -> bool:
+        return self.spec.settings.run.wall_clock or bool(self.launcher)
 
     def lay_out(self, folder: RunFolder, model_host: str = "") -> Graph:
         locate = self.version.locate
@@ -103,18 +108,13 @@ def _fly(job: Job, draft: RunFolder, on_cycle: Callable[[int], None]) -> str:
     watch, cause = Watch(job.own_code, job.version, draft), ""
     try:
         graph = job.lay_out(draft, _model_host(job))
-        with (
-            _warm_vlm(job.spec),
-            domains.lease(users_own=job.spec.settings.run.wall_clock) as domain,
-            watch.watching(),
-        ):
-            run_graph(
-                graph,
-                Workplace(domain, draft.file("console.log"), job.working_folder, watch.log),
-                separate=job.separate or job.spec.settings.run.wall_clock,
-                stall_s=_patience_s(job),
-                on_cycle=on_cycle,
-            )
+        with _warm_vlm(job.spec), domains.lease(job.on_users_domain) as domain, watch.watching():
+            place = Workplace(domain, draft.file("console.log"), job.working_folder, watch.log)
+            if job.launcher:
+                job.launcher(graph, place)
+            else:
+                apart = job.separate or job.spec.settings.run.wall_clock
+                run_graph(graph, place, separate=apart, stall_s=_patience_s(job), on_cycle=on_cycle)
     except (InfrastructureError, EOFError, OSError) as error:
         cause = str(error) or "the process that runs are forked from died"
     except InputError:

@@ -13,7 +13,7 @@ from drone_core.progress import LINE_PERIOD_S, Progress
 from drone_core.ros.transport import watch_hint
 from drone_core.run_spec import RunFolder
 from drone_runner.campaign import readiness
-from drone_runner.campaign.attempt import Job, attempt
+from drone_runner.campaign.attempt import Job, Outcome, attempt
 from drone_runner.campaign.batch import Batch
 from drone_runner.campaign.executors import local_crew
 from drone_runner.campaign.selection import version_of
@@ -59,7 +59,10 @@ def fly_once(job: Job) -> RunFolder:
                 bar.update(cycles[-1] * run.period_s - bar.n)
                 if bar.disable:
                     Progress.say(f"flying: {cycles[-1] * run.period_s:.0f} s")
-    outcome = flight.result()
+    return whole_run(flight.result())
+
+
+def whole_run(outcome: Outcome) -> RunFolder:
     if outcome.error or not outcome.folder:
         kept = f" (log in {outcome.folder})" if outcome.folder else ""
         raise InfrastructureError(outcome.error + kept)

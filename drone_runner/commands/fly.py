@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 from drone_runner.commands import flying, options
 
 if TYPE_CHECKING:
+    from drone_core.run_spec import RunFolder
     from drone_runner.campaign.attempt import Job
 
 
@@ -36,21 +37,26 @@ def prepare(args: argparse.Namespace) -> "Job":
 
 
 def run(args: argparse.Namespace) -> None:
-    from drone_analysis.derive import read_summary
-    from drone_core.own.blame import headline
     from drone_runner.campaign.single import fly_once
 
     job = prepare(args)
     folder = fly_once(job)
-    summary = read_summary(folder)
-    cause = headline(summary["termination_detail"])
-    print(
-        f"{job.spec.scenario}, {job.spec.cell}, seed {job.spec.seed}: "
-        f"{summary['termination_reason']} after {summary['duration_s']:.1f} s "
-        f"and {summary['path_length_m']:.0f} m, SPL {summary['spl']:.2f}"
-    )
-    print(f"Cause: {cause}\n" * bool(cause) + f"Run: {folder.path}", flush=True)
+    print(describe(job, folder))
     if args.video == "all":
         from drone_analysis.viewer import build_viewer
 
         print(f"Viewer: {build_viewer(folder)}")
+
+
+def describe(job: "Job", folder: "RunFolder") -> str:
+    from drone_analysis.derive import read_summary
+    from drone_core.own.blame import headline
+
+    summary = read_summary(folder)
+    cause = headline(summary["termination_detail"])
+    result = (
+        f"{job.spec.scenario}, {job.spec.cell}, seed {job.spec.seed}: "
+        f"{summary['termination_reason']} after {summary['duration_s']:.1f} s "
+        f"and {summary['path_length_m']:.0f} m, SPL {summary['spl']:.2f}\n"
+    )
+    return result + f"Cause: {cause}\n" * bool(cause) + f"Run: {folder.path}"

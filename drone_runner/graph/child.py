@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import signal
 import sys
 import time
 import traceback
@@ -14,6 +13,7 @@ from drone_core.errors import DronelabError
 from drone_core.own.opened import LOG_VARIABLE
 from drone_core.processes import die_with_parent
 from drone_core.run_spec import RunFolder
+from drone_runner.exits import Interrupt, on_interrupt
 from drone_runner.graph.description import Graph
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ def live(graph: Graph, place: Workplace, supervisor: Connection) -> None:
     from drone_runner.graph.spin import spin, start_ros
 
     die_with_parent()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    on_interrupt(Interrupt())
     log = os.open(place.console, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o644)
     os.dup2(log, 1)
     os.dup2(log, 2)

@@ -2,7 +2,6 @@
 
 import contextlib
 import pkgutil
-import sys
 from collections.abc import Callable
 
 import rclpy
@@ -11,7 +10,6 @@ from rclpy.signals import SignalHandlerOptions
 
 from drone_core.ros.node import FlightNode
 from drone_core.ros.transport import configure_transport, open_transport, user_domain
-from drone_runner.exits import exit_code_of
 from drone_runner.graph.description import Graph
 
 NODE_CLASSES = {
@@ -46,13 +44,3 @@ def spin(graph: Graph, watch: Callable[[list[FlightNode]], None] = lambda nodes:
         while not nodes[-1].finished:  # the recorder, when all are here
             executor.spin_once(0.1)
             watch(nodes)
-
-
-def spin_alone(name: str) -> int:
-    """One node as a program, for `ros2 run` and launch files. Returns its exit code."""
-
-    def run() -> None:
-        start_ros(None, sys.argv)
-        spin({name: {}})
-
-    return exit_code_of(run)

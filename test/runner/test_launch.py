@@ -1,17 +1,27 @@
 import importlib.util
+import json
+import os
+import re
+import signal
 import subprocess
 import sys
+import time
+from pathlib import Path
 
 import pytest
-from flights import summary, write_experiment, write_mission
+from flights import dronelab, summary, wait_for, write_experiment, write_mission
+from processes import Family
 
+from drone_analysis.bag import Bag
 from drone_core.errors import InputError
-from drone_core.paths import data_folder
 from drone_core.ros import topics
 from drone_core.run_spec import RunFolder
-from drone_runner.launching import command_line, flight_graph, launch_arguments
+from drone_runner.graph import domains
+from drone_runner.launching.arguments import command_line, launch_arguments, refuse_unknown
+from drone_runner.launching.flight import Flight
 
-LAUNCH = """
+ROOT = Path(__file__).parents[2]
+UPSTREAM = """
 import sys
 from launch import LaunchDescription, LaunchService
 from launch.actions import IncludeLaunchDescription
@@ -22,6 +32,38 @@ included = IncludeLaunchDescription(sys.argv[1], launch_arguments=given)
 service.include_launch_description(LaunchDescription([included]))
 sys.exit(service.run())
 """
+BARE = [sys.executable, "-I", "-S"]
+LAUNCHERS = {
+    "bare": [*BARE, ROOT / "test/ros_python.py", sys.executable],
+    "upstream": [sys.executable, "-c", UPSTREAM],
+}
+ARM = """
+from pathlib import Path
+from drone_agents.arms.reactive import ReactiveArm
+print("gain", Path("gain.txt").read_text(), flush=True)
+class Mine(ReactiveArm): pass
+"""
+
+
+@pytest.fixture
+def domain(monkeypatch):
+    """A launched flight locks its own, so this is one beside a domain that we hold."""
+    with domains.lease() as held:
+        monkeypatch.setenv("ROS_DOMAIN_ID", str(held - 50))
+        yield
+
+
+@pytest.fixture(params=LAUNCHERS)
+def launch(request, tmp_path, domain):
+    if request.param == "upstream" and not importlib.util.find_spec("launch_ros"):
+        pytest.skip("needs ROS 2's launch")
+
+    def start(file, *words):
+        words = [ROOT / f"launch/{file}.launch.py", *words, "out:=out", "allow_dirty:=true"]
+        command = [*LAUNCHERS[request.param], *words]
+        return Family(command, tmp_path / "said", cwd=tmp_path, process_group=0)
+
+    return start
 
 
 def test_launch_arguments_become_the_command_line():
@@ -35,32 +77,92 @@ def test_launch_arguments_become_the_command_line():
     assert sorted(command_line("lote", given)) == sorted(
         ["lote", "2", "3", "--separate", "--set=a.b=1", "--set=c.d=2", "--out=a b"]
     )
+    assert len(command_line("lote", {"set": "a.b=1 " * 99})) == 100
     with pytest.raises(InputError, match="write true or false"):
         command_line("lote", {"lote": "4", "dry_run": "please"})
-    described = {argument.name: argument for argument in launch_arguments("lote")}
-    assert {"sim", "sim_host", "cells", "seeds", "jobs", "route_plan"} <= described.keys()
-    assert all(argument.description not in ("", "None") for argument in described.values())
+    with pytest.raises(InputError, match="no closing quotation"):
+        command_line("lote", {"set": "a.b='1"})
 
 
-def test_only_the_vehicle_and_the_audit_are_given_the_world(tmp_path, monkeypatch):
-    monkeypatch.setenv("ROS_DOMAIN_ID", "14")
+def test_every_option_of_lote_is_a_described_argument():
+    options = re.findall(r"^  --([\w-]+)", dronelab("lote", "--help").stdout, re.M)
+    described = {name: description for name, description, _ in launch_arguments("lote")}
+    assert described.keys() == {"lote", *(option.replace("-", "_") for option in options)}
+    assert not {"", "None"} & {*described.values()}
+
+
+def test_an_including_file_keeps_its_own_arguments(monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["ros2", "launch", "mine.launch.py"])
+    refuse_unknown("lote", {"use_sim_time": "true", "seed": "3", "seeds": "3"}, "lote.launch.py")
+    with pytest.raises(InputError, match="did you mean seeds"):
+        refuse_unknown("lote", {"seed": "3", "seeds": ""}, "lote.launch.py")
+
+
+def test_the_bare_python_has_none_of_our_libraries():
+    assert subprocess.run([*BARE, "-c", "import pydantic"], capture_output=True).returncode
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        (["lote", "lote:=4", "dry_run:=true", "seed:=127"], "did you mean seeds:=?"),
+        (["lote", "lote:=9"], "the lote did not finish (exit code 2)"),
+        (["flight", "mission:=nowhere", "speed:=4"], "speed:=4: there is no such argument"),
+        (["flight", "mission:=nowhere"], "unknown mission 'nowhere'"),
+    ],
+)
+def test_a_launch_that_fails_exits_non_zero(launch, words, said):
+    with launch(*words) as launched:
+        assert launched.finish() == 1
+    assert said in launched.log.read_text() and "Traceback" not in launched.log.read_text()
+
+
+def test_a_lote_is_launched(launch, tmp_path):
+    with launch("lote", f"lote:={write_experiment(tmp_path)}", "video:=none") as launched:
+        assert launched.finish() == 0, launched.log.read_text()
+    assert "1/1" in launched.log.read_text() and (tmp_path / "out/report.html").exists()
+
+
+def test_a_launched_flight_is_a_whole_record(launch, tmp_path):
+    (tmp_path / "mine.py").write_text(ARM)
+    (tmp_path / "gain.txt").write_text("7")
+    with launch("flight", f"mission:={write_mission(tmp_path)}", "arm:=mine.py:Mine") as launched:
+        assert launched.finish() == 0, launched.log.read_text()
+    run = RunFolder(Path(re.search("^Run: (.*)", launched.log.read_text(), re.M)[1]))
+    assert summary(run)["success"]
+    assert {"mine.py", "gain.txt"} <= {file.name for file in run.own.rglob("*")}
+    assert "gain 7" in run.file("console.log").read_text()
+
+
+def test_ctrl_c_twice_closes_the_bag(launch, tmp_path):
+    mission = write_mission(tmp_path, [(-900, 0, -6)])
+    with launch("flight", f"mission:={mission}", "arm:=reactive") as launched:
+        wait_for(lambda: any(f.stat().st_size > 1e5 for f in tmp_path.glob("out/**/*.mcap")))
+        for _ in range(2):
+            os.killpg(launched.head.pid, signal.SIGINT)
+            time.sleep(0.02)
+        assert launched.finish() == 1
+    said = launched.log.read_text()
+    assert "Traceback" not in said and said.count("dronelab: interrupted") == len(topics.NODES)
+    with Bag(RunFolder(Path(re.search(r"interrupted \(log in (.*)\)", said)[1]))) as bag:
+        assert len(list(bag.cycles())) == bag.count(topics.CLOCK) > 5
+
+
+def test_a_flight_without_the_agent_names_no_arm_of_ours(tmp_path, domain):
     given = {"mission": str(write_mission(tmp_path)), "out": str(tmp_path), "allow_dirty": "true"}
-    graph = flight_graph({**given, "arm": "fsm"})
-    assert tuple(graph) == topics.NODES
-    assert [name for name in graph if "world" in graph[name]] == ["vehicle", "audit"]
-    assert graph["agent"]["cell"] == "fsm:depth"
+    flight = Flight(str(ROOT / "scripts/flight_runner"), {**given, "agent": "false"})
+    assert {*topics.NODES} - flight.nodes.keys() == {"agent"}
+    assert [name for name in flight.nodes if "world" in flight.nodes[name]] == ["vehicle", "audit"]
+    spec = RunFolder(Path(flight.nodes["recorder"]["folder"])).spec
+    assert json.loads(spec.read_text())["arm"] == "own_node"
+    *others, last = flight.nodes
+    for name in others:
+        flight.node_ended(name, 0)
+    with pytest.raises(Exception, match="no result"):
+        flight.node_ended(last, 0)
 
 
-@pytest.mark.skipif(not importlib.util.find_spec("launch_ros"), reason="needs ROS 2's launch")
-@pytest.mark.parametrize("file", ["lote", "flight"])
-def test_a_launch_file_flies(tmp_path, file, monkeypatch):
-    what = {
-        "lote": f"lote:={write_experiment(tmp_path)}",
-        "flight": f"mission:={tmp_path}/hop.json",
-    }
-    path = data_folder() / "launch" / f"{file}.launch.py"
-    words = [path, what[file], f"out:={tmp_path}/out", "allow_dirty:=true"]
-    monkeypatch.setenv("ROS_DOMAIN_ID", "15" if file == "lote" else "16")
-    subprocess.run([sys.executable, "-c", LAUNCH, *words], check=True, cwd=tmp_path)
-    (found,) = tmp_path.glob("out/**/*.summary.json")
-    assert summary(RunFolder(found.parent))["success"]
+def test_an_old_python_is_told_so():
+    old = "import sys; sys.version_info = (3, 10, 12); import drone_runner.cli"
+    done = subprocess.run([sys.executable, "-c", old], capture_output=True, text=True)
+    assert done.returncode == 1 and done.stderr.startswith("dronelab: Python 3.11 or later")

@@ -1,0 +1,56 @@
+"""A replay, as rqt and RViz hear it."""
+
+import json
+import re
+from collections import defaultdict
+from pathlib import Path
+
+import rclpy
+import yaml
+from flights import fly, wait_for, write_mission
+from processes import runner
+from rclpy.qos import QoSProfile
+
+from drone_analysis.bag import Bag
+from drone_core.ros.records import message_class
+from drone_perception.field_picture import draw_field
+from drone_runner.graph.spin import start_ros
+from drone_runner.replay.republish import SHOWN
+
+CONFIG = Path(__file__).parents[2] / "config"
+DOMAIN = 43  # a replay locks its own
+
+
+def test_the_layouts_show_the_topics_that_a_replay_draws():
+    rqt = json.dumps(json.loads((CONFIG / "dronelab.perspective").read_text()))
+    rviz = str(yaml.safe_load((CONFIG / "dronelab.rviz").read_text()))
+    assert {*re.findall(r"'(/[\w/]+)'", rqt + rviz)} == {topic.name for topic in SHOWN}
+
+
+def test_a_replay_draws_each_cycle_from_its_own_record(tmp_path):
+    run, heard = fly(write_mission(tmp_path), tmp_path, "--arm", "reactive"), defaultdict(list)
+    start_ros(DOMAIN)
+    try:
+        node = rclpy.create_node("viewer")
+        for topic in SHOWN:
+            kind, keep = message_class(topic.type), heard[topic].append
+            node.create_subscription(kind, topic.name, keep, QoSProfile(depth=99))
+        words = ["replay", run.path, "--rate", 5, "--delay", 1]
+        with runner(words, tmp_path / "said", env={"ROS_DOMAIN_ID": str(DOMAIN)}) as replay:
+            wait_for(lambda: rclpy.spin_once(node, timeout_sec=0) or replay.head.poll() is not None)
+            assert replay.finish() == 0
+    finally:
+        rclpy.shutdown()
+    with Bag(run) as bag:
+        cycles = {cycle.frame.stamp_ns: cycle for cycle in bag.cycles()}
+
+    def cycle_of(message):
+        return cycles[message.header.stamp.sec * 10**9 + message.header.stamp.nanosec]
+
+    raw, field, drawing = (heard[topic][-1] for topic in SHOWN)
+    assert bytes(raw.data) == cycle_of(raw).frame.rgb.tobytes()
+    cycle = cycle_of(field)
+    assert bytes(field.data) == draw_field(cycle.frame.rgb, cycle.field).tobytes()
+    (path,) = (marker for marker in drawing.markers if marker.ns == "path")
+    assert len(path.points) > 2
+    assert path.points[-1].y == cycle_of(path).telemetry.pose.position[0]  # north
