@@ -1,6 +1,7 @@
 """One flight as its launch file sees it: launch starts the nodes, and `runner.py` does the rest."""
 
 import json
+import signal
 import socket
 import subprocess
 from collections.abc import Mapping
@@ -41,7 +42,8 @@ class Flight:
         self._running.remove(name)
         first_to_fail = code and not self._cause
         if first_to_fail:
-            how = "was interrupted" if code == INTERRUPTED else f"died with code {code}"
+            interrupted = code in (INTERRUPTED, -signal.SIGINT)
+            how = "was interrupted" if interrupted else f"died with code {code}"
             self._cause = f"the {name} node {how}"
         if not self._running:
             self._say(self._cause)

@@ -134,16 +134,21 @@ def test_a_launched_flight_is_a_whole_record(launch, tmp_path):
     assert "gain 7" in run.file("console.log").read_text()
 
 
+def has_cycles(file):
+    return file.stat().st_size > 1e5
+
+
 def test_ctrl_c_twice_closes_the_bag(launch, tmp_path):
     mission = write_mission(tmp_path, [(-900, 0, -6)])
     with launch("flight", f"mission:={mission}", "arm:=reactive") as launched:
-        wait_for(lambda: any(f.stat().st_size > 1e5 for f in tmp_path.glob("out/**/*.mcap")))
+        wait_for(lambda: launched.head.poll() or any(map(has_cycles, tmp_path.rglob("*.mcap"))))
         for _ in range(2):
             os.killpg(launched.head.pid, signal.SIGINT)
             time.sleep(0.02)
         assert launched.finish() == 1
     said = launched.log.read_text()
-    assert "Traceback" not in said and said.count("dronelab: interrupted") == len(topics.NODES)
+    assert not re.search('Traceback|File "', said)
+    assert said.count("dronelab: interrupted") == len(topics.NODES)
     with Bag(RunFolder(Path(re.search(r"interrupted \(log in (.*)\)", said)[1]))) as bag:
         assert len(list(bag.cycles())) == bag.count(topics.CLOCK) > 5
 
