@@ -34,8 +34,6 @@ class Traits(NamedTuple):
 
 
 class Seat:
-    LOADING = ("traits", "board")
-
     def __init__(self, arm_class: type, call: Call | None) -> None:
         is_arm = inspect.isclass(arm_class) and issubclass(arm_class, Arm)
         if not is_arm or inspect.isabstract(arm_class):

@@ -18,7 +18,7 @@ from drone_core import watchdog
 from drone_core.decision import EventKind, Route
 from drone_core.digests import digest, file_sha256
 from drone_core.geometry import Array, path_length
-from drone_core.judgment import QueryKind
+from drone_core.judgment import JudgmentStatus, QueryKind
 from drone_core.run_spec import FORMAT_VERSION, RunSpec
 from drone_core.vehicle_records import Termination
 
@@ -159,6 +159,10 @@ class Measurements:
             "slm_latency_p95_ms": _latency(waits).p95 if waits else None,
             "slm_compute_p50_ms": _latency(computing).p50 if computing else None,
             "slm_compute_p95_ms": _latency(computing).p95 if computing else None,
+            "slm_first_fault": next(
+                (q.answer.raw for q in queries if q.answer and q.status == JudgmentStatus.NO_REPLY),
+                "",
+            ),
             "strategic_outcomes": _histogram(strategic),
             "subgoal_progress_m": self._progress_after(EventKind.STRATEGIC),
         }

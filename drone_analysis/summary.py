@@ -113,6 +113,7 @@ class Summary(Stamp):
     slm_latency_p95_ms: float | None
     slm_compute_p50_ms: float | None
     slm_compute_p95_ms: float | None
+    slm_first_fault: str
     strategic_outcomes: dict[str, int]
     subgoal_progress_m: list[float]
 

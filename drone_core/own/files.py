@@ -46,8 +46,13 @@ class OwnFiles:
 
 
 def current_sha256(path: Path) -> str:
-    """Empty for a file that cannot be read. One that is as it was is not read again."""
+    """Empty for a file that cannot be read. One that is as it was is not read again.
+
+    That of a folder is of the names in it.
+    """
     try:
+        if path.is_dir():
+            return digest(sorted(p.name for p in path.iterdir() if not _IGNORED.fullmatch(p.name)))
         found = path.stat()
         return _sha256(path, found.st_ino, found.st_size, found.st_ctime_ns)
     except OSError:

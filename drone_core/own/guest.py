@@ -15,7 +15,7 @@ from typing import Any
 import psutil
 
 from drone_core.errors import InfrastructureError
-from drone_core.own import blame
+from drone_core.own import blame, keeper
 from drone_core.own.plugins import origin_of
 from drone_core.own.wire import Kind, send
 from drone_core.own.worker import SENT_ITSELF, WHERE_SIGNAL
@@ -41,7 +41,7 @@ def slow_limit_s(run: RunSettings) -> float:
 class Guest:
     """Calls the methods of `wrapper(the user's class, call_host)`, which is built over there.
 
-    `wrapper.LOADING` names the methods in which models are loaded. `call_host` reaches `host`.
+    `call_host` reaches `host`.
     """
 
     def __init__(
@@ -55,7 +55,7 @@ class Guest:
         with their_channel, their_lifeline:
             files = their_lifeline.fileno(), their_channel.fileno(), self._last_words
             self._keeper = subprocess.Popen(
-                [sys.executable, "-P", "-u", "-m", "drone_core.own.keeper", *map(str, files)],
+                [sys.executable, "-P", "-u", "-m", keeper.__name__, name, *map(str, files)],
                 env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "PYTHONHASHSEED": "0"},
                 pass_fds=files,
                 start_new_session=True,
@@ -124,7 +124,7 @@ class Guest:
         self._channel.close()
         self._lifeline.shutdown(socket.SHUT_WR)
         told = self._lifeline.recv(100).decode()
-        if told == "None":
+        if told == keeper.LINGERED:
             return "closed its connection to dronelab"
         code = int(told or -signal.SIGKILL)  # with no word, the keeper itself was killed
         if code >= 0:
@@ -141,8 +141,8 @@ class _OwnTime:
     Waiting for a core or a disk does not count, nor being stopped, nor a jump of the clock.
     """
 
-    def __init__(self, keeper: int) -> None:
-        self._keeper, self._ticked = keeper, time.monotonic()
+    def __init__(self, keeper_pid: int) -> None:
+        self._keeper, self._ticked = keeper_pid, time.monotonic()
         self._spent_s, self._cpu_s = 0.0, float("inf")
 
     def spent_s(self, stopped_itself: Callable[[], bool]) -> float:
@@ -164,13 +164,9 @@ class _OwnTime:
 
 
 def _dismiss(
-    keeper: subprocess.Popen[bytes], channel: Any, lifeline: socket.socket, words: int
+    process: subprocess.Popen[bytes], channel: Any, lifeline: socket.socket, words: int
 ) -> None:
     channel.close()
     lifeline.close()
     os.close(words)
-    if keeper.wait():  # it was killed before it could clear up
-        for pid in psutil.pids():
-            with contextlib.suppress(OSError):
-                if os.getsid(pid) == keeper.pid:
-                    os.kill(pid, signal.SIGKILL)
+    process.wait()

@@ -6,55 +6,67 @@ It lives apart from its host, and learns from a socket that the host has gone, e
 import contextlib
 import ctypes
 import os
-import select
 import signal
 import sys
+import threading
 import time
 
 import psutil
 
+from drone_core.own import opened
 from drone_core.processes import die_with_parent
 
 PR_SET_CHILD_SUBREAPER = 36
-POLL_S = 0.02
+THREADS_TOO = 0x40000000  # __WALL
 GRACE_S = 1.0  # for the user's code to close its files
+LINGERED = "lingered"
 
 
-def main(lifeline: int, channel: int, last_words: int) -> None:
+def main(plugin: str, lifeline: int, channel: int, last_words: int) -> None:
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)  # daemons too will fall to us
-    worker = os.fork()
-    if not worker:
+    log = os.environ.pop(opened.LOG_VARIABLE, "")
+    hear, tell = os.pipe()
+    if not (worker := os.fork()):
         die_with_parent()
         os.setpgid(0, 0)
         os.close(lifeline)
         from drone_core.own.worker import serve
 
+        if os.read(hear, 1) == b"1":
+            opened.stop_at_opens()
         serve(channel, last_words)
         return
     os.close(channel)
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
-    code = _await(worker, lifeline)
+    witness = opened.Witness(plugin, log) if log else None
+    os.write(tell, b"1" if witness and witness.attach(worker) else b"0")
+    lingered = threading.Event()
+    threading.Thread(target=_dismiss, args=(worker, lifeline, lingered), daemon=True).start()
+    while True:
+        pid, status = os.waitpid(-1, THREADS_TOO)
+        if witness and os.WIFSTOPPED(status):
+            witness.resume(pid, status)
+        elif pid == worker:
+            break
+    ending = LINGERED if lingered.is_set() else str(os.waitstatus_to_exitcode(status))
     while family := psutil.Process().children(recursive=True):
         for process in family:
             with contextlib.suppress(psutil.NoSuchProcess):
                 process.kill()
-        os.wait()
+        os.waitpid(-1, THREADS_TOO)
     with contextlib.suppress(OSError):
-        os.write(lifeline, str(code).encode())
+        os.write(lifeline, ending.encode())
 
 
-def _await(worker: int, lifeline: int) -> int | None:
-    """The worker's exit code; None if it lingers after the host has hung up."""
-    deadline = None
-    while not deadline or time.monotonic() < deadline:
-        ended, status = os.waitpid(-1, os.WNOHANG)
-        if ended == worker:
-            return os.waitstatus_to_exitcode(status)
-        if not ended and select.select([] if deadline else [lifeline], [], [], POLL_S)[0]:
-            deadline = time.monotonic() + GRACE_S
-    return None
+def _dismiss(worker: int, lifeline: int, lingered: threading.Event) -> None:
+    with contextlib.suppress(OSError):
+        os.read(lifeline, 1)
+    time.sleep(GRACE_S)
+    lingered.set()
+    with contextlib.suppress(ProcessLookupError):
+        os.kill(worker, signal.SIGKILL)
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main(sys.argv[1], *map(int, sys.argv[2:]))

@@ -1,105 +1,132 @@
-"""Which files the user's code opens, wherever they lie, as far as Python can tell from within."""
+"""Which files the user's code opens, from Python or native code, in any thread or child.
+
+A seccomp filter stops it at each call that opens a file, and at no other, for its parent to look.
+"""
 
 import contextlib
+import ctypes
 import json
 import os
-import sys
+import platform
+import signal
+import struct
 from collections import defaultdict
-from collections.abc import Iterator
-from functools import cache
+from enum import StrEnum
 from pathlib import Path
-from types import FrameType
-from typing import Any
 
 from drone_core.own.plugins import is_library
 
 LOG_VARIABLE = "DRONELAB_OPENED"  # names the file that a run's guests write to
-READ, WRITTEN = "read", "written"
-LONGEST_PATH = 1000
+
+
+class Use(StrEnum):
+    READ = "read"
+    UPDATED = "updated"  # opened to read and write, as a database is
+    WRITTEN = "written"
+    LISTED = "listed"
+    UNKNOWN = "unknown"  # the system allows no tracing
+
+
+# The calls of x86-64, each with its arguments for the folder, the path and the flags.
+_OPEN, _OPENAT, _OPENAT2, _EXECVE, _CREAT = 2, 257, 437, 59, 85
+_READERS = {
+    _OPEN: (None, 0, 1),
+    _OPENAT: (0, 1, 2),
+    _OPENAT2: (0, 1, None),
+    _EXECVE: (None, 0, None),
+}
+_WRITERS = {
+    _CREAT: (None, 0, None),
+    82: (None, 1, None),
+    264: (2, 3, None),
+    316: (2, 3, None),
+}  # renames
+_CALLS = _READERS | _WRITERS
+_CONT, _SEIZE, _LISTEN, _GET_SYSCALL_INFO = 7, 0x4206, 0x4208, 0x420E
+_FOLLOW_CHILDREN, _TRACE_SECCOMP, _KILL_ON_EXIT = 0x0E, 0x80, 1 << 20
+_SECCOMP_EVENT, _STOP_EVENT, _AT_CWD = 7, 128, -100
+_libc = ctypes.CDLL(None)
+_libc.ptrace.argtypes = [ctypes.c_long] * 4
+
+
+def stop_at_opens() -> None:
+    """For the process that is traced. All its descendants inherit it."""
+    load, equal, give, allow, trace = 0x20, 0x15, 0x06, 0x7FFF0000, 0x7FF00000
+    count, x86_64 = len(_CALLS), 0xC000003E
+    program = [(load, 0, 0, 4), (equal, 0, count + 1, x86_64), (load, 0, 0, 0)]
+    program += [(equal, count - index, 0, call) for index, call in enumerate(_CALLS)]
+    program += [(give, 0, 0, allow), (give, 0, 0, trace)]
+    code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *line) for line in program))
+    no_new_privileges, seccomp, filtered = 38, 22, 2
+    _libc.prctl(no_new_privileges, 1, 0, 0, 0)
+    if _libc.prctl(seccomp, filtered, struct.pack("HP", len(program), ctypes.addressof(code))):
+        raise OSError("this kernel has no seccomp filters")
 
 
 class Witness:
-    def __init__(self, plugin: str) -> None:
-        self._plugin = plugin
-        self._seen: set[tuple[str, str]] = set()
-        self._names: set[str] = set()
-        log = os.environ.get(LOG_VARIABLE)
-        self._log = os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o644) if log else None
-        if log:
-            sys.addaudithook(self._hear)
+    """The tracer. It must be told of each stop of a process that it traces."""
 
-    @contextlib.contextmanager
-    def watching_names(self, wanted: bool) -> Iterator[None]:
-        """Native code opens its model unheard, but the path has to pass through the user's code.
+    def __init__(self, plugin: str, log: str) -> None:
+        self._plugin, self._log = (
+            plugin,
+            os.open(log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o644),
+        )
+        self._seen: set[tuple[Use, str]] = set()
+        self._made: set[str] = set()  # files that hold only what this run put in them
 
-        This is too slow for a cycle, so it is kept to loading.
-        """
-        if not wanted or self._log is None:
-            yield
-            return
-        sys.setprofile(self._gather)
-        try:
-            yield
-        finally:
-            sys.setprofile(None)
-            names, self._names = self._names, set()
-            for name in filter(_is_binary_file, names):  # a text file may well be its log
-                self._note(READ, name)
+    def attach(self, pid: int) -> bool:
+        options = _FOLLOW_CHILDREN | _TRACE_SECCOMP | _KILL_ON_EXIT
+        attached = platform.machine() == "x86_64" and not _libc.ptrace(_SEIZE, pid, 0, options)
+        if not attached:
+            self._note(Use.UNKNOWN, "")
+        return attached
 
-    def _gather(self, frame: FrameType, event: str, value: Any) -> None:
-        found: list[Any] = []
-        if event == "call" and _is_users(frame):
-            found += frame.f_code.co_consts
-        if event in ("call", "return") and frame.f_back and _is_users(frame.f_back):
-            is_module = frame.f_code.co_name == "<module>"
-            found += [value, *(() if is_module else frame.f_locals.values())]
-        if event == "return" and _is_users(frame):
-            found += frame.f_locals.values()
-        self._names.update(str(each) for each in found if issubclass(type(each), str | Path))
+    def resume(self, pid: int, status: int) -> None:
+        event, number = status >> 16, os.WSTOPSIG(status)
+        if event == _SECCOMP_EVENT:
+            with contextlib.suppress(OSError):  # it may have been killed meanwhile
+                self._look(pid)
+        paused = event == _STOP_EVENT and number != signal.SIGTRAP
+        _libc.ptrace(_LISTEN if paused else _CONT, pid, 0, 0 if event else number)
 
-    def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "open" and not isinstance(arguments[0], int):
-            access = arguments[2] & os.O_ACCMODE
-            if access != os.O_RDONLY:
-                self._note(WRITTEN, arguments[0])
-            if access != os.O_WRONLY and not arguments[2] & os.O_TRUNC:
-                self._note(READ, arguments[0])
-        elif event == "os.rename":
-            self._note(WRITTEN, arguments[1])
-        elif event in ("import", "ctypes.dlopen") and (library := arguments[event == "import"]):
-            self._note(READ, library)
+    def _look(self, pid: int) -> None:
+        info = ctypes.create_string_buffer(88)
+        if _libc.ptrace(_GET_SYSCALL_INFO, pid, len(info), ctypes.addressof(info)) <= 0:
+            return self._note(Use.UNKNOWN, "") if Path(f"/proc/{pid}/cwd").exists() else None
+        call, *arguments = struct.unpack_from("7Q", info, 24)
+        folder, address, flags = (None if at is None else arguments[at] for at in _CALLS[call])
+        with Path(f"/proc/{pid}/mem").open("rb", buffering=0) as memory:
+            path = os.fsdecode(os.pread(memory.fileno(), 4096, address or 0).partition(b"\0")[0])
+        if not path.startswith("/"):
+            fd = _AT_CWD if folder is None else ctypes.c_int(folder).value
+            path = (
+                f"{Path(f'/proc/{pid}', 'cwd' if fd == _AT_CWD else f'fd/{fd}').readlink()}/{path}"
+            )
+        if not is_library(path := os.path.normpath(path)):
+            self._classify(path, os.O_WRONLY | os.O_TRUNC if call in _WRITERS else flags or 0)
+        return None
 
-    def _note(self, use: str, name: Any) -> None:
-        path = os.path.abspath(os.fsdecode(name))  # noqa: PTH100 - links stay as the code named them
-        if (use, path) not in self._seen and self._log is not None:
+    def _classify(self, path: str, flags: int) -> None:
+        access, exists = flags & os.O_ACCMODE, os.access(path, os.F_OK)
+        if flags & os.O_TRUNC or (flags & os.O_CREAT and not exists):
+            self._made.add(path)
+        if path in self._made or access == os.O_WRONLY:
+            self._note(Use.WRITTEN, path)
+        elif exists and flags & os.O_DIRECTORY:
+            self._note(Use.LISTED, path)
+        elif exists:
+            self._note(Use.READ if access == os.O_RDONLY else Use.UPDATED, path)
+
+    def _note(self, use: Use, path: str) -> None:
+        if (use, path) not in self._seen:
             self._seen.add((use, path))
-            if not is_library(Path(path)):
-                os.write(self._log, json.dumps([self._plugin, use, path]).encode() + b"\n")
+            os.write(self._log, json.dumps([self._plugin, use, path]).encode() + b"\n")
 
 
-def read_log(log: Path) -> dict[tuple[str, str], set[Path]]:
-    """The files by plugin and use."""
+def read_log(log: Path, plugin: str) -> dict[Use, set[Path]]:
     files = defaultdict(set)
     for line in log.read_bytes().split(b"\n")[:-1] if log.exists() else ():
-        plugin, use, path = json.loads(line)
-        files[plugin, use].add(Path(path))
+        name, use, path = json.loads(line)
+        if name == plugin:
+            files[Use(use)].add(Path(path))
     return files
-
-
-def _is_users(frame: FrameType) -> bool:
-    return _is_users_file(frame.f_code.co_filename)
-
-
-@cache
-def _is_users_file(name: str) -> bool:
-    return name.startswith("/") and not is_library(Path(name))
-
-
-def _is_binary_file(name: str) -> bool:
-    try:
-        if len(name) > LONGEST_PATH or not Path(name).is_file():
-            return False
-        with Path(name).open("rb") as file:
-            return b"\0" in file.read(4096)
-    except (OSError, ValueError):
-        return False

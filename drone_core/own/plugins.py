@@ -16,7 +16,10 @@ from drone_core.paths import data_folder
 
 ARMS = "dronelab.arms"
 SOURCES = "dronelab.sources"
-SYSTEM = ("/dev", "/etc", "/lib", "/opt/ros", "/proc", "/run", "/sys", "/usr/lib", "/usr/share")
+SYSTEM = (
+    *("/bin", "/dev", "/etc", "/lib", "/lib64", "/opt/ros", "/proc", "/run", "/sys", "/var/cache"),
+    *("/usr/bin", "/usr/lib", "/usr/share", "/usr/local/bin", "/usr/local/cuda", "/usr/local/lib"),
+)
 
 
 class Origin(NamedTuple):
@@ -70,15 +73,22 @@ def load_plugin(name: str, group: str) -> type:
     return attrgetter(origin.class_name)(_import_file(origin.file))
 
 
-def is_library(path: Path) -> bool:
+def is_library(path: Path | str) -> bool:
     """Whether it is the system's, Python's, an installed package's or dronelab's."""
     return f"{path}/".startswith(_library_prefixes())
 
 
 @cache
 def _library_prefixes() -> tuple[str, ...]:
-    ours = [*Path(__file__).parents[2].glob("drone_*"), data_folder() / "missions"]
-    pythons = [Path(prefix, "lib") for prefix in (sys.prefix, sys.base_prefix)]
+    ours = [
+        *Path(__file__).parents[2].glob("drone_*"),
+        *(data_folder() / n for n in ("missions", "config")),
+    ]
+    pythons = [
+        Path(prefix, part)
+        for prefix in (sys.prefix, sys.base_prefix)
+        for part in ("bin", "lib", "pyvenv.cfg")
+    ]
     named = map(Path, [*SYSTEM, *site.getsitepackages(), site.getusersitepackages()])
     folders = [*named, *pythons, *ours]
     return tuple({f"{form}/" for folder in folders for form in (folder, folder.resolve())})
@@ -113,7 +123,7 @@ class _FromSource(importlib.machinery.SourceFileLoader):
     """Python trusts a .pyc by its source's size and second, which a quick edit leaves alone."""
 
     def get_code(self, fullname: str) -> CodeType | None:
-        if is_library(Path(self.path)):
+        if is_library(self.path):
             return super().get_code(fullname)
         return self.source_to_code(self.get_data(self.path), self.path)
 

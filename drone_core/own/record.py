@@ -1,5 +1,7 @@
 """own_files.json: which files the user's code read in a run. The run keeps copies in own/."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 
 from drone_core.documents import Document, read_document
@@ -13,15 +15,12 @@ class Used(Document):
     name: str
     group: str
     files: dict[str, str]  # SHA-256, by path from its folder, or from ~
+    # Likewise, as the run left them: what it read and saved again, and the folders it chose from.
+    state: dict[str, str]
     # These three are paths under the run's own/.
     folder: str
     location: str
     working_folder: str | None  # if it was among the copies
-
-    def changed(self, folder: Path) -> list[str]:
-        """The files that are now there with other contents, seen from its folder."""
-        found = {name: current_sha256(folder / Path(name).expanduser()) for name in self.files}
-        return [name for name, sha256 in found.items() if sha256 not in ("", self.files[name])]
 
 
 class OwnRecord(Document):
@@ -32,3 +31,12 @@ class OwnRecord(Document):
 def read_record(run: RunFolder) -> OwnRecord | None:
     """None for a run of our own arms and sources, and for any of format 1."""
     return read_document(run.own_files, OwnRecord) if run.own_files.exists() else None
+
+
+def changed_since(runs: Iterable[dict[str, str]], folder: Path) -> list[str]:
+    """The files that are there now, seen from that folder, as none of these runs recorded them."""
+    recorded = defaultdict(set)
+    for name, sha256 in (item for files in runs for item in files.items()):
+        recorded[name].add(sha256)
+    found = {name: current_sha256(folder / Path(name).expanduser()) for name in sorted(recorded)}
+    return [name for name, sha256 in found.items() if sha256 and sha256 not in recorded[name]]

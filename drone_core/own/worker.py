@@ -10,7 +10,6 @@ from multiprocessing.connection import Connection
 from typing import Any, NoReturn
 
 from drone_core.own import blame, plugins
-from drone_core.own.opened import Witness
 from drone_core.own.wire import Kind, send
 
 WHERE_SIGNAL = signal.SIGUSR2  # has it write down where it is
@@ -32,14 +31,13 @@ def serve(channel_fd: int, last_words: int) -> None:
 
     with contextlib.suppress(EOFError, ConnectionError), turn:  # until the host hangs up
         name, group, wrapper = channel.recv()
-        folder, witness, served = plugins.origin_of(name, group).folder, Witness(name), None
+        folder, served = plugins.origin_of(name, group).folder, None
         while True:
             _, (method, arguments) = channel.recv()
             turn.release()
             try:
-                with witness.watching_names(method in wrapper.LOADING):
-                    served = served or wrapper(plugins.load_plugin(name, group), call_host)
-                    reply = Kind.RETURN, getattr(served, method)(*arguments)
+                served = served or wrapper(plugins.load_plugin(name, group), call_host)
+                reply = Kind.RETURN, getattr(served, method)(*arguments)
             except BaseException as error:
                 reply = Kind.RAISE, blame.of_exception(error, folder)
             turn.acquire()

@@ -17,8 +17,6 @@ from drone_core.settings import Settings
 class CheckedSource:
     """Lets only plain, well-formed values out of it."""
 
-    LOADING = ("build",)
-
     def __init__(self, source_class: type, _host: object = None) -> None:
         if not callable(getattr(source_class, "judge", None)):
             raise TypeError("a source needs a method judge(query, frames)")

@@ -16,15 +16,16 @@ from drone_core.digests import digest
 from drone_core.errors import DronelabError, InfrastructureError, InputError
 from drone_core.judgment import QueryKind, source_for
 from drone_core.own import plugins
+from drone_core.own.blame import headline
 from drone_core.own.files import OwnFiles
 from drone_core.own.guest import slow_limit_s
 from drone_core.processes import die_with_parent
 from drone_core.run_spec import RunFolder, RunSpec
 from drone_core.settings import Settings
+from drone_core.vehicle_records import Termination
 from drone_perception.model_host import HostedSource, ModelHost, is_large
-from drone_runner.campaign import store
+from drone_runner.campaign import own_code, store
 from drone_runner.campaign.outside import with_locations
-from drone_runner.campaign.own_code import STORE, Watch
 from drone_runner.campaign.version import Version
 from drone_runner.graph import domains
 from drone_runner.graph.child import Workplace
@@ -74,6 +75,16 @@ class Outcome:
     summary: dict[str, Any] | None = None
     error: str = ""
 
+    @property
+    def faults(self) -> list[str]:
+        """Of the arm and of its source, each in a line."""
+        summary, faults = self.summary or {}, []
+        if summary.get("termination_reason") == Termination.ARM_ERROR:
+            faults.append(f"arm_error: {headline(summary['termination_detail'])}")
+        if summary.get("slm_first_fault"):
+            faults.append(f"a query went unanswered: {headline(summary['slm_first_fault'])}")
+        return faults
+
 
 def attempt(job: Job, on_cycle: Callable[[int], None] = lambda cycle: None) -> Outcome:
     """Safe to call twice for one run, at once or in turn: the second call finds it done."""
@@ -105,11 +116,12 @@ def _fly(job: Job, draft: RunFolder, on_cycle: Callable[[int], None]) -> str:
     draft.path.mkdir(parents=True)
     if shutil.disk_usage(job.lote_folder).free < RESERVE_BYTES:
         return "the disk is full"
-    watch, cause = Watch(job.own_code, job.version, draft), ""
+    cause = ""
     try:
         graph = job.lay_out(draft, _model_host(job))
-        with _warm_vlm(job.spec), domains.lease(job.on_users_domain) as domain, watch.watching():
-            place = Workplace(domain, draft.file("console.log"), job.working_folder, watch.log)
+        with _warm_vlm(job.spec), domains.lease(job.on_users_domain) as domain:
+            console, opened = draft.file("console.log"), own_code.opened_log(draft)
+            place = Workplace(domain, console, job.working_folder, opened)
             if job.launcher:
                 job.launcher(graph, place)
             else:
@@ -124,7 +136,8 @@ def _fly(job: Job, draft: RunFolder, on_cycle: Callable[[int], None]) -> str:
         # A whole record counts whatever came after it, or a failed landing would re-roll a success.
         if flaw := store.damage(draft) or _lost_vlm(job.spec, draft):
             return cause or flaw
-        watch.keep(job.lote_folder / STORE, job.working_folder)
+        kept = job.lote_folder / own_code.STORE
+        own_code.keep(job.own_code, job.version, draft, kept, job.working_folder)
     except OSError as error:
         return str(error)
     except InputError as refusal:

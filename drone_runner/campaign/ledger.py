@@ -14,7 +14,7 @@ from drone_core.atomic import write_json
 from drone_core.digests import digest
 from drone_core.documents import parse_document
 from drone_core.errors import InputError
-from drone_core.own.record import read_record
+from drone_core.own.record import changed_since, read_record
 from drone_core.run_spec import FORMAT_VERSION, LEDGER, RunFolder
 from drone_core.settings import Settings, comparable
 from drone_runner.campaign import store
@@ -96,12 +96,15 @@ class Ledger:
 
     def _changed_elsewhere(self, version: Version) -> list[str]:
         """What its runs read beyond the folders that the version holds, and has since changed."""
-        folders = {own.name: own.folder for own in version.outside}
-        records = (read_record(RunFolder(path)) for path in self._runs())
-        used = (
-            used for record in records if record for used in record.used if used.name in folders
-        )
-        return sorted({name for each in used for name in each.changed(folders[each.name])})
+        records = filter(None, (read_record(RunFolder(path)) for path in self._runs()))
+        used = [each for record in records for each in record.used]
+        return [
+            name
+            for own in version.outside
+            for name in changed_since(
+                (u.files | u.state for u in used if u.name == own.name), own.folder
+            )
+        ]
 
     def _runs(self) -> Iterator[Path]:
         return (spec.parent for spec in self.folder.glob("**/seed_*Z/spec.json"))

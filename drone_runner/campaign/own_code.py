@@ -1,18 +1,15 @@
-"""Sees which files the user's code reads in a run, checks them by its version, and keeps them."""
+"""Checks the files that the user's code read in a run against its version, and keeps them."""
 
-import contextlib
 import os
 import shutil
-from collections.abc import Iterator
 from pathlib import Path
 
 from filelock import FileLock
-from inotify_simple import INotify, flags
 
 from drone_core.atomic import replacing, write_whole
 from drone_core.errors import InputError
-from drone_core.own import opened
 from drone_core.own.files import MAX_BYTES, OwnFiles, current_sha256
+from drone_core.own.opened import Use, read_log
 from drone_core.own.plugins import origin_of
 from drone_core.own.record import OwnRecord, Used
 from drone_core.run_spec import RunFolder
@@ -21,69 +18,55 @@ from drone_runner.campaign.version import OUTSIDE, Version
 STORE = ".own"  # in a lote's folder: one copy of each file, which its runs link to
 
 
-class Watch:
-    """The kernel tells what is read beside the code, by native libraries too; Python, the rest."""
+def opened_log(run: RunFolder) -> Path:
+    return run.path / ".opened"
 
-    def __init__(self, plugins: list[OwnFiles], version: Version, run: RunFolder) -> None:
-        self._plugins, self._version, self._run = plugins, version, run
-        self._read: set[Path] | None = set()  # None if there was too much to tell
-        self.log = run.path / ".opened"
 
-    @contextlib.contextmanager
-    def watching(self) -> Iterator[None]:
-        if not self._plugins:
-            yield
-            return
-        files = ((own.folder / name).resolve() for own in self._plugins for name in own.digests)
-        with INotify() as kernel:
-            folders = filter(Path.is_dir, {file.parent for file in files})
-            watched = {kernel.add_watch(folder, flags.CLOSE_NOWRITE): folder for folder in folders}
-            try:
-                yield
-            finally:
-                events = kernel.read(timeout=0)
-                self._read = {watched[e.wd] / e.name for e in events if e.wd in watched}
-                if any(event.mask & flags.Q_OVERFLOW for event in events):
-                    self._read = None
+def keep(
+    plugins: list[OwnFiles], version: Version, run: RunFolder, store: Path, working: Path
+) -> None:
+    """Raises InputError if the run may have flown other files than its version's."""
+    used = []
+    for own in plugins:
+        opened = read_log(opened_log(run), own.location)
+        files, state = _elsewhere(own, opened, version.taken_ns)
+        used.append(_store(own, _beside(own, opened) | files, state, run, store, working))
+    if used:
+        record = OwnRecord(outside_files=version.parts[OUTSIDE], used=tuple(used))
+        write_whole(run.own_files, record.model_dump_json(indent=1).encode())
+    opened_log(run).unlink(missing_ok=True)
 
-    def keep(self, store: Path, working_folder: Path) -> None:
-        """Raises InputError if the run may have flown other files than its version's."""
-        if not self._plugins:
-            return
-        heard = opened.read_log(self.log)
-        self.log.unlink(missing_ok=True)
-        used = []
-        for own in self._plugins:
-            read, written = (heard[own.location, use] for use in (opened.READ, opened.WRITTEN))
-            files = self._beside(own, read) | self._elsewhere(own, read - written)
-            used.append(_store(own, files, self._run, store, working_folder))
-        record = OwnRecord(outside_files=self._version.parts[OUTSIDE], used=tuple(used))
-        write_whole(self._run.own_files, record.model_dump_json(indent=1).encode())
 
-    def _beside(self, own: OwnFiles, heard: set[Path]) -> dict[Path, str]:
-        read = {path.resolve() for path in (*heard, origin_of(own.location, own.group).file)}
-        names = [
-            name
-            for name in own.digests
-            if self._read is None
-            or (file := (own.folder / name).resolve()) in self._read
-            or file in read
-        ]
-        for name in own.changed(names) + own.missing():
+def _beside(own: OwnFiles, opened: dict[Use, set[Path]]) -> dict[Path, str]:
+    paths = (*opened[Use.READ], *opened[Use.UPDATED], origin_of(own.location, own.group).file)
+    read = {path.resolve() for path in paths}
+    names = [name for name in own.digests if (own.folder / name).resolve() in read]
+    for name in own.changed(own.digests if opened[Use.UNKNOWN] else names) + own.missing():
+        raise _changed(own, name)
+    return {own.folder / name: own.digests[name] for name in names if own.digests[name]}
+
+
+def _elsewhere(
+    own: OwnFiles, opened: dict[Use, set[Path]], since_ns: int
+) -> tuple[dict[Path, str], set[Path]]:
+    """What it read that the version does not hold, and the `state` of its record."""
+    beside = {(own.folder / name).resolve() for name in own.digests}
+    written = opened[Use.WRITTEN] | opened[Use.UPDATED]
+    files, state = {}, set()
+    for path in opened[Use.READ] | opened[Use.UPDATED]:
+        if not path.is_file() or path.resolve() in beside or "__pycache__" in path.parts:
+            continue
+        newer, name = path.stat().st_ctime_ns > since_ns, _name(path, own.folder)
+        if newer and path in written:
+            state |= {path} & opened[Use.READ]  # else it is only output, such as a database
+        elif newer and not _is_hidden(name):  # a cache may be filled at any time
             raise _changed(own, name)
-        return {own.folder / name: own.digests[name] for name in names if own.digests[name]}
-
-    def _elsewhere(self, own: OwnFiles, heard: set[Path]) -> dict[Path, str]:
-        """What the version does not hold must at least be older than it. Caches are hidden."""
-        beside = {(own.folder / name).resolve() for name in own.digests}
-        files = {}
-        for path in heard:
-            if path.is_file() and path.resolve() not in beside and "__pycache__" not in path.parts:
-                name = _name(path, own.folder)
-                if path.stat().st_ctime_ns > self._version.taken_ns and not _is_hidden(name):
-                    raise _changed(own, name)
-                files[path] = current_sha256(path)
-        return {path: sha256 for path, sha256 in files.items() if sha256}
+        elif sha256 := current_sha256(path):
+            files[path] = sha256
+    # Code that takes the latest checkpoint of a folder would take another once there is one.
+    sources = {folder for path in files if path.suffix != ".py" for folder in path.parents}
+    busy = {own.folder, *own.folder.parents, *(path.parent for path in written)}
+    return files, state | (opened[Use.LISTED] & sources - busy)
 
 
 def _changed(own: OwnFiles, name: str) -> InputError:
@@ -94,7 +77,12 @@ def _changed(own: OwnFiles, name: str) -> InputError:
 
 
 def _store(
-    own: OwnFiles, files: dict[Path, str], run: RunFolder, store: Path, working: Path
+    own: OwnFiles,
+    files: dict[Path, str],
+    state: set[Path],
+    run: RunFolder,
+    store: Path,
+    working: Path,
 ) -> Used:
     """Lays the copies out as the files lay, so that the code's relative paths still hold."""
     origin = origin_of(own.location, own.group)
@@ -116,6 +104,7 @@ def _store(
         name=own.name,
         group=own.group,
         files={name: files[path] for path, name in names.items()},
+        state={_name(path, own.folder): current_sha256(path) for path in sorted(state)},
         folder=str(role / own.folder.relative_to(top)),
         location=f"{role / origin.file.relative_to(top)}:{origin.class_name}",
         working_folder=str(role / working.relative_to(top))

@@ -7,10 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from drone_core.own.blame import headline
 from drone_core.progress import Progress
 from drone_core.ros.transport import watch_hint
-from drone_core.vehicle_records import Termination
 from drone_runner.campaign import forecast, pilots, readiness
 from drone_runner.campaign.airsim_watch import AirSimWatch
 from drone_runner.campaign.attempt import Job, Outcome
@@ -43,7 +41,7 @@ class Runner:
         self._settings = batches[0].settings
         self._pilot = batches[0].choices.pilot
         self._wall_clock = any(batch.settings.run.wall_clock for batch in batches)
-        self._causes: set[tuple[str, str]] = set()  # of arm errors, each told once
+        self._causes: set[tuple[str, str]] = set()  # of faults, each told once
         self.flown: list[tuple[Batch, Path]] = []
 
     def fly(self) -> None:
@@ -121,12 +119,11 @@ class Runner:
             return
         summary = outcome.summary
         line = f"{task.slot}: {summary['termination_reason']} in {summary['duration_s']:.0f} s"
-        if summary["termination_reason"] == Termination.ARM_ERROR:
-            cause = headline(summary["termination_detail"])
-            if (summary["cell"], cause) not in self._causes:
-                self._causes.add((summary["cell"], cause))
-                Progress.say(f"{task}: arm_error: {cause}")
-            task.ledger.log(f"{task.slot}: {cause}")
+        for fault in outcome.faults:
+            task.ledger.log(f"{task.slot}: {fault}")
+            if (summary["cell"], fault) not in self._causes:
+                self._causes.add((summary["cell"], fault))
+                Progress.say(f"{task}: {fault}")
         self.flown.append((task.batch, outcome.folder))
         task.ledger.log(line)
         task.ledger.note_pace((time.monotonic() - self._started) / len(self.flown))

@@ -59,4 +59,6 @@ def describe(job: "Job", folder: "RunFolder") -> str:
         f"{summary['termination_reason']} after {summary['duration_s']:.1f} s "
         f"and {summary['path_length_m']:.0f} m, SPL {summary['spl']:.2f}\n"
     )
+    if fault := summary["slm_first_fault"]:
+        result += f"{summary['slm_timeout_rate']:.0%} of queries unanswered: {headline(fault)}\n"
     return result + f"Cause: {cause}\n" * bool(cause) + f"Run: {folder.path}"

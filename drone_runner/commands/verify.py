@@ -11,10 +11,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from drone_runner.replay.refly import difference, refly
 
-    first, second = refly(args.run, args.separate)
+    first, second, lacked = refly(args.run, args.separate)
     if not (found := difference(first, second)):
         print(f"Identical: {first.end.cycles} cycles, ending in {first.end.reason}")
         return 0
     print(f"Different: {found}")
     print(f"It was flown by code {first.spec.code_version}; this is {second.spec.code_version}")
+    if lacked:
+        print(f"It read {', '.join(lacked[:5])}, which this flight did not find as it was")
     return 1

@@ -8,6 +8,7 @@ import numpy as np
 
 from drone_analysis.flight import Flight, load_flight
 from drone_core.errors import InputError
+from drone_core.own.record import read_record
 from drone_core.run_spec import RunFolder
 from drone_runner.campaign.attempt import Job, sources_of
 from drone_runner.campaign.outside import outside_files
@@ -16,8 +17,8 @@ from drone_runner.campaign.version import OUTSIDE, current_version
 from drone_runner.replay.stored_code import restore
 
 
-def refly(run: RunFolder, separate: bool) -> tuple[Flight, Flight]:
-    """The recorded flight, and the new one."""
+def refly(run: RunFolder, separate: bool) -> tuple[Flight, Flight, list[str]]:
+    """The recorded flight, the new one, and the user's files that only the first one read."""
     first = load_flight(run)
     settings = first.spec.settings
     if settings.run.wall_clock or "vlm" in sources_of(settings, first.spec.cell):
@@ -32,7 +33,17 @@ def refly(run: RunFolder, separate: bool) -> tuple[Flight, Flight]:
             version = replace(version, parts={**version.parts, OUTSIDE: stored.outside_files})
         spec = first.spec.model_copy(update={"code_version": str(version)})
         job = Job(spec, Path(scratch), Path("run"), version, separate, False, stored.working_folder)
-        return first, load_flight(fly_once(job))
+        again = fly_once(job)
+        same = set(_files_read(again).values())
+        lacked = [name for name, sha256 in _files_read(run).items() if sha256 not in same]
+        return first, load_flight(again), lacked
+
+
+def _files_read(run: RunFolder) -> dict[str, str]:
+    record = read_record(run)
+    return {
+        name: sha for used in (record.used if record else ()) for name, sha in used.files.items()
+    }
 
 
 def difference(first: Flight, second: Flight) -> str | None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from drone_core.errors import InputError
 from drone_core.own import plugins
 from drone_core.own.files import current_sha256
-from drone_core.own.record import read_record
+from drone_core.own.record import changed_since, read_record
 from drone_core.run_spec import RunFolder, RunSpec
 from drone_runner.campaign import outside
 
@@ -30,7 +30,7 @@ def restore(run: RunFolder, spec: RunSpec, scratch: Path) -> StoredCode:
         shutil.copytree(run.own, copy)
     locations, working_folders = {}, []
     for used in record.used:
-        for name in used.changed(copy / used.folder):
+        for name in changed_since([used.files], copy / used.folder):
             raise InputError(f"{run.own}: {name} is no longer the file that {used.name} flew")
         (copy / used.folder).mkdir(parents=True, exist_ok=True)
         locations[used.name] = plugins.located(used.location, copy)

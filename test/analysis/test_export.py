@@ -43,7 +43,8 @@ def own_run(root, cell):
     (run.path / "arm.py").write_text(files["arm.py"])
     digests = {name: hashlib.sha256(text.encode()).hexdigest() for name, text in files.items()}
     used = {"name": cell, "files": digests, "folder": "arms", "location": "arms/arm.py:A"}
-    (run.path / "own_files.json").write_text(json.dumps({"used": [used]}))
+    used |= {"group": "dronelab.arms", "state": {}, "working_folder": None}
+    (run.path / "own_files.json").write_text(json.dumps({"outside_files": "x", "used": [used]}))
     return run
 
 

@@ -100,8 +100,9 @@ def test_another_world_is_a_departure_whatever_it_is_called(tmp_path):
     (tmp_path / "minisim.json").write_text('{"name": "minisim", "seed": 99}')
     for world, expected in ((str(tmp_path / "minisim.json"), {"world"}), (None, set())):
         spec = first_spec("1", world=world)
-        released = spec.model_copy(update={"format_version": 1, "world_chosen": False})
-        assert departures(spec) == departures(released) == expected
+        settings = spec.settings.changed({"vlm.model": "lfm2.5-vl-1.6b:q4km-ctx8k"})
+        then = {"format_version": 1, "world_chosen": False, "settings": settings}
+        assert departures(spec) == departures(spec.model_copy(update=then)) == expected
 
 
 def test_the_releases_defaults_are_no_departure():

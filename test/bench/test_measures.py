@@ -134,7 +134,7 @@ def test_a_journal_cut_anywhere_keeps_its_whole_lines():
 
     @given(st.lists(st.text(), max_size=4), st.integers(0, 80))
     def check(texts, cut):
-        path.unlink(missing_ok=True)
+        path.write_bytes(b"")
         journal = Journal(path, str)
         for index, text in enumerate(texts):
             journal.once(str(index), lambda text=text: text)

@@ -109,11 +109,13 @@ def test_a_mission_that_is_complete_on_the_ground_is_refused(tmp_path):
 
 def test_a_source_that_crashes_ends_the_run_as_the_arms_error(tmp_path):
     source = "import os\nclass S:\n  def __init__(self, settings): pass\n"
-    (tmp_path / "año.py").write_text(source + "  def judge(self, query, frames): os.abort()\n")
+    judge = "  def judge(self, query, frames): os.abort() if query.id > 1 else undefined\n"
+    (tmp_path / "año.py").write_text(source + judge)
     mission = write_mission(tmp_path, [(0, 16, -6)])
     words = ["--source", "año.py:S", "--out", "out", "--allow-dirty", "--video", "none"]
     said = dronelab("fly", mission, *words, cwd=tmp_path).stdout
     assert "arm_error" in said and "Cause: año.py, line 4, in judge: died of signal 6" in said
+    assert "unanswered: año.py, line 4, in judge: NameError" in said
 
 
 @pytest.mark.parametrize("victim", ["arm", "runner"])

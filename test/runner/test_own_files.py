@@ -9,9 +9,12 @@ from flights import (
     dronelab,
     lote_words,
     summary,
+    wait_for,
     whole_runs,
     write_experiment,
+    write_mission,
 )
+from processes import runner
 
 from drone_core.errors import InputError
 from drone_core.own import files
@@ -20,7 +23,8 @@ from drone_core.own.plugins import ARMS
 
 SMALL = {"embedded.camera_width": 64, "embedded.camera_height": 48}
 NET = """
-import ctypes
+import glob
+import sqlite3
 from pathlib import Path
 
 import cv2
@@ -31,11 +35,11 @@ from drone_core.vehicle_records import Command
 HERE = Path(__file__).parent
 
 class Net(Arm):
-    def __init__(self, cockpit):
-        super().__init__(cockpit)
-        self.gain = cv2.imread(str(HERE.parent / "models" / "gain.png"))[0, 0, 0] / 255
-
     def decide(self, now):
+        self.gain = cv2.imread(max(glob.glob(f"{HERE}/../models/*.png")))[0, 0, 0] / 255
+        with sqlite3.connect(HERE / "../trace.db") as output:
+            output.execute(f"create table if not exists cycle_{now.cycle % 2} (x)")
+            output.execute("pragma synchronous = off")
         speed = cv2.imread(f"{HERE}/weights.png")[0, 0, 0] / 100 * helper.SHARE * self.gain
         print(now.cycle, file=open(HERE / "trace.log", "a"))
         return Choice(state=helper.NAME, command=Command(speed, 0, now.guidance.command.vz))
@@ -78,6 +82,9 @@ def test_each_run_keeps_what_it_read_and_no_change_is_pooled(tmp_path):
         write_number(work / changed, 100)
         assert changed.partition("/")[2] in dronelab(*words, expect=2).stderr
         write_number(work / changed, was)
+    write_number(work / "models/newer.png", 255)
+    assert "(../models" in dronelab(*words, expect=2).stderr
+    (work / "models/newer.png").unlink()
 
     write_number(work / "models/gain.png", 200)
     dronelab(*lote_words(experiment, root / "later"))
@@ -92,8 +99,9 @@ def test_each_run_keeps_what_it_read_and_no_change_is_pooled(tmp_path):
 
 def test_a_run_whose_weights_change_under_it_does_not_count(tmp_path):
     write_net(tmp_path / "arm")
-    learner = (
-        NET + "    def observe(self, now): cv2.imwrite(f'{HERE}/weights.png', now.camera.matrix)\n"
+    learner = NET + (
+        "    def observe(self, now):\n"
+        "        if now.cycle == 50: cv2.imwrite(f'{HERE}/weights.png', now.camera.matrix)\n"
     )
     (tmp_path / "arm" / "net.py").write_text(learner)
     settings = {**SMALL, "run.max_seconds": 12}
@@ -151,3 +159,26 @@ def test_the_version_leaves_out_output_and_has_a_limit(tmp_path, monkeypatch):
     monkeypatch.setattr(files, "MAX_FILES", 3)
     with pytest.raises(InputError, match="a folder of its own"):
         OwnFiles.of(name, name, ARMS)
+
+
+def test_what_an_arm_writes_or_someone_else_reads_is_not_its_input(tmp_path):
+    (tmp_path / "arm.py").write_text(
+        "from drone_agents.contract import Arm\nclass A(Arm):\n    def decide(self, now):\n"
+        "        print(now.cycle, file=open('trace.csv', 'w')); 1 / 0\n"
+    )
+    for name in ("trace.csv", "diary.txt"):
+        (tmp_path / name).write_text("of yesterday")
+    words = [
+        "fly",
+        write_mission(tmp_path),
+        "--arm",
+        "arm.py:A",
+        "--allow-dirty",
+        "--video",
+        "none",
+    ]
+    with runner(words, tmp_path / "said.log", cwd=tmp_path) as flight:
+        wait_for(lambda: (tmp_path / "diary.txt").read_text() and flight.head.poll() is not None)
+    assert "Cause: arm.py, line 4, in decide: ZeroDivisionError" in flight.log.read_text()
+    (record,) = tmp_path.rglob("own_files.json")
+    assert [*json.loads(record.read_text())["used"][0]["files"]] == ["arm.py"]
