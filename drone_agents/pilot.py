@@ -16,8 +16,8 @@ from drone_agents.registry import seat_for, with_strategy
 from drone_agents.stall import Stall, StallDetector
 from drone_agents.tracker import Tracker
 from drone_core.decision import Action, Decision, Route
-from drone_core.design import Cell
 from drone_core.errors import DronelabError
+from drone_core.experiment.design import Cell
 from drone_core.field import FieldSource
 from drone_core.judgment import Judgment, JudgmentStatus
 from drone_core.mission import Mission

@@ -7,9 +7,9 @@ from functools import cache
 
 from drone_agents.cockpit import Call
 from drone_agents.seat import GuestSeat, Seat
-from drone_core.design import Cell
-from drone_core.documents import suggest
 from drone_core.errors import InputError
+from drone_core.experiment.design import Cell
+from drone_core.files.documents import suggest
 from drone_core.own import plugins
 from drone_core.own.blame import headline
 from drone_core.own.guest import GuestError

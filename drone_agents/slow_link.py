@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
+from drone_core.experiment.noise import noise_stream
 from drone_core.judgment import Judgment, Query, source_for
-from drone_core.noise import noise_stream
 from drone_core.settings import Settings
 
 

@@ -7,9 +7,9 @@ import zipfile
 import zlib
 from pathlib import Path
 
-from drone_core.digests import file_sha256
 from drone_core.errors import InputError
-from drone_core.progress import Progress
+from drone_core.files.digests import file_sha256
+from drone_core.runtime.progress import Progress
 
 CHECKSUMS, MANIFEST = "SHA256SUMS", "export.json"
 MAX_FILES = 2_000_000

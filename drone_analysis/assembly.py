@@ -9,8 +9,8 @@ from drone_analysis.catalogue import require_metric
 from drone_analysis.declaration import Declaration, Slot
 from drone_analysis.set_up import differing
 from drone_analysis.study import LeftOut, LoteRuns, Run, Sample, Study, grouped, level_order
-from drone_core.design import Design
 from drone_core.errors import InputError
+from drone_core.experiment.design import Design
 from drone_core.run_spec import DIRTY
 
 

@@ -19,9 +19,9 @@ from zstandard import ZstdCompressor
 
 from drone_core.camera import Camera, Frame
 from drone_core.decision import Decision
-from drone_core.documents import validate
 from drone_core.errors import DronelabError
 from drone_core.field import ObstacleField
+from drone_core.files.documents import validate
 from drone_core.judgment import Judgment, Query
 from drone_core.ros import standard, topics
 from drone_core.ros.records import from_message

@@ -13,12 +13,12 @@ from drone_analysis.report.compose import compose
 from drone_analysis.report.terminal import terminal_text
 from drone_analysis.results import Results
 from drone_analysis.study import Study
-from drone_core.design import Design
 from drone_core.errors import InputError
-from drone_core.likeness import is_report_part
-from drone_core.outputs import remove_ours, require_free, writing, writing_file, written_in
-from drone_core.progress import Progress
+from drone_core.experiment.design import Design
+from drone_core.files.likeness import is_report_part
+from drone_core.files.outputs import remove_ours, require_free, writing, writing_file, written_in
 from drone_core.run_spec import RunFolder
+from drone_core.runtime.progress import Progress
 
 REPORT_FILES = ("runs.csv", "cells.csv", "comparisons.csv", "analisis_lotes.md", "report.html")
 FIGURES, TABLES = "figures", "tables"

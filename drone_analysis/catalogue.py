@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from drone_analysis.summary import Summary
-from drone_core.documents import suggest
 from drone_core.errors import InputError
+from drone_core.files.documents import suggest
 
 
 class Metric(NamedTuple):

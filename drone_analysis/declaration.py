@@ -5,9 +5,9 @@ from functools import cached_property
 from itertools import product
 from typing import NamedTuple
 
-from drone_core.design import MAX_RUNS, Cell, Design, Level, Lote, full_name
 from drone_core.errors import InputError
-from drone_core.hypotheses import Hypotheses
+from drone_core.experiment.design import MAX_RUNS, Cell, Design, Level, Lote, full_name
+from drone_core.experiment.hypotheses import Hypotheses
 
 Place = tuple[str, str]  # a scenario, and the text of its factors' levels
 

@@ -14,7 +14,7 @@ from drone_analysis.metrics import Measurements, metrics_version
 from drone_analysis.summary import Leg, Stamp, Summary
 from drone_analysis.writing import write_csv, write_json_lines
 from drone_core.errors import DronelabError, InputError
-from drone_core.outputs import set_aside, write_output, writing_file
+from drone_core.files.outputs import set_aside, write_output, writing_file
 from drone_core.own.blame import of_exception
 from drone_core.run_spec import FORMAT_VERSION, RunFolder
 

@@ -14,13 +14,13 @@ from drone_analysis.declaration import Slot, factors_text
 from drone_analysis.derive import derive_run, is_current, read_summary
 from drone_analysis.set_up import SetUp, differing, may_ask_vlm
 from drone_analysis.study import SINGLE_FLIGHTS, LeftOut, Run, Study, grouped
-from drone_core.design import MAX_RUNS, Design
-from drone_core.documents import parse_document
 from drone_core.errors import InputError
+from drone_core.experiment.design import MAX_RUNS, Design
+from drone_core.files.documents import parse_document
 from drone_core.own.record import read_record
-from drone_core.progress import Progress
 from drone_core.ros import topics
 from drone_core.run_spec import ATTEMPTS, RunFolder, RunSpec
+from drone_core.runtime.progress import Progress
 
 FAILURE = "failure.json"
 _DERIVED = ("csv", "jsonl", "summary_by_wp.csv", "distmin.ndjson")

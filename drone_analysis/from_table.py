@@ -14,11 +14,11 @@ from drone_analysis.declaration import Slot, levels_of, places_of
 from drone_analysis.set_up import SEPARATOR, changed_settings, departure
 from drone_analysis.sheet import Sheet, read_sheet
 from drone_analysis.study import SINGLE_FLIGHTS, Run, Study, grouped, level_order
-from drone_core.design import Design, Lote, full_name
-from drone_core.documents import read_document
 from drone_core.errors import InputError
+from drone_core.experiment.design import Design, Lote, full_name
+from drone_core.files.documents import read_document
+from drone_core.files.paths import protocol_file
 from drone_core.mission import load_mission
-from drone_core.paths import protocol_file
 
 REQUIRED = ("lote", "scenario", "cell", "seed", "success")
 _NUMBERED = re.compile(r"(?:lote[ _]?)?0*(\d+)(?:[.,]0+)?", re.IGNORECASE)

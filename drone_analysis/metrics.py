@@ -16,7 +16,7 @@ from drone_analysis.geodesic import shortest_path_m
 from drone_analysis.summary import Latency, Leg, Summary
 from drone_core import watchdog
 from drone_core.decision import EventKind, Route
-from drone_core.digests import digest, file_sha256
+from drone_core.files.digests import digest, file_sha256
 from drone_core.geometry import Array, path_length
 from drone_core.judgment import JudgmentStatus, QueryKind
 from drone_core.run_spec import FORMAT_VERSION, RunSpec

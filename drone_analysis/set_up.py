@@ -6,10 +6,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from drone_core.design import DEFAULT_STRATEGIES, Level, Lote
-from drone_core.digests import digest
+from drone_core.experiment.design import DEFAULT_STRATEGIES, Level, Lote
+from drone_core.files.digests import digest
+from drone_core.files.paths import missions_folder
 from drone_core.mission import Mission
-from drone_core.paths import missions_folder
 from drone_core.run_spec import FORMAT_VERSION, RunSpec
 from drone_core.settings import Settings, flatten
 from drone_sim.world import load_world

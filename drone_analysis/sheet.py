@@ -14,8 +14,8 @@ from typing import NoReturn
 import numpy as np
 
 from drone_analysis.writing import FORMULA_STARTS
-from drone_core.documents import read_text
 from drone_core.errors import InputError
+from drone_core.files.documents import read_text
 from drone_core.geometry import Array
 
 MAX_BYTES = 64 << 20

@@ -16,9 +16,9 @@ from drone_analysis.bag import Bag
 from drone_analysis.catalogue import METRICS
 from drone_analysis.declaration import Declaration, Place, Slot, levels_of
 from drone_analysis.set_up import SEPARATOR
-from drone_core.design import Design, Lote
+from drone_core.experiment.design import Design, Lote
+from drone_core.experiment.hypotheses import Hypotheses
 from drone_core.geometry import Array
-from drone_core.hypotheses import Hypotheses
 from drone_core.run_spec import RunFolder, RunSpec
 
 SINGLE_FLIGHTS = "flights"  # the lote of runs that have none

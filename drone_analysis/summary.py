@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from drone_core.design import Level
+from drone_core.experiment.design import Level
 from drone_core.vehicle_records import Termination
 
 

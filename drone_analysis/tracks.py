@@ -13,9 +13,9 @@ from drone_analysis.sheet import Sheet, read_sheet
 from drone_analysis.writing import write_csv
 from drone_core.arrival import arrivals_of
 from drone_core.errors import InputError
+from drone_core.files.outputs import writing_file
 from drone_core.geometry import Array
 from drone_core.mission import Mission, load_mission
-from drone_core.outputs import writing_file
 from drone_core.run_spec import RunFolder
 from drone_core.settings.flight import FlightSettings
 

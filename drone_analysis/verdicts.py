@@ -9,7 +9,7 @@ from drone_analysis.comparisons import Comparison, Kind, time_cost
 from drone_analysis.study import LoteRuns, grouped
 from drone_analysis.validity import Check
 from drone_analysis.wording import interval, listed
-from drone_core.hypotheses import AdditiveCost, Benefit, Interaction
+from drone_core.experiment.hypotheses import AdditiveCost, Benefit, Interaction
 
 
 class Outcome(StrEnum):

@@ -11,14 +11,14 @@ import cv2
 import numpy as np
 from pydantic import Field
 
-from drone_core.atomic import write_json
-from drone_core.digests import digest, path_digest
-from drone_core.documents import Document, parse_document, validate
 from drone_core.errors import InputError
 from drone_core.extent import Extent
+from drone_core.files.atomic import write_json
+from drone_core.files.digests import digest, path_digest
+from drone_core.files.documents import Document, parse_document, validate
+from drone_core.files.outputs import writing
+from drone_core.files.paths import DOCUMENT_SUFFIXES, missions_folder
 from drone_core.geometry import Array
-from drone_core.outputs import writing
-from drone_core.paths import DOCUMENT_SUFFIXES, missions_folder
 
 REGISTRY = "map_scales.json"
 MAPS_FOLDER = Path("maps")

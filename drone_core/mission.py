@@ -6,9 +6,9 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field, StringConstraints, field_validator
 
-from drone_core.documents import Document, read_document
+from drone_core.files.documents import Document, read_document
+from drone_core.files.paths import find_document, missions_folder
 from drone_core.geometry import Array, path_length
-from drone_core.paths import find_document, missions_folder
 
 MAX_WAYPOINTS = 10_000
 FLOOR_M = 1.5  # the lowest altitude flown

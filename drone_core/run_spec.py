@@ -5,8 +5,8 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
-from drone_core.design import Cell, Design, Level
-from drone_core.documents import Document
+from drone_core.experiment.design import Cell, Design, Level
+from drone_core.files.documents import Document
 from drone_core.mission import Mission
 from drone_core.settings import Settings, flatten
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from drone_core.geometry import Array, Pose
-from drone_core.kernels import compiled
+from drone_core.runtime.kernels import compiled
 from drone_core.settings.memory import MemorySettings
 from drone_core.surroundings import HEADINGS, LAYER_M, Surroundings
 

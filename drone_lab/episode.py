@@ -11,7 +11,7 @@ from drone_agents.pilot import Pilot
 from drone_agents.slow_link import SlowLink
 from drone_agents.stand_in import StandIn
 from drone_core.camera import Frame
-from drone_core.design import Cell
+from drone_core.experiment.design import Cell
 from drone_core.field import ObstacleField
 from drone_core.judgment import Judgment, Query
 from drone_core.mission import Mission

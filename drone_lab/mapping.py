@@ -12,11 +12,11 @@ from scipy.ndimage import distance_transform_edt, minimum_filter
 
 from drone_core.errors import InputError
 from drone_core.extent import Extent
+from drone_core.files.outputs import require_free
 from drone_core.geometry import Array
 from drone_core.maps import RegisteredMap, map_files, save_map
 from drone_core.mission import Mission
-from drone_core.outputs import require_free
-from drone_core.progress import Progress
+from drone_core.runtime.progress import Progress
 from drone_core.settings import Settings
 from drone_lab.survey import OVERHEAD_FOV_DEG, OVERHEAD_M, Shot, open_surveyor
 from drone_sim.world import World

@@ -9,7 +9,7 @@ import numpy as np
 from drone_core.camera import Camera, Frame, encode_jpeg
 from drone_core.field import DepthGrid, FieldSource, ObstacleField
 from drone_core.geometry import Array, Pose
-from drone_core.kernels import loads_kernels
+from drone_core.runtime.kernels import loads_kernels
 from drone_core.settings import Settings
 from drone_perception.flow.cells import summarise, time_to_collision
 from drone_perception.flow.holdover import Holdover

@@ -11,7 +11,7 @@ import numpy as np
 from drone_core.camera import Camera
 from drone_core.field import DepthGrid
 from drone_core.geometry import Array, Pose
-from drone_core.kernels import compiled
+from drone_core.runtime.kernels import compiled
 from drone_core.settings import Settings
 from drone_core.surroundings import Surroundings
 from drone_core.tubes import measure_room

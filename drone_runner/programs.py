@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 
-from drone_core.processes import die_with_parent
+from drone_core.runtime.processes import die_with_parent
 from drone_runner.exits import exit_code_of, on_interrupt
 
 LAUNCHED_VARIABLE = "DRONELAB_LAUNCHED"

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from drone_core.geometry import Array
-from drone_core.kernels import compiled
+from drone_core.runtime.kernels import compiled
 
 CHUNK = 32  # consecutive solids under one bounding box
 Vector = tuple[float, float, float]

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import cv2
 import numpy as np
 
+from drone_core.experiment.noise import noise_stream
 from drone_core.geometry import Array, Pose
-from drone_core.noise import noise_stream
 from drone_core.settings.embedded import EmbeddedSettings
 from drone_core.vehicle_records import Telemetry
 

@@ -2,9 +2,9 @@
 
 from drone_core.camera import Camera, encode_jpeg
 from drone_core.errors import InputError
+from drone_core.experiment.noise import noise_stream
 from drone_core.geometry import Array, Pose, from_heading
-from drone_core.kernels import loads_kernels
-from drone_core.noise import noise_stream
+from drone_core.runtime.kernels import loads_kernels
 from drone_core.settings import Settings
 from drone_core.vehicle_records import Command, GroundTruth
 from drone_sim.disturbances import Disturbances, spawn_jitter

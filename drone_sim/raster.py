@@ -10,7 +10,7 @@ import math
 import numpy as np
 
 from drone_core.geometry import Array
-from drone_core.kernels import compiled
+from drone_core.runtime.kernels import compiled
 from drone_sim.distance import CHUNK, Vector
 
 SIDE = 8

@@ -3,9 +3,9 @@
 import math
 from pathlib import Path
 
+from drone_core.files.outputs import writing_file
 from drone_core.geometry import path_length
 from drone_core.mission import Mission
-from drone_core.outputs import writing_file
 from drone_sim.geodesic import shortest_path
 from drone_sim.plan_view import save_route
 from drone_sim.route_check import Leg, check_mission, straight_legs

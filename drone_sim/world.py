@@ -5,11 +5,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
-from drone_core.digests import digest
-from drone_core.documents import Document, read_document, validate
 from drone_core.errors import InputError
+from drone_core.files.digests import digest
+from drone_core.files.documents import Document, read_document, validate
+from drone_core.files.paths import find_document, missions_folder
 from drone_core.mission import Coordinate, Mission
-from drone_core.paths import find_document, missions_folder
 from drone_core.run_spec import RunSpec
 
 MAX_SOLIDS = 500_000

@@ -10,7 +10,7 @@ from rclpy.serialization import serialize_message
 
 from drone_core.camera import Camera, encode_jpeg
 from drone_core.decision import Action, Decision, Route
-from drone_core.design import Cell, Design
+from drone_core.experiment.design import Cell, Design
 from drone_core.field import FieldSource, ObstacleField
 from drone_core.geometry import Pose
 from drone_core.mission import Mission

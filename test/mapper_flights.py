@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from drone_core.design import Cell
+from drone_core.experiment.design import Cell
 from drone_core.geometry import path_length
 from drone_core.mission import Mission
 from drone_core.settings import Settings

@@ -9,7 +9,7 @@ from drone_agents.evasion import Evasion
 from drone_agents.outlook import Outlook
 from drone_agents.recovery import Recovery
 from drone_core.decision import Action, Route
-from drone_core.design import STRATEGIES
+from drone_core.experiment.design import STRATEGIES
 
 BOXED_IN_DEG = 120.0
 STATES = {

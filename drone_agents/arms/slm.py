@@ -11,7 +11,7 @@ from drone_agents.outlook import Outlook
 from drone_agents.recovery import Recovery
 from drone_agents.strategic import StrategicLayer
 from drone_core.decision import Action, Route
-from drone_core.design import STRATEGIES
+from drone_core.experiment.design import STRATEGIES
 from drone_core.geometry import wrap_degrees
 
 WALL_DEG = 60.0  # with no opening this near the nose, it turns on the spot

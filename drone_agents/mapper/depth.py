@@ -7,7 +7,7 @@ import numpy as np
 
 from drone_core.camera import Camera
 from drone_core.geometry import Array, Pose
-from drone_core.kernels import compiled
+from drone_core.runtime.kernels import compiled
 
 GROUND_M = 0.7  # a lower point may be the ground
 UPRIGHT_M, UPRIGHT_RANGE_M = 2.5, 18.0

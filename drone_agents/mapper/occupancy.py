@@ -11,7 +11,7 @@ import numpy as np
 
 from drone_core.camera import Camera
 from drone_core.geometry import Array, Pose
-from drone_core.kernels import compiled
+from drone_core.runtime.kernels import compiled
 
 VOXEL_M = 0.5
 SIDE, LAYERS = 512, 64  # voxels; powers of two

@@ -19,7 +19,7 @@ from drone_agents.mapper.occupancy import (
     Voxels,
 )
 from drone_core.geometry import Array
-from drone_core.kernels import compiled
+from drone_core.runtime.kernels import compiled
 
 NODES, LEVELS = SIDE // 2, LAYERS // 2
 EDGE = 4  # nodes at the sides of the box, which feel what is stored at the opposite side

@@ -8,7 +8,7 @@ from numba.extending import register_jitable
 from drone_agents.mapper.occupancy import LAYERS, LOWEST_K, SIDE, SOLID, VOXEL_M, Voxels
 from drone_agents.motor import shortened
 from drone_core.geometry import Array, clip
-from drone_core.kernels import compiled
+from drone_core.runtime.kernels import compiled
 
 register_jitable(clip)  # lets kernels call a plain function
 register_jitable(shortened)

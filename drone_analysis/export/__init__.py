@@ -13,7 +13,7 @@ from drone_analysis.campaign import analyze
 from drone_analysis.export.public_copy import PublicCopy
 from drone_analysis.study import Study
 from drone_core.errors import InputError
-from drone_core.outputs import writing_file
+from drone_core.files.outputs import writing_file
 from drone_core.run_spec import FORMAT_VERSION
 
 

@@ -6,9 +6,9 @@ from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
 
-from drone_core.digests import file_sha256
-from drone_core.documents import parse_document
-from drone_core.outputs import is_ours
+from drone_core.files.digests import file_sha256
+from drone_core.files.documents import parse_document
+from drone_core.files.outputs import is_ours
 from drone_core.run_spec import ATTEMPTS, RunFolder, RunSpec
 
 _FLOWN_FROM = ("spec.json", "mission.json", "world.json")

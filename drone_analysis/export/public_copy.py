@@ -16,14 +16,14 @@ from drone_analysis.export import contents
 from drone_analysis.export.aliases import Aliases
 from drone_analysis.export.bags import copy_bag
 from drone_analysis.from_folders import find_runs
-from drone_core.atomic import write_json
-from drone_core.design import Design
-from drone_core.documents import read_document
 from drone_core.errors import InputError
+from drone_core.experiment.design import Design
+from drone_core.files.atomic import write_json
+from drone_core.files.documents import read_document
+from drone_core.files.outputs import is_ours
 from drone_core.maps import MAPS_FOLDER, REGISTRY, map_name
-from drone_core.outputs import is_ours
-from drone_core.progress import Progress
 from drone_core.run_spec import ATTEMPTS, RunFolder, RunSpec
+from drone_core.runtime.progress import Progress
 
 _PICTURES = (".png", ".jpg")
 

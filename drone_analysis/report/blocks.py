@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from drone_analysis.study import Run
 from drone_analysis.verdicts import Verdict
-from drone_core.digests import digest
+from drone_core.files.digests import digest
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from drone_analysis.report.traces import Traces
 from drone_analysis.report.trajectories import trajectories
 from drone_analysis.results import Results
 from drone_analysis.study import Condition, LoteRuns, Run, Sample, grouped
-from drone_core.progress import Progress
+from drone_core.runtime.progress import Progress
 
 # A figure with more than this cannot be read. The tables and CSVs have no such limit.
 MOST_ROWS_DRAWN = 60

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from drone_analysis import palette
 from drone_analysis.report.blocks import Picture
-from drone_core.atomic import write_whole
+from drone_core.files.atomic import write_whole
 
 WIDTH = 10.0  # inches
 FOOT = 0.3  # kept for the line that names the simulator

@@ -18,12 +18,12 @@ from drone_analysis.viewer.story import ending, story
 from drone_analysis.viewer.video import resized, write_video
 from drone_core.camera import decode_jpeg, encode_jpeg
 from drone_core.extent import Extent
+from drone_core.files.outputs import require_free, write_output, writing_file
 from drone_core.geometry import Array
-from drone_core.outputs import require_free, write_output, writing_file
-from drone_core.progress import Progress
 from drone_core.ros import topics
 from drone_core.ros.topics import Topic
 from drone_core.run_spec import RunFolder
+from drone_core.runtime.progress import Progress
 from drone_sim.world import world_of
 
 VIDEO_WIDTH, STILL_WIDTH, MAP_WIDTH = 480, 320, 1400

@@ -7,7 +7,7 @@ from pathlib import Path
 import av
 import cv2
 
-from drone_core.atomic import replacing
+from drone_core.files.atomic import replacing
 from drone_core.geometry import Array
 
 KEYFRAME_CYCLES = 25  # a seek decodes at most this many frames

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from drone_core.digests import digest, file_sha256
 from drone_core.errors import InputError
-from drone_core.outputs import written_in
+from drone_core.files.digests import digest, file_sha256
+from drone_core.files.outputs import written_in
 from drone_core.own.plugins import is_library, origin_of
 from drone_core.run_spec import LEDGER
 

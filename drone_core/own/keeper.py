@@ -14,7 +14,7 @@ import time
 import psutil
 
 from drone_core.own import opened
-from drone_core.processes import die_with_parent
+from drone_core.runtime.processes import die_with_parent
 
 PR_SET_CHILD_SUBREAPER = 36
 THREADS_TOO = 0x40000000  # __WALL

@@ -12,7 +12,7 @@ from types import CodeType, ModuleType
 from typing import NamedTuple
 
 from drone_core.errors import InputError
-from drone_core.paths import data_folder
+from drone_core.files.paths import data_folder
 
 ARMS = "dronelab.arms"
 SOURCES = "dronelab.sources"

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-from drone_core.documents import Document, read_document
+from drone_core.files.documents import Document, read_document
 from drone_core.own.files import current_sha256
 from drone_core.run_spec import RunFolder
 

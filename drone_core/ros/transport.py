@@ -15,7 +15,7 @@ import rclpy
 from rclpy.utilities import get_rmw_implementation_identifier
 
 from drone_core.errors import InfrastructureError, InputError
-from drone_core.paths import data_folder
+from drone_core.files.paths import data_folder
 from drone_core.ros import fast_dds
 
 NETWORK_VARIABLE = "DRONELAB_ROS_NETWORK"

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from drone_core.documents import Document, suggest, validate
 from drone_core.errors import InputError
+from drone_core.files.documents import Document, suggest, validate
 from drone_core.settings.airsim import AirSimSettings
 from drone_core.settings.arms import ArmSettings
 from drone_core.settings.embedded import EmbeddedSettings

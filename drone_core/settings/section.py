@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, TypeVar, get_args
 
 from pydantic import Field
 
-from drone_core.documents import Document
+from drone_core.files.documents import Document
 
 Value = TypeVar("Value")
 

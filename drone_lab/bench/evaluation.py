@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 
-from drone_core.digests import digest
+from drone_core.files.digests import digest
 from drone_core.judgment import JudgmentStatus
-from drone_core.progress import Progress
+from drone_core.runtime.progress import Progress
 from drone_lab.bench.examinee import Examinee
 from drone_lab.bench.journal import Journal
 from drone_lab.bench.labels import Label

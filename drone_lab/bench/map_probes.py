@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drone_core.digests import digest
+from drone_core.experiment.noise import noise_stream
 from drone_core.extent import Extent
+from drone_core.files.digests import digest
 from drone_core.geometry import Pose, bearing_degrees
 from drone_core.judgment import JudgmentStatus
-from drone_core.noise import noise_stream
-from drone_core.progress import Progress
+from drone_core.runtime.progress import Progress
 from drone_core.settings import Settings
 from drone_lab.bench.evaluation import balanced
 from drone_lab.bench.journal import Journal

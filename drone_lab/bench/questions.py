@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from drone_core.digests import digest
+from drone_core.files.digests import digest
 from drone_core.judgment import JudgmentStatus
 from drone_lab.bench.labels import DIRECTIONS, REGIONS, SIDES, Label
 from drone_lab.bench.samples import Pack, Sample

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from drone_core.digests import digest
-from drone_core.progress import Progress
+from drone_core.files.digests import digest
+from drone_core.runtime.progress import Progress
 from drone_core.settings import Settings
 from drone_lab.bench.evaluation import Labels
 from drone_lab.bench.journal import Journal

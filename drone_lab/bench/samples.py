@@ -15,11 +15,11 @@ from pydantic import BaseModel, ValidationError
 from drone_agents.controls import query_towards
 from drone_analysis.bag import Bag
 from drone_core.camera import Camera, Frame
-from drone_core.digests import digest
 from drone_core.errors import InputError
+from drone_core.files.digests import digest
+from drone_core.files.outputs import write_output
 from drone_core.geometry import Pose
 from drone_core.judgment import Judgment, Query, QueryKind
-from drone_core.outputs import write_output
 from drone_core.ros import standard, topics
 from drone_core.ros.records import from_message
 from drone_core.run_spec import RunFolder, RunSpec

@@ -10,11 +10,11 @@ from filelock import FileLock, Timeout
 
 from drone_analysis.bag import DamagedRunError
 from drone_analysis.from_folders import whole_runs
-from drone_core.digests import digest
 from drone_core.errors import InputError
-from drone_core.outputs import require_free
-from drone_core.progress import Progress
+from drone_core.files.digests import digest
+from drone_core.files.outputs import require_free
 from drone_core.run_spec import RunFolder
+from drone_core.runtime.progress import Progress
 from drone_core.settings import Settings
 from drone_lab.bench import report
 from drone_lab.bench.evaluation import Labels, cases_for, evaluate

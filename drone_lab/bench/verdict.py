@@ -8,13 +8,13 @@ from typing import NamedTuple
 from pydantic import Field
 
 import drone_perception
-from drone_core.atomic import write_whole
-from drone_core.digests import digest, path_digest
-from drone_core.documents import Document, read_document
 from drone_core.errors import InputError
+from drone_core.files.atomic import write_whole
+from drone_core.files.digests import digest, path_digest
+from drone_core.files.documents import Document, read_document
+from drone_core.files.paths import RESULTS
 from drone_core.own.files import OwnFiles
 from drone_core.own.plugins import SOURCES, is_plugin
-from drone_core.paths import RESULTS
 from drone_core.run_spec import RunSpec
 from drone_core.settings import Settings
 from drone_sim.world import World

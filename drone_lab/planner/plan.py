@@ -6,14 +6,14 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from drone_core.atomic import write_json
-from drone_core.digests import digest
-from drone_core.documents import read_document
 from drone_core.errors import InputError
+from drone_core.files.atomic import write_json
+from drone_core.files.digests import digest
+from drone_core.files.documents import read_document
+from drone_core.files.outputs import require_free, writing
 from drone_core.maps import RegisteredMap, find_map, load_map
 from drone_core.mission import Mission, Waypoint
-from drone_core.outputs import require_free, writing
-from drone_core.progress import Progress
+from drone_core.runtime.progress import Progress
 from drone_core.settings import Settings
 from drone_lab.mapping import DEFAULT_SCALE, area_to_map, make_map, shows
 from drone_lab.planner import patches

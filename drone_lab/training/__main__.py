@@ -5,7 +5,7 @@ import importlib.util
 from pathlib import Path
 
 from drone_core.errors import InputError, install_command
-from drone_core.outputs import require_free
+from drone_core.files.outputs import require_free
 from drone_lab.training.examples import render_examples
 from drone_perception.networks.compact import WEIGHTS
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from drone_core.camera import Camera, Frame, encode_jpeg
 from drone_core.errors import InputError
-from drone_core.noise import noise_stream
+from drone_core.experiment.noise import noise_stream
 from drone_core.settings import Settings
 from drone_lab.viewpoints import Site, random_pose, site_of
 from drone_perception.grid import cell_depths

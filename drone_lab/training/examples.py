@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 
 from drone_core.camera import Camera, decode_jpeg, encode_jpeg
+from drone_core.experiment.noise import noise_stream
 from drone_core.geometry import Array, Pose
-from drone_core.noise import noise_stream
-from drone_core.progress import Progress
+from drone_core.runtime.progress import Progress
 from drone_lab.viewpoints import random_pose
 from drone_perception.networks import compact
 from drone_sim.disturbances import Grain

@@ -7,8 +7,8 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from drone_core.outputs import writing_file
-from drone_core.progress import Progress
+from drone_core.files.outputs import writing_file
+from drone_core.runtime.progress import Progress
 from drone_lab.training.examples import Examples
 from drone_lab.training.network import DepthNetwork
 from drone_perception.networks import compact

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from drone_core.progress import Progress
+from drone_core.runtime.progress import Progress
 from drone_core.settings import Settings
 from drone_lab.ttc.recorded import recorded_flight, runs_under
 from drone_lab.ttc.scripted import SCRIPTS, scripted_flight

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from drone_analysis.writing import write_csv
-from drone_core.outputs import writing
+from drone_core.files.outputs import writing
 from drone_lab.ttc.scores import DANGER_S, score_table
 
 SAMPLES, SCORES = "samples.jsonl", "scores.csv"

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from drone_core.errors import InputError
+from drone_core.experiment.noise import noise_stream
 from drone_core.geometry import Pose
-from drone_core.noise import noise_stream
 from drone_core.settings import Settings
 from drone_core.vehicle_records import Command
 from drone_lab.episode import Episode

@@ -12,7 +12,7 @@ import numpy as np
 from numpy import float32 as f32
 
 from drone_core.geometry import Array
-from drone_core.kernels import compiled
+from drone_core.runtime.kernels import compiled
 from drone_perception.flow.view import PATCH, Lens, Motion, View
 
 PIXELS = PATCH * PATCH

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from drone_core.geometry import Array
-from drone_core.kernels import compiled
+from drone_core.runtime.kernels import compiled
 
 PERCENTILE = 20  # a cell is as near as this percentile of its depths
 MIN_CLOSING_SPEED = 0.01  # m/s

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from drone_core.geometry import Array
-from drone_core.kernels import compiled
+from drone_core.runtime.kernels import compiled
 
 MIN_NEIGHBOURS = 3
 SURFACE_SLOPE = 0.07  # the share by which depth typically changes between patches of one surface

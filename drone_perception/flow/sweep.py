@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from drone_core.geometry import Array
-from drone_core.kernels import compiled
+from drone_core.runtime.kernels import compiled
 from drone_perception.flow.view import PATCH, Lens, Motion, View
 
 BLOCK = PATCH // 2

@@ -1,7 +1,7 @@
 """The sources that judge free space, for the slow loop and for the bench alike."""
 
-from drone_core.documents import suggest
 from drone_core.errors import InputError
+from drone_core.files.documents import suggest
 from drone_core.judgment import Source
 from drone_core.own.blame import headline, of_exception
 from drone_core.own.plugins import SOURCES, installed_plugins, is_plugin, load_plugin, origin_of

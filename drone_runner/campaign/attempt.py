@@ -11,16 +11,16 @@ from typing import Any
 from filelock import FileLock
 
 from drone_analysis.derive import read_summary
-from drone_core.design import Cell
-from drone_core.digests import digest
 from drone_core.errors import DronelabError, InfrastructureError, InputError
+from drone_core.experiment.design import Cell
+from drone_core.files.digests import digest
 from drone_core.judgment import QueryKind, source_for
 from drone_core.own import plugins
 from drone_core.own.blame import headline
 from drone_core.own.files import OwnFiles
 from drone_core.own.guest import slow_limit_s
-from drone_core.processes import die_with_parent
 from drone_core.run_spec import RunFolder, RunSpec
+from drone_core.runtime.processes import die_with_parent
 from drone_core.settings import Settings
 from drone_core.vehicle_records import Termination
 from drone_perception.model_host import HostedSource, ModelHost, is_large

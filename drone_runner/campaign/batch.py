@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from drone_agents.registry import parse_cell, resolve_cell
-from drone_core.design import Cell, Design, Level, Lote
 from drone_core.errors import InputError
+from drone_core.experiment.design import Cell, Design, Level, Lote
 from drone_core.mission import find_mission
 from drone_core.run_spec import RunSpec
 from drone_core.settings import Settings

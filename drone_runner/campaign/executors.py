@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from drone_core.errors import InfrastructureError, InputError, install_command
-from drone_core.progress import Progress
+from drone_core.runtime.progress import Progress
 from drone_runner.campaign.attempt import Job, Outcome, attempt
 from drone_runner.campaign.version import Version
 from drone_runner.graph.processes import fork_context, stopping

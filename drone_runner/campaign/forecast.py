@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from tqdm import tqdm
 
-from drone_core.design import Design
 from drone_core.errors import InfrastructureError
+from drone_core.experiment.design import Design
 from drone_core.geometry import path_length
 from drone_runner.campaign.batch import Batch, Slot
 

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock, Timeout
 
-from drone_core.atomic import write_json
-from drone_core.digests import digest
-from drone_core.documents import parse_document
 from drone_core.errors import InputError
+from drone_core.files.atomic import write_json
+from drone_core.files.digests import digest
+from drone_core.files.documents import parse_document
 from drone_core.own.record import changed_since, read_record
 from drone_core.run_spec import FORMAT_VERSION, LEDGER, RunFolder
 from drone_core.settings import Settings, comparable

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from drone_core.atomic import replacing, write_whole
 from drone_core.errors import InputError
+from drone_core.files.atomic import replacing, write_whole
 from drone_core.own.files import MAX_BYTES, OwnFiles, current_sha256
 from drone_core.own.opened import Use, read_log
 from drone_core.own.plugins import origin_of

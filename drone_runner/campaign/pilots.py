@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from drone_analysis.derive import read_summary
-from drone_core.atomic import write_json
-from drone_core.design import PilotCriterion
-from drone_core.documents import read_document
+from drone_core.experiment.design import PilotCriterion
+from drone_core.files.atomic import write_json
+from drone_core.files.documents import read_document
 from drone_core.geometry import Array
 from drone_core.mission import Mission
 from drone_core.run_spec import RunFolder, RunSpec

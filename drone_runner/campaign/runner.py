@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from drone_core.progress import Progress
 from drone_core.ros.transport import watch_hint
+from drone_core.runtime.progress import Progress
 from drone_runner.campaign import forecast, pilots, readiness
 from drone_runner.campaign.airsim_watch import AirSimWatch
 from drone_runner.campaign.attempt import Job, Outcome

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import rclpy
 from rclpy.node import Node
 
-from drone_core.progress import Progress
 from drone_core.ros import topics
 from drone_core.ros.node import qos
 from drone_core.ros.records import message_class
+from drone_core.runtime.progress import Progress
 from drone_runner.graph.spin import start_ros
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from drone_core.design import MAX_RUNS, Design, Lote, full_name
-from drone_core.digests import digest
-from drone_core.documents import read_document
 from drone_core.errors import InputError
-from drone_core.paths import RESULTS, missions_folder, protocol_file
+from drone_core.experiment.design import MAX_RUNS, Design, Lote, full_name
+from drone_core.files.digests import digest
+from drone_core.files.documents import read_document
+from drone_core.files.paths import RESULTS, missions_folder, protocol_file
 from drone_core.settings import comparable
 from drone_runner.campaign.batch import Batch, Choices
 from drone_runner.campaign.outside import outside_files

@@ -8,10 +8,10 @@ from pathlib import Path
 from tqdm import tqdm
 
 from drone_core.errors import InfrastructureError
-from drone_core.paths import RESULTS
-from drone_core.progress import LINE_PERIOD_S, Progress
+from drone_core.files.paths import RESULTS
 from drone_core.ros.transport import watch_hint
 from drone_core.run_spec import RunFolder
+from drone_core.runtime.progress import LINE_PERIOD_S, Progress
 from drone_runner.campaign import readiness
 from drone_runner.campaign.attempt import Job, Outcome, attempt
 from drone_runner.campaign.batch import Batch

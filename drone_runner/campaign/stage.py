@@ -7,9 +7,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from drone_core.design import Level
-from drone_core.documents import read_document, suggest, validate
 from drone_core.errors import InputError
+from drone_core.experiment.design import Level
+from drone_core.files.documents import read_document, suggest, validate
 from drone_core.mission import Mission
 from drone_core.settings import Settings
 from drone_sim.generate import generate

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from drone_core.digests import digest, path_digest
 from drone_core.errors import InputError
+from drone_core.files.digests import digest, path_digest
+from drone_core.files.paths import data_folder, missions_folder
 from drone_core.own.files import OwnFiles
-from drone_core.paths import data_folder, missions_folder
 from drone_core.run_spec import DIRTY
 
 FLIGHT_PACKAGES = ("drone_core", "drone_sim", "drone_perception", "drone_agents", "drone_runner")

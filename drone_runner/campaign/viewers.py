@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 
 from drone_analysis.viewer import build_viewer
-from drone_core.processes import die_with_parent
-from drone_core.progress import Progress
 from drone_core.run_spec import RunFolder
+from drone_core.runtime.processes import die_with_parent
+from drone_core.runtime.progress import Progress
 from drone_runner.graph.processes import fork_context
 
 

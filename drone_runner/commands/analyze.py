@@ -24,8 +24,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from drone_analysis.campaign import analyze
-    from drone_core.design import Design
-    from drone_core.documents import read_document
+    from drone_core.experiment.design import Design
+    from drone_core.files.documents import read_document
 
     if args.family is not None and args.family < 1:
         raise InputError(f"--family {args.family}: it must be at least 1")

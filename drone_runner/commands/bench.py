@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from drone_core.errors import InputError
-from drone_core.paths import RESULTS
+from drone_core.files.paths import RESULTS
 from drone_runner.commands.options import add_settings, settings_from
 
 PROBES = ("map", "routes", "regions", "depth", "segmentation")

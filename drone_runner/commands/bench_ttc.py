@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> None:
     if args.replay and not args.roots:
         raise InputError("--replay needs a folder of recorded flights")
 
-    from drone_core.outputs import require_free
+    from drone_core.files.outputs import require_free
     from drone_lab.ttc import campaign
     from drone_lab.ttc.report import SAMPLES, SCORES, report
 

@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def prepare(args: argparse.Namespace) -> "Job":
-    from drone_core.design import Cell
+    from drone_core.experiment.design import Cell
     from drone_runner.campaign import single
     from drone_runner.campaign.batch import Choices
     from drone_runner.campaign.selection import single_flight

@@ -21,7 +21,7 @@ def add_flight_options(parser: argparse.ArgumentParser, videos: tuple[str, ...])
 
 
 def seeds(text: str) -> tuple[int, ...]:
-    from drone_core.design import parse_seeds
+    from drone_core.experiment.design import parse_seeds
 
     try:
         return parse_seeds(text)

@@ -66,7 +66,7 @@ def typed_settings(args: argparse.Namespace) -> dict[str, Any]:
 
 def overrides(args: argparse.Namespace) -> dict[str, Any]:
     """The settings that the user named, checked: dronelab.yaml's, then the command line's."""
-    from drone_core.documents import parse_document
+    from drone_core.files.documents import parse_document
     from drone_core.settings import Settings, flatten
 
     saved = (parse_document(USER_FILE) or {}) if USER_FILE.is_file() else {}

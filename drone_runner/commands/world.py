@@ -29,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     import yaml
 
-    from drone_core.atomic import write_whole
+    from drone_core.files.atomic import write_whole
     from drone_sim.generate import generate
     from drone_sim.route_report import report_route
 

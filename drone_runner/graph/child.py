@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from drone_core.errors import DronelabError
 from drone_core.own.opened import LOG_VARIABLE
-from drone_core.processes import die_with_parent
 from drone_core.run_spec import RunFolder
+from drone_core.runtime.processes import die_with_parent
 from drone_runner.exits import Interrupt, on_interrupt
 from drone_runner.graph.description import Graph
 

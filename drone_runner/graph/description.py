@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from drone_core.design import Cell
+from drone_core.experiment.design import Cell
 from drone_core.run_spec import RunFolder, RunSpec
 from drone_core.settings import Settings
 

@@ -3,7 +3,7 @@
 import os
 import pkgutil
 
-from drone_core.processes import die_with_parent
+from drone_core.runtime.processes import die_with_parent
 
 os.setpgid(0, 0)  # Ctrl-C reaches the runner alone, which then stops its children in order
 die_with_parent()

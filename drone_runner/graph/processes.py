@@ -13,7 +13,7 @@ from multiprocessing.process import BaseProcess
 from typing import Any
 
 from drone_core.errors import InfrastructureError
-from drone_core.progress import Progress
+from drone_core.runtime.progress import Progress
 from drone_runner.graph import child
 from drone_runner.graph.description import Graph
 

@@ -9,8 +9,8 @@ from typing import TextIO
 
 from drone_core.errors import InfrastructureError, InputError
 from drone_core.own.opened import LOG_VARIABLE
-from drone_core.progress import Progress
 from drone_core.ros.transport import watch_hint
+from drone_core.runtime.progress import Progress
 from drone_runner.campaign import single
 from drone_runner.campaign.attempt import Job, attempt
 from drone_runner.cli import command_parser

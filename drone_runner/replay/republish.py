@@ -12,12 +12,12 @@ from drone_agents.contract import Observation
 from drone_agents.markers import Markers
 from drone_analysis.bag import Bag, Cycle
 from drone_core.geometry import Array
-from drone_core.progress import Progress
 from drone_core.ros import standard, topics
 from drone_core.ros.node import qos
 from drone_core.ros.records import message_class
 from drone_core.ros.topics import Topic
 from drone_core.ros.transport import watch_hint
+from drone_core.runtime.progress import Progress
 from drone_perception.field_picture import draw_field
 from drone_runner.graph import domains
 from drone_runner.graph.spin import start_ros

@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 from drone_analysis.bag import Bag, Cycle
 from drone_core.decision import Decision
-from drone_core.design import Cell
 from drone_core.errors import InputError
+from drone_core.experiment.design import Cell
 from drone_core.judgment import Judgment, Query
-from drone_core.progress import Progress
 from drone_core.ros import standard, topics
+from drone_core.runtime.progress import Progress
 from drone_core.settings import Settings
 from drone_core.vehicle_records import Command
 from drone_lab.episode import Episode, SlowLoop

@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 
 from drone_core.camera import Camera
-from drone_core.documents import suggest
 from drone_core.errors import InfrastructureError, InputError
+from drone_core.files.documents import suggest
 from drone_core.geometry import Array, Pose
 from drone_sim.airsim.connection import Connection
 from drone_sim.airsim.protocol import Dialect, ImageType, degrees_apart, to_pose

@@ -8,11 +8,11 @@ import time
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from drone_core.atomic import write_json
-from drone_core.documents import Document, read_document
 from drone_core.errors import InfrastructureError, InputError
+from drone_core.files.atomic import write_json
+from drone_core.files.documents import Document, read_document
+from drone_core.files.paths import config_folder
 from drone_core.maps import level_name
-from drone_core.paths import config_folder
 from drone_core.settings import Settings
 from drone_sim.airsim import stage
 from drone_sim.airsim.cameras import RemoteCamera

@@ -8,7 +8,7 @@ from urllib.parse import quote
 from filelock import FileLock, Timeout
 
 from drone_core.errors import InputError
-from drone_core.paths import config_folder
+from drone_core.files.paths import config_folder
 from drone_core.settings import Settings
 
 

@@ -9,10 +9,10 @@ from pydantic import BaseModel, ConfigDict, Field
 from pydantic.alias_generators import to_pascal
 
 from drone_core.camera import Camera
-from drone_core.documents import validate
 from drone_core.errors import InputError
+from drone_core.files.documents import validate
+from drone_core.files.paths import data_folder
 from drone_core.geometry import Array, Pose
-from drone_core.paths import data_folder
 
 MAX_SIDE_PX = 8192
 VIEWPORT = -1  # the ImageType of the camera itself

@@ -4,10 +4,10 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from drone_core.documents import validate
 from drone_core.errors import InputError
+from drone_core.experiment.noise import noise_stream
+from drone_core.files.documents import validate
 from drone_core.mission import Mission
-from drone_core.noise import noise_stream
 from drone_sim.generate.open_land import forest, plain
 from drone_sim.generate.passages import corridor, maze
 from drone_sim.generate.recipe import Draft, Recipe

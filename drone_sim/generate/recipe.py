@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from drone_core.documents import Document
+from drone_core.files.documents import Document
 from drone_sim.world import Lighting
 
 BLANK_CONTRAST = 0.06

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from drone_core.documents import read_text
 from drone_core.errors import InfrastructureError, InputError
+from drone_core.files.documents import read_text
 from drone_sim.airsim.protocol import Dialect
 from drone_sim.airsim.settings_file import COMPUTER_VISION, SettingsFile, parse_settings_file
 from drone_sim.scene import Scene

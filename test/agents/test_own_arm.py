@@ -9,8 +9,8 @@ import pytest
 from agents_rig import Rig
 
 from drone_agents.registry import resolve_cell
-from drone_core.design import Cell
 from drone_core.errors import InputError
+from drone_core.experiment.design import Cell
 from drone_core.vehicle_records import Command
 
 PAGE = Path(__file__).parents[2] / "docs" / "own-arm.md"

@@ -19,8 +19,8 @@ from drone_analysis.bag import Bag
 from drone_analysis.campaign import analyze
 from drone_analysis.derive import derive_run
 from drone_analysis.from_folders import find_runs, read_folders
-from drone_core.design import Design
 from drone_core.errors import InputError
+from drone_core.experiment.design import Design
 from drone_core.extent import Extent
 from drone_core.ros import topics
 from drone_core.settings import Settings

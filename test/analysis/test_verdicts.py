@@ -9,10 +9,10 @@ from analysis_runs import rows_of
 from drone_agents.registry import BUILT_IN, resolve_cell
 from drone_analysis.from_table import read_table
 from drone_analysis.results import Results
-from drone_core.design import DEFAULT_STRATEGIES, Design, full_name
-from drone_core.documents import read_document
 from drone_core.errors import InputError
-from drone_core.paths import missions_folder
+from drone_core.experiment.design import DEFAULT_STRATEGIES, Design, full_name
+from drone_core.files.documents import read_document
+from drone_core.files.paths import missions_folder
 from drone_runner.cli import main
 
 PROTOCOL = read_document(missions_folder() / "lotes.yaml", Design)

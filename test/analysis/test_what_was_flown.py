@@ -14,9 +14,9 @@ from drone_analysis.from_table import read_table
 from drone_analysis.report.terminal import terminal_text
 from drone_analysis.results import Results
 from drone_analysis.set_up import SetUp
-from drone_core.design import Design
-from drone_core.documents import read_document
 from drone_core.errors import InputError
+from drone_core.experiment.design import Design
+from drone_core.files.documents import read_document
 from drone_core.run_spec import RunSpec
 from drone_core.settings import Settings
 from drone_runner.campaign.batch import Choices

@@ -12,7 +12,7 @@ from vlm_server import all_is_free, cells_reply, options_of, schema_of, serving
 
 from drone_analysis.bag import Bag
 from drone_core.errors import InfrastructureError, InputError
-from drone_core.outputs import RECORD
+from drone_core.files.outputs import RECORD
 from drone_core.settings import Settings
 from drone_lab.bench import examinee, revisit, samples
 from drone_lab.bench.stages import Bench, Sizes

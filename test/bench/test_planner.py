@@ -10,9 +10,9 @@ from vlm_server import completion, pictures_of, serving
 
 from drone_core.errors import InfrastructureError, InputError
 from drone_core.extent import Extent
+from drone_core.files.outputs import RECORD
 from drone_core.maps import load_map
 from drone_core.mission import find_mission, load_mission
-from drone_core.outputs import RECORD
 from drone_core.settings import Settings
 from drone_lab.mapping import area_to_map, make_map
 from drone_lab.planner import plan_route

@@ -5,11 +5,11 @@ import yaml
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from drone_core.design import Design, Lote, parse_seeds
-from drone_core.documents import MAX_DOCUMENT_BYTES, read_document, read_text
 from drone_core.errors import InputError
+from drone_core.experiment.design import Design, Lote, parse_seeds
+from drone_core.files.documents import MAX_DOCUMENT_BYTES, read_document, read_text
+from drone_core.files.paths import missions_folder
 from drone_core.mission import Mission, Waypoint
-from drone_core.paths import missions_folder
 
 MANIFEST = {"mission_id": "ruta_1", "waypoints": [{"x": 5, "y": 0, "z": -9, "label": "Cañón él"}]}
 reusing_tmp_path = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])

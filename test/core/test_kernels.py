@@ -9,7 +9,7 @@ FILES = {
     "gain.py": "GAIN = 2\n",
     "between.py": "from drone_toy.gain import GAIN\n",
     "scale.py": """
-from drone_core.kernels import compiled, loads_kernels
+from drone_core.runtime.kernels import compiled, loads_kernels
 from drone_toy import (
     between,
 )

@@ -1,7 +1,7 @@
 import pytest
 
 from drone_core.errors import InputError
-from drone_core.outputs import RECORD, remove_ours, write_output, writing, written_in
+from drone_core.files.outputs import RECORD, remove_ours, write_output, writing, written_in
 
 
 def test_our_own_file_is_replaced_and_listed(tmp_path):

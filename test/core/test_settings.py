@@ -1,8 +1,8 @@
 import pytest
 
 from drone_core.errors import InputError
+from drone_core.files.paths import data_folder
 from drone_core.mission import Mission
-from drone_core.paths import data_folder
 from drone_core.run_spec import RunSpec
 from drone_core.settings import Settings
 from drone_core.settings.page import settings_page

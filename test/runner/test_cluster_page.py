@@ -12,7 +12,7 @@ from pathlib import Path
 from flights import command, lote_words, wait_for, whole_runs, write_experiment
 from processes import Family, Host
 
-from drone_core.paths import data_folder
+from drone_core.files.paths import data_folder
 
 SSHD = """HostKey {key}
 AuthorizedKeysFile {key}.pub

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from flights import write_experiment, write_mission
 
-from drone_core.design import PilotCriterion
+from drone_core.experiment.design import PilotCriterion
+from drone_core.files.paths import missions_folder
 from drone_core.mission import load_mission
-from drone_core.paths import missions_folder
 from drone_core.settings import Settings
 from drone_runner.campaign import pilots
 from drone_runner.campaign.batch import Choices

@@ -18,7 +18,7 @@ from flights import dronelab, lote_words, tracks, wait_for, whole_runs, write_ex
 from processes import dask, runner
 from rosbags.rosbag2 import Reader
 
-from drone_core.paths import data_folder
+from drone_core.files.paths import data_folder
 from drone_core.ros import standard, topics
 from drone_core.ros.node import qos
 from drone_core.ros.records import message_class

@@ -7,7 +7,7 @@ import pytest
 import rclpy
 
 from drone_agents.agent_node import AgentNode
-from drone_core.paths import data_folder
+from drone_core.files.paths import data_folder
 from drone_core.ros import topics
 from drone_perception.flow_node import FlowNode
 from drone_perception.judge_node import JudgeNode

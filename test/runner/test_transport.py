@@ -15,7 +15,7 @@ from flights import command, lote_words, track, wait_for, whole_runs, write_expe
 from processes import Family, Host
 
 from drone_core.errors import InputError
-from drone_core.paths import data_folder
+from drone_core.files.paths import data_folder
 from drone_core.ros import fast_dds, transport
 
 PROGRAMS = str(Path(__file__).parents[1] / "ros_programs.py")

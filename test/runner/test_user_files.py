@@ -9,7 +9,7 @@ from analysis_runs import rows_of, spec_of, write_run
 
 from drone_analysis.derive import derive_run
 from drone_core.errors import InputError
-from drone_core.outputs import RECORD
+from drone_core.files.outputs import RECORD
 from drone_lab.bench.journal import Journal
 from drone_runner.cli import main
 

@@ -2,7 +2,7 @@ import shutil
 import subprocess
 import sys
 
-from drone_core.paths import data_folder
+from drone_core.files.paths import data_folder
 from drone_runner.campaign.version import FLIGHT_PACKAGES
 
 SHOW = "from drone_runner.campaign.version import *; print(current_version())"

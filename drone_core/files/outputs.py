@@ -12,10 +12,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from drone_core.atomic import draft_of
-from drone_core.digests import file_sha256
 from drone_core.errors import InputError
-from drone_core.likeness import is_for_people, looks_ours
+from drone_core.files.atomic import draft_of
+from drone_core.files.digests import file_sha256
+from drone_core.files.likeness import is_for_people, looks_ours
 
 RECORD = ".dronelab-wrote"
 REPLACED = ".replaced"  # copies of files that may have held an edit

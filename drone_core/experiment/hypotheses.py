@@ -6,7 +6,7 @@ from typing import Self
 
 from pydantic import Field
 
-from drone_core.documents import Document
+from drone_core.files.documents import Document
 
 
 class Benefit(Document):

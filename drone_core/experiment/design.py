@@ -9,9 +9,9 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
-from drone_core.documents import Document
-from drone_core.hypotheses import Hypotheses
-from drone_core.paths import missions_folder
+from drone_core.experiment.hypotheses import Hypotheses
+from drone_core.files.documents import Document
+from drone_core.files.paths import missions_folder
 
 STRATEGIES = ("depth", "blind", "deep_vlm")
 DEFAULT_STRATEGIES = {"slm": "depth", "fsm": "depth", "reactive": "", "mapper": ""}  # of our arms

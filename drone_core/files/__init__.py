@@ -1,0 +1,1 @@
+"""Reading the user's documents, and writing files whole and never over theirs."""
