@@ -8,9 +8,9 @@ from benchmarks.figures import Figure, cpu_ms, dronelab
 from benchmarks.servers import serving
 from drone_core.camera import Camera, encode_jpeg
 from drone_core.geometry import Pose
-from drone_sim.render import Renderer
-from drone_sim.scene import Scene
-from drone_sim.world import load_world
+from drone_sim.render.render import Renderer
+from drone_sim.world.scene import Scene
+from drone_sim.world.world import load_world
 
 WORLD = {"name": "depot", "boxes": [{"min": [20, -8, -18], "max": [28, 8, 0]}]}
 MISSION = {

@@ -10,12 +10,12 @@ from unittest.mock import patch
 from benchmarks.figures import Figure
 
 PARTS = {
-    "dynamics and contact": "drone_sim.embedded.EmbeddedVehicle.apply",
-    "rendering, noise and JPEG": "drone_sim.embedded.EmbeddedVehicle.sense",
+    "dynamics and contact": "drone_sim.embedded.vehicle.EmbeddedVehicle.apply",
+    "rendering, noise and JPEG": "drone_sim.embedded.vehicle.EmbeddedVehicle.sense",
     "frame to obstacle field": "drone_perception.estimator.FieldEstimator.update",
     "slow loop": "drone_perception.judge.Judge.answer",
     "arm and motor stage": "drone_agents.pilot.Pilot.step",
-    "audit": "drone_sim.embedded.EmbeddedProbe.planar_depth",
+    "audit": "drone_sim.embedded.vehicle.EmbeddedProbe.planar_depth",
     "writing the bag": "drone_runner.graph.bag_writer.BagWriter.write",
 }
 

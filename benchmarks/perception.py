@@ -14,8 +14,8 @@ from drone_core.vehicle_records import Command
 from drone_perception.estimator import FieldEstimator, warm_up
 from drone_perception.grid import judge_depth
 from drone_perception.sources.depth import load_depth_model
-from drone_sim.embedded import EmbeddedVehicle
-from drone_sim.generate import generate
+from drone_sim.embedded.vehicle import EmbeddedVehicle
+from drone_sim.world.generate import generate
 
 FRAMES = 40
 ORIGINAL_SIZE = 640, 426

@@ -16,11 +16,11 @@ from drone_core.geometry import Array, Pose
 from drone_core.mission import load_mission
 from drone_core.settings import Settings
 from drone_core.vehicle_records import Command
-from drone_sim.embedded import EmbeddedVehicle, warm_up
-from drone_sim.geodesic import shortest_path
-from drone_sim.render import Renderer
-from drone_sim.scene import Scene
-from drone_sim.world import World, load_world
+from drone_sim.embedded.vehicle import EmbeddedVehicle, warm_up
+from drone_sim.render.render import Renderer
+from drone_sim.routes.geodesic import shortest_path
+from drone_sim.world.scene import Scene
+from drone_sim.world.world import World, load_world
 
 VIEWS = [Pose.at(0, 0, -altitude, 10 + 45 * i) for i, altitude in enumerate((10, 10, 30, 10) * 2)]
 CLEARING = {"min": (-8, -8), "max": (8, 8)}

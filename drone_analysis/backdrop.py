@@ -11,7 +11,7 @@ from drone_core.extent import Extent
 from drone_core.geometry import Array
 from drone_core.maps import RegisteredMap, find_level_map
 from drone_core.run_spec import RunFolder, RunSpec
-from drone_sim.world import World, world_of
+from drone_sim.world.world import World, world_of
 
 MARGIN_M = 18.0  # round what was flown
 
@@ -48,7 +48,7 @@ def _draw(world: World, extent: Extent, size: tuple[int, int]) -> Array:
     from matplotlib.backends.backend_agg import FigureCanvasAgg
     from matplotlib.figure import Figure
 
-    from drone_sim.plan_view import draw_world
+    from drone_sim.routes.plan_view import draw_world
 
     figure = Figure(figsize=(size[0] / 128, size[1] / 128), dpi=128)
     axes = figure.add_axes((0, 0, 1, 1))

@@ -17,8 +17,8 @@ def shortest_path_m(spec: RunSpec) -> float | None:
 
 @lru_cache(maxsize=64)
 def _measure(world: str, mission: str, acceptance_m: float) -> float | None:
-    from drone_sim.geodesic import reference_length  # numba is slow to load
-    from drone_sim.world import World
+    from drone_sim.routes.geodesic import reference_length  # numba is slow to load
+    from drone_sim.world.world import World
 
     stage = World.model_validate_json(world), Mission.model_validate_json(mission)
     return reference_length(*stage, acceptance_m)

@@ -12,7 +12,7 @@ from drone_core.files.paths import missions_folder
 from drone_core.mission import Mission
 from drone_core.run_spec import FORMAT_VERSION, RunSpec
 from drone_core.settings import Settings, flatten
-from drone_sim.world import load_world
+from drone_sim.world.world import load_world
 
 SEPARATOR = "; "  # between departures
 _NOT_FLOWN = {"mission_id", "summary", "world", "map", "route_plan"}

@@ -15,9 +15,9 @@ from drone_core.vehicle_records import Command, Telemetry
 from drone_perception.vlm import replies
 from drone_perception.vlm.client import Prompt, VlmClient
 from drone_perception.vlm.pictures import scan_jpeg
-from drone_sim.embedded import EmbeddedVehicle
+from drone_sim.embedded.vehicle import EmbeddedVehicle
 from drone_sim.vehicle import Reading, Vehicle
-from drone_sim.world import World
+from drone_sim.world.world import World
 
 HEADINGS = 6
 ALTITUDE_M = 3.0

@@ -10,10 +10,10 @@ import numpy as np
 from drone_core.camera import Camera
 from drone_core.geometry import Array, Pose
 from drone_core.settings import Settings
-from drone_sim.embedded import camera_of
-from drone_sim.render import Renderer
-from drone_sim.scene import Scene
-from drone_sim.world import World
+from drone_sim.embedded.vehicle import camera_of
+from drone_sim.render.render import Renderer
+from drone_sim.world.scene import Scene
+from drone_sim.world.world import World
 
 if TYPE_CHECKING:
     from drone_sim.airsim.survey import AirSimSurveyor

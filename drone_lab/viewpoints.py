@@ -7,8 +7,8 @@ import numpy as np
 from drone_core.errors import InputError
 from drone_core.geometry import Array, Pose
 from drone_core.mission import Mission, find_mission, load_mission
-from drone_sim.scene import Scene
-from drone_sim.world import World, world_for
+from drone_sim.world.scene import Scene
+from drone_sim.world.world import World, world_for
 
 SPREAD_M = 14.0  # to each side of the route
 LEAST_CLEARANCE_M = 0.8

@@ -1,9 +1,9 @@
 """Opens the simulator that the settings name. AirSim's client is imported only when needed."""
 
 from drone_core.settings import Settings
-from drone_sim.embedded import EmbeddedProbe, EmbeddedVehicle, warm_up
+from drone_sim.embedded.vehicle import EmbeddedProbe, EmbeddedVehicle, warm_up
 from drone_sim.vehicle import DepthProbe, Vehicle
-from drone_sim.world import load_world
+from drone_sim.world.world import load_world
 
 WORLD_OPTION = {"world": ("minisim", "A shipped world, or a world file; unused on AirSim")}
 

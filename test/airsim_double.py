@@ -205,9 +205,9 @@ class _Fault:
 
 def _serve(world, dialect, settings_path, port):
     from drone_sim.airsim.protocol import Dialect
-    from drone_sim.server.rpc import Procedure
-    from drone_sim.server.service import open_server
-    from drone_sim.world import load_world
+    from drone_sim.airsim.server.rpc import Procedure
+    from drone_sim.airsim.server.service import open_server
+    from drone_sim.world.world import load_world
 
     fault, calls = _Fault(), []
 

@@ -10,8 +10,8 @@ from drone_core.geometry import path_length
 from drone_core.mission import Mission
 from drone_core.settings import Settings
 from drone_lab.episode import Episode
-from drone_sim.embedded import EmbeddedVehicle
-from drone_sim.world import World
+from drone_sim.embedded.vehicle import EmbeddedVehicle
+from drone_sim.world.world import World
 
 
 @dataclass

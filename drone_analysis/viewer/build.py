@@ -24,7 +24,7 @@ from drone_core.ros import topics
 from drone_core.ros.topics import Topic
 from drone_core.run_spec import RunFolder
 from drone_core.runtime.progress import Progress
-from drone_sim.world import world_of
+from drone_sim.world.world import world_of
 
 VIDEO_WIDTH, STILL_WIDTH, MAP_WIDTH = 480, 320, 1400
 MOST_FULL_STILLS = 500  # more are made smaller, down to half, so that the page opens at once

@@ -9,9 +9,9 @@ import numpy as np
 from drone_analysis.flight import Flight
 from drone_core.camera import Camera
 from drone_core.geometry import Array, Pose
-from drone_sim.render import Renderer
-from drone_sim.scene import Scene
-from drone_sim.world import World
+from drone_sim.render.render import Renderer
+from drone_sim.world.scene import Scene
+from drone_sim.world.world import World
 
 CHASE = Camera(320, 240, 75.0)
 BEHIND_M, ABOVE_M = 5.0, 1.9

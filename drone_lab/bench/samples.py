@@ -23,7 +23,7 @@ from drone_core.judgment import Judgment, Query, QueryKind
 from drone_core.ros import standard, topics
 from drone_core.ros.records import from_message
 from drone_core.run_spec import RunFolder, RunSpec
-from drone_sim.world import World, world_of
+from drone_sim.world.world import World, world_of
 
 PACK_VERSION = 1
 FRAMES = ".mjpeg"

@@ -17,7 +17,7 @@ from drone_core.own.files import OwnFiles
 from drone_core.own.plugins import SOURCES, is_plugin
 from drone_core.run_spec import RunSpec
 from drone_core.settings import Settings
-from drone_sim.world import World
+from drone_sim.world.world import World
 
 VERDICTS = RESULTS / "verdicts"
 _PACKAGES = {  # the parts of drone_perception behind each of our sources

@@ -22,8 +22,8 @@ from drone_lab.planner.choice import Inspector, LegChoice
 from drone_lab.planner.patches import PatchJudge
 from drone_perception.vlm.client import VlmClient
 from drone_perception.vlm.readiness import require_vlm
-from drone_sim.scene import Scene
-from drone_sim.world import World
+from drone_sim.world.scene import Scene
+from drone_sim.world.world import World
 
 PLAN_VERSION = 1
 JUDGE = "patches"

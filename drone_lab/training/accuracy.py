@@ -13,9 +13,9 @@ from drone_core.settings import Settings
 from drone_lab.viewpoints import Site, random_pose, site_of
 from drone_perception.grid import cell_depths
 from drone_perception.sources.depth import DepthModel, load_depth_model
-from drone_sim.disturbances import Grain
-from drone_sim.render import Renderer
-from drone_sim.scene import Scene
+from drone_sim.embedded.disturbances import Grain
+from drone_sim.render.render import Renderer
+from drone_sim.world.scene import Scene
 
 MEASURED_WITHIN_M, DANGER_M = 30.0, 5.0
 

@@ -12,10 +12,10 @@ from drone_core.geometry import Array, Pose
 from drone_core.runtime.progress import Progress
 from drone_lab.viewpoints import random_pose
 from drone_perception.networks import compact
-from drone_sim.disturbances import Grain
-from drone_sim.generate import generate
-from drone_sim.render import Renderer
-from drone_sim.scene import Scene
+from drone_sim.embedded.disturbances import Grain
+from drone_sim.render.render import Renderer
+from drone_sim.world.generate import generate
+from drone_sim.world.scene import Scene
 
 FIRST_WORLD = 1_000_000  # far from the seeds of any world that is flown
 FRAMES_PER_WORLD = 40

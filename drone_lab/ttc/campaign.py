@@ -10,7 +10,7 @@ from drone_core.settings import Settings
 from drone_lab.ttc.recorded import recorded_flight, runs_under
 from drone_lab.ttc.scripted import SCRIPTS, scripted_flight
 from drone_lab.viewpoints import site_of
-from drone_sim.generate import generate
+from drone_sim.world.generate import generate
 
 GENERATED_KINDS = ("town", "city", "town", "forest", "city", "corridor")
 

@@ -13,8 +13,8 @@ from drone_core.run_spec import RunFolder
 from drone_core.settings import Settings
 from drone_lab.ttc.samples import Moment, label_flight
 from drone_perception.estimator import FieldEstimator
-from drone_sim.embedded import EmbeddedProbe
-from drone_sim.world import world_of
+from drone_sim.embedded.vehicle import EmbeddedProbe
+from drone_sim.world.world import world_of
 
 
 def runs_under(roots: Sequence[Path]) -> list[RunFolder]:

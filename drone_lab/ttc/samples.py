@@ -11,7 +11,7 @@ from drone_core.geometry import Array
 from drone_core.vehicle_records import GroundTruth, Telemetry
 from drone_perception.flow.cells import MIN_CLOSING_SPEED, PERCENTILE
 from drone_perception.grid import low_percentile
-from drone_sim.embedded import EmbeddedProbe
+from drone_sim.embedded.vehicle import EmbeddedProbe
 
 
 class Moment(NamedTuple):

@@ -15,8 +15,8 @@ from drone_core.vehicle_records import Command
 from drone_lab.episode import Episode
 from drone_lab.ttc.samples import Moment, label_flight
 from drone_lab.viewpoints import ATTEMPTS, Site, random_place
-from drone_sim.embedded import EmbeddedProbe, EmbeddedVehicle
-from drone_sim.scene import Scene
+from drone_sim.embedded.vehicle import EmbeddedProbe, EmbeddedVehicle
+from drone_sim.world.scene import Scene
 
 STOP_SHORT_M = 1.0
 RUN_UP_S, MEETS_BY_S = 5.0, 7.0  # at full speed, the way is open for one and shut by the other

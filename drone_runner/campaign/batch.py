@@ -17,7 +17,7 @@ from drone_core.settings import Settings
 from drone_runner.campaign import outside
 from drone_runner.campaign.stage import WORLD_FACTOR, Stage, generate_stage, is_setting, load_stage
 from drone_runner.campaign.version import Version
-from drone_sim.embedded import spawn_pose
+from drone_sim.embedded.vehicle import spawn_pose
 
 Levels = tuple[tuple[str, Level], ...]
 

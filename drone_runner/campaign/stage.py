@@ -12,10 +12,10 @@ from drone_core.experiment.design import Level
 from drone_core.files.documents import read_document, suggest, validate
 from drone_core.mission import Mission
 from drone_core.settings import Settings
-from drone_sim.generate import generate
-from drone_sim.geodesic import reference_length
-from drone_sim.route_check import check_mission, require_a_flight
-from drone_sim.world import World, world_for
+from drone_sim.routes.geodesic import reference_length
+from drone_sim.routes.route_check import check_mission, require_a_flight
+from drone_sim.world.generate import generate
+from drone_sim.world.world import World, world_for
 
 WORLD_FACTOR, WAYPOINT_FACTOR, REPEAT_FACTOR = "world.", "waypoint.", "repeat"
 

@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from drone_core.mission import find_mission, load_mission
-    from drone_sim.route_check import require_a_flight
+    from drone_sim.routes.route_check import require_a_flight
 
     settings, manifest = settings_from(args), find_mission(args.mission)
     mission = load_mission(manifest)
@@ -31,8 +31,8 @@ def run(args: argparse.Namespace) -> None:
         draw_route(settings, mission)
         print(f"{manifest} is valid. See in Unreal's viewport where its route goes.")
     else:
-        from drone_sim.route_report import report_route
-        from drone_sim.world import world_for
+        from drone_sim.routes.route_report import report_route
+        from drone_sim.world.world import world_for
 
         world = world_for(mission, manifest, args.world)
         print(report_route(world, mission, manifest, args.out / f"{manifest.stem}.png"))

@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> None:
     from drone_core.maps import MAPS_FOLDER, level_name, map_name
     from drone_core.mission import find_mission, load_mission
     from drone_lab.mapping import DEFAULT_SCALE, area_to_map, make_map
-    from drone_sim.world import load_world, world_for
+    from drone_sim.world.world import load_world, world_for
 
     settings, world, loaded = settings_from(args), None, ""
     mission = load_mission(args.mission) if args.mission else None

@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from drone_core.mission import find_mission, load_mission
     from drone_lab.planner import plan_route
-    from drone_sim.world import world_for
+    from drone_sim.world.world import world_for
 
     settings, manifest = settings_from(args), find_mission(args.mission)
     if args.map:

@@ -38,9 +38,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from drone_sim.airsim.protocol import Dialect
+    from drone_sim.airsim.server.service import open_server
     from drone_sim.airsim.settings_file import shipped_settings_file
-    from drone_sim.server.service import open_server
-    from drone_sim.world import load_world
+    from drone_sim.world.world import load_world
 
     if not 0 <= args.port <= 65535:
         raise InputError(f"--port {args.port}: use 0 to 65535")

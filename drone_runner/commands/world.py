@@ -30,8 +30,8 @@ def run(args: argparse.Namespace) -> None:
     import yaml
 
     from drone_core.files.atomic import write_whole
-    from drone_sim.generate import generate
-    from drone_sim.route_report import report_route
+    from drone_sim.routes.route_report import report_route
+    from drone_sim.world.generate import generate
 
     given = {name: getattr(args, name) for name in ("kind", *PARAMETERS)}
     world, mission = generate({k: v for k, v in given.items() if v is not None}, args.seed)

@@ -16,7 +16,7 @@ from drone_core.ros.decoding import typestore
 from drone_core.ros.records import message_class
 from drone_perception import estimator
 from drone_runner.graph import bag_writer, spin
-from drone_sim import embedded
+from drone_sim.embedded import vehicle
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
@@ -36,7 +36,7 @@ def warm_up() -> None:
     metrics_version()
     for kind in (ParameterEvent, GetTypeDescription):  # which every node has
         type(kind).__import_type_support__()
-    embedded.warm_up()
+    vehicle.warm_up()
     estimator.warm_up()
     inspect.stack()  # as a node's first log line does, which indexes every module
     gc.freeze()

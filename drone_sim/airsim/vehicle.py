@@ -15,12 +15,12 @@ from drone_core.geometry import Array, Pose, from_heading
 from drone_core.settings import Settings
 from drone_core.vehicle_records import Command, GroundTruth, Telemetry
 from drone_core.watchdog import command_lasts_s
-from drone_sim.airsim import stage
+from drone_sim.airsim import scenery
 from drone_sim.airsim.cameras import Picture, RemoteCamera
 from drone_sim.airsim.connection import Connection
 from drone_sim.airsim.contacts import Contacts
 from drone_sim.airsim.protocol import ImageType, to_array, to_pose
-from drone_sim.disturbances import spawn_jitter
+from drone_sim.embedded.disturbances import spawn_jitter
 from drone_sim.vehicle import Reading
 
 BRAKE_S = 3.0
@@ -41,11 +41,11 @@ class AirSimVehicle:
             self._control = opened.enter_context(Connection(airsim))
             images = opened.enter_context(Connection(airsim, airsim.capture_timeout_s))
             self._eye = RemoteCamera(images, airsim.camera)
-            self._body = stage.reset(self._control)
+            self._body = scenery.reset(self._control)
             self._offset = self._eye.require_fit().offset
-            stage.light(self._eye, settings)
+            scenery.light(self._eye, settings)
             if settings.run.seed_jitter:
-                self._body = stage.shift_spawn(self._control, self._body, spawn_jitter(noise_key))
+                self._body = scenery.shift_spawn(self._control, self._body, spawn_jitter(noise_key))
             self.camera = self._eye.optics()
             self.rearm()
             self._opened = opened.pop_all()
@@ -89,7 +89,7 @@ class AirSimVehicle:
         self._move(velocity, command.yaw_rate, command_lasts_s(self._period_s))
 
     def rearm(self) -> None:
-        stage.take_control(self._control)
+        scenery.take_control(self._control)
         self._contacts = Contacts(rest_z=float(self._body.position[2]))
 
     def close(self) -> None:

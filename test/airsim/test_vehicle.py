@@ -24,7 +24,7 @@ from drone_sim.airsim.level import register_level, require_level
 from drone_sim.airsim.probe import AirSimProbe
 from drone_sim.airsim.survey import AirSimSurveyor
 from drone_sim.airsim.vehicle import AirSimVehicle
-from drone_sim.disturbances import spawn_jitter
+from drone_sim.embedded.disturbances import spawn_jitter
 
 
 def vehicle_on(sim, **changes):

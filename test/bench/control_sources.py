@@ -8,9 +8,9 @@ import numpy as np
 
 from drone_core.judgment import Judgment, ViewJudgment
 from drone_perception.grid import cells_of, judge_depth
-from drone_sim.render import Renderer
-from drone_sim.scene import Scene
-from drone_sim.world import load_world
+from drone_sim.render.render import Renderer
+from drone_sim.world.scene import Scene
+from drone_sim.world.world import load_world
 
 
 class Constant:

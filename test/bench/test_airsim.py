@@ -12,7 +12,7 @@ from drone_core.settings import Settings
 from drone_lab.bench.labels import label_shot
 from drone_lab.survey import open_surveyor
 from drone_runner.cli import main
-from drone_sim.world import World
+from drone_sim.world.world import World
 
 HALL = {"name": "hall", "boxes": [{"min": [12, -30, -22], "max": [40, 3, 0]}]}
 

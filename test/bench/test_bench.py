@@ -18,7 +18,7 @@ from drone_lab.bench import examinee, revisit, samples
 from drone_lab.bench.stages import Bench, Sizes
 from drone_lab.bench.verdict import bench_note
 from drone_runner.cli import main
-from drone_sim.world import load_world
+from drone_sim.world.world import load_world
 
 CONTROLS = Path(__file__).with_name("control_sources.py")
 SMALL = Sizes(per_run=4, per_class=2, scans=1)

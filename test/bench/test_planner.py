@@ -18,8 +18,8 @@ from drone_lab.mapping import area_to_map, make_map
 from drone_lab.planner import plan_route
 from drone_lab.planner.candidates import candidates_for
 from drone_runner.cli import main
-from drone_sim.scene import Scene
-from drone_sim.world import World, load_world
+from drone_sim.world.scene import Scene
+from drone_sim.world.world import World, load_world
 
 TOWER = {"name": "tower", "boxes": [{"min": [92, -8, -20], "max": [108, 8, 0]}]}
 

@@ -23,7 +23,7 @@ from drone_perception.vlm.client import OPTIONAL_FIELDS, VlmClient
 from drone_perception.vlm.prompts import CELL_STATES
 from drone_perception.vlm.readiness import require_vlm
 from drone_perception.vlm.source import VlmSource
-from drone_sim.world import World
+from drone_sim.world.world import World
 
 BLUE = encode_jpeg(np.full((213, 320, 3), (20, 40, 200), np.uint8))
 FRAME = Frame(1, BLUE, Pose.at(0, 0, -10), Camera())

@@ -1,7 +1,7 @@
 import numpy as np
 from mapper_flights import box, fly, scene
 
-from drone_sim.generate import generate
+from drone_sim.world.generate import generate
 
 QUICK = {"flight.vertical_speed": 2}
 

@@ -20,9 +20,9 @@ from drone_perception.grid import cell_depths, judge_depth
 from drone_perception.networks.compact import WEIGHTS, picture_input
 from drone_perception.sources import build_source
 from drone_perception.sources.depth import load_depth_model
-from drone_sim.render import Renderer
-from drone_sim.scene import Scene
-from drone_sim.world import World
+from drone_sim.render.render import Renderer
+from drone_sim.world.scene import Scene
+from drone_sim.world.world import World
 
 QUERY = Query(0, 1, QueryKind.STRATEGIC, (0,))
 POSE = Pose.at(0, 0, -10)

@@ -9,8 +9,8 @@ from flights import dronelab, lote_words, whole_runs, write_experiment
 from drone_agents.registry import BUILT_IN
 from drone_analysis.flight import load_flight
 from drone_lab.episode import Episode
-from drone_sim.embedded import EmbeddedVehicle
-from drone_sim.world import World
+from drone_sim.embedded.vehicle import EmbeddedVehicle
+from drone_sim.world.world import World
 
 
 def test_an_episode_and_the_graph_give_the_same_trajectory_for_every_arm(tmp_path):

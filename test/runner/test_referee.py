@@ -9,10 +9,10 @@ from drone_core.settings import Settings
 from drone_core.settings.run import RunSettings
 from drone_core.vehicle_records import Command, GroundTruth, Telemetry
 from drone_runner.graph.landing import land
-from drone_sim.embedded import EmbeddedVehicle
+from drone_sim.embedded.vehicle import EmbeddedVehicle
 from drone_sim.referee import Referee
 from drone_sim.vehicle import Reading
-from drone_sim.world import World
+from drone_sim.world.world import World
 
 FORWARD = Command(vx=1.0)
 

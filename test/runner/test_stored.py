@@ -14,7 +14,7 @@ from drone_core.files.outputs import is_ours
 from drone_core.mission import load_mission
 from drone_core.run_spec import RunFolder
 from drone_runner.cli import main
-from drone_sim.world import load_world
+from drone_sim.world.world import load_world
 
 STORED = sorted((Path(__file__).parent / "stored").glob("format_*/seed_*"))
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from drone_core.geometry import Pose
-from drone_sim.dynamics import Multirotor
-from drone_sim.scene import Scene
-from drone_sim.world import World
+from drone_sim.embedded.dynamics import Multirotor
+from drone_sim.world.scene import Scene
+from drone_sim.world.world import World
 
 DT = 0.02
 

@@ -6,9 +6,9 @@ from drone_core.errors import InputError
 from drone_core.geometry import Pose
 from drone_core.settings import Settings
 from drone_core.vehicle_records import Command
-from drone_sim.disturbances import Grain
-from drone_sim.embedded import EmbeddedProbe, EmbeddedVehicle, spawn_pose
-from drone_sim.world import World
+from drone_sim.embedded.disturbances import Grain
+from drone_sim.embedded.vehicle import EmbeddedProbe, EmbeddedVehicle, spawn_pose
+from drone_sim.world.world import World
 
 PLAIN = World(name="plain")
 HOVER = Pose.at(0, 0, -10)

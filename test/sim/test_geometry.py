@@ -9,11 +9,11 @@ import pytest
 from drone_core.errors import InputError
 from drone_core.geometry import path_length
 from drone_core.mission import Mission
-from drone_sim.generate import generate
-from drone_sim.geodesic import reference_length, shortest_path
-from drone_sim.route_check import check_mission
-from drone_sim.scene import Scene
-from drone_sim.world import World
+from drone_sim.routes.geodesic import reference_length, shortest_path
+from drone_sim.routes.route_check import check_mission
+from drone_sim.world.generate import generate
+from drone_sim.world.scene import Scene
+from drone_sim.world.world import World
 
 
 def mission(*points, **keys):

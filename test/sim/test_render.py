@@ -3,9 +3,9 @@ import pytest
 
 from drone_core.camera import Camera
 from drone_core.geometry import Pose
-from drone_sim.render import Renderer
-from drone_sim.scene import Scene
-from drone_sim.world import World, load_world
+from drone_sim.render.render import Renderer
+from drone_sim.world.scene import Scene
+from drone_sim.world.world import World, load_world
 
 CAMERA = Camera()
 WALL = {"min": (20, -200, -300), "max": (30, 200, 0)}

@@ -8,10 +8,10 @@ from scipy.spatial import ConvexHull
 
 from drone_core.geometry import path_length
 from drone_core.mission import load_mission
-from drone_sim.geodesic import shortest_leg, shortest_path
-from drone_sim.route_check import check_mission, straight_legs
-from drone_sim.scene import Scene
-from drone_sim.world import load_world
+from drone_sim.routes.geodesic import shortest_leg, shortest_path
+from drone_sim.routes.route_check import check_mission, straight_legs
+from drone_sim.world.scene import Scene
+from drone_sim.world.world import load_world
 
 # The declared length, the shortest flyable one from the spawn, and what blocks which leg.
 SCENARIOS = {

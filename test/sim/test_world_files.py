@@ -14,10 +14,10 @@ from drone_core.errors import InputError
 from drone_core.geometry import Pose
 from drone_core.mission import load_mission
 from drone_runner.cli import main
-from drone_sim.render import Renderer
-from drone_sim.route_check import check_mission
-from drone_sim.scene import Scene
-from drone_sim.world import load_world
+from drone_sim.render.render import Renderer
+from drone_sim.routes.route_check import check_mission
+from drone_sim.world.scene import Scene
+from drone_sim.world.world import load_world
 
 DEPOT = """\
 name: depósito

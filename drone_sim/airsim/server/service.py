@@ -1,0 +1,59 @@
+"""Puts a world behind a port."""
+
+from pathlib import Path
+
+from drone_core.errors import InfrastructureError, InputError
+from drone_core.files.documents import read_text
+from drone_sim.airsim.protocol import Dialect
+from drone_sim.airsim.server.calls import Calls, procedures_of
+from drone_sim.airsim.server.camera_calls import CosysCameraCalls, MicrosoftCameraCalls
+from drone_sim.airsim.server.control_calls import ControlCalls
+from drone_sim.airsim.server.motion_calls import MotionCalls
+from drone_sim.airsim.server.rig import Rig
+from drone_sim.airsim.server.rpc import Procedure, RpcServer
+from drone_sim.airsim.server.sensor_calls import SensorCalls
+from drone_sim.airsim.server.simulation import Simulation
+from drone_sim.airsim.server.state_calls import StateCalls
+from drone_sim.airsim.server.world_calls import WorldCalls
+from drone_sim.airsim.settings_file import COMPUTER_VISION, SettingsFile, parse_settings_file
+from drone_sim.world.scene import Scene
+from drone_sim.world.world import World
+
+CAMERA_CALLS = {Dialect.COSYS: CosysCameraCalls, Dialect.MICROSOFT: MicrosoftCameraCalls}
+MAX_CLOCK_SPEED = 100
+
+
+def open_server(
+    world: World, dialect: Dialect, settings_path: Path, host: str, port: int
+) -> RpcServer:
+    """Listening, with its clock running. Port 0 takes a free one."""
+    text = read_text(settings_path)
+    settings = parse_settings_file(text, str(settings_path))
+    if settings.sim_mode not in ("", "Multirotor", COMPUTER_VISION) or len(settings.vehicles) > 1:
+        raise InputError(
+            f"{settings_path}: SimMode and Vehicles must declare one Multirotor, or ComputerVision"
+        )
+    if settings.clock_speed > MAX_CLOCK_SPEED:
+        raise InputError(f"{settings_path}: ClockSpeed: more than the limit of {MAX_CLOCK_SPEED}")
+    scene = Scene(world)
+    if obstacle := scene.obstacle((0, 0, 0), (0, 0, 0)):
+        raise InputError(f"world '{world.name}': the spawn is inside {obstacle.name}")
+    rig = Rig(scene, settings)
+    rig.warm_up()
+    sim = Simulation(scene, settings)
+    procedures: dict[str, Procedure] = {}
+    for group in _groups(dialect, settings):
+        procedures |= procedures_of(group(sim, rig, dialect, settings, text))
+    try:
+        server = RpcServer(host, port, procedures)
+    except OSError as error:
+        raise InfrastructureError(f"cannot listen on {host}:{port}: {error.strerror}") from error
+    sim.start_clock()
+    return server
+
+
+def _groups(dialect: Dialect, settings: SettingsFile) -> list[type[Calls]]:
+    groups = [WorldCalls, StateCalls, CAMERA_CALLS[dialect]]
+    if settings.has_physics:
+        return [*groups, ControlCalls, MotionCalls, SensorCalls]
+    return [*groups, ControlCalls] if dialect is Dialect.COSYS else groups

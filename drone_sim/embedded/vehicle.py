@@ -1,0 +1,118 @@
+"""The embedded simulator as the graph sees it: a vehicle, and a probe of true depth."""
+
+from drone_core.camera import Camera, encode_jpeg
+from drone_core.errors import InputError
+from drone_core.experiment.noise import noise_stream
+from drone_core.geometry import Array, Pose, from_heading
+from drone_core.runtime.kernels import loads_kernels
+from drone_core.settings import Settings
+from drone_core.vehicle_records import Command, GroundTruth
+from drone_sim.embedded.disturbances import Disturbances, spawn_jitter
+from drone_sim.embedded.dynamics import Multirotor
+from drone_sim.render.render import Renderer
+from drone_sim.vehicle import Reading
+from drone_sim.world.scene import Scene, as_vector
+from drone_sim.world.world import World
+
+FIRST_STAMP_NS = 1_000_000_000
+TRAFFIC_HEAD_START_NS = 60_000_000_000  # up to this, so that each seed meets other vehicles
+
+
+class EmbeddedVehicle:
+    """It stands at the spawn or, if given a `start`, hovers there."""
+
+    def __init__(
+        self, world: World, settings: Settings, noise_key: str, start: Pose | None = None
+    ) -> None:
+        own = settings.embedded
+        self.camera = camera_of(settings)
+        self._scene = Scene(world, own.traffic)
+        if own.traffic and not any(road.busy for road in world.roads):
+            raise InputError(f"embedded.traffic: the world '{world.name}' has no busy road")
+        self._renderer = Renderer(self._scene, self.camera, own.lighting)
+        self._noise = Disturbances(own, noise_key)
+        self._period_s, self._quality = settings.run.period_s, own.jpeg_quality
+        self._stamp_ns = FIRST_STAMP_NS
+        if own.traffic:
+            self._stamp_ns += int(noise_stream(noise_key, "start").integers(TRAFFIC_HEAD_START_NS))
+        spawn = start or _spawn_in(self._scene, settings, noise_key)
+        self._body = Multirotor(self._scene, spawn, self._stamp_ns / 1e9)
+        self._came_from = spawn.position
+
+    def sense(self) -> Reading:
+        body, pose = self._body, self._body.pose
+        rgb = self._noise.grain.add(self._renderer.colour(pose, self._stamp_ns / 1e9))
+        truth = GroundTruth(
+            self._stamp_ns,
+            pose.position,
+            body.velocity,
+            pose.attitude,
+            contact=body.contact is not None,
+            contact_object=body.contact.name if body.contact else "",
+            clearance_m=self._scene.segment_clearance(self._came_from, pose.position),
+        )
+        telemetry = self._noise.telemetry(self._stamp_ns, body)
+        return Reading(telemetry, encode_jpeg(rgb, self._quality), truth)
+
+    def apply(self, command: Command) -> None:
+        cycle_ns = round(self._noise.cycle_length(self._period_s) * 1e9)
+        dt, body = cycle_ns / 1e9, self._body
+        before = body.pose
+        self._came_from = before.position
+        # As in AirSim, the command is turned by the yaw once, when it arrives.
+        level = from_heading(command.vx, command.vy, before.attitude[2])
+        body.command((*level, command.vz), command.yaw_rate, dt)
+        body.wind = as_vector(self._noise.step(dt))
+        body.contact = None
+        body.step(dt)
+        self._stamp_ns += cycle_ns
+
+    def rearm(self) -> None:
+        self._body.armed = True
+
+    def close(self) -> None:
+        self._body.armed = not self._body.landed
+
+
+class EmbeddedProbe:
+    def __init__(self, world: World, settings: Settings) -> None:
+        self._renderer = Renderer(Scene(world, settings.embedded.traffic), camera_of(settings))
+
+    def planar_depth(self, pose: Pose, time_s: float = 0.0) -> Array:
+        """`time_s` is the cycle's stamp in seconds, which places the traffic."""
+        return self._renderer.depth(pose, time_s)
+
+    def follow_jpeg(self) -> bytes:
+        """There is no camera behind the vehicle."""
+        return b""
+
+
+def camera_of(settings: Settings) -> Camera:
+    own = settings.embedded
+    return Camera(own.camera_width, own.camera_height, own.camera_fov_deg)
+
+
+def spawn_pose(world: World, settings: Settings, noise_key: str) -> Pose:
+    """On the ground at the origin, unless run.seed_jitter shifts it."""
+    return _spawn_in(Scene(world), settings, noise_key)
+
+
+def _spawn_in(scene: Scene, settings: Settings, noise_key: str) -> Pose:
+    shift = spawn_jitter(noise_key) if settings.run.seed_jitter else Pose.at(0, 0, 0)
+    x, y, _ = shift.position
+    pose = Pose.at(x, y, 0.0, scene.world.spawn_yaw_deg + shift.yaw_deg)
+    obstacle = scene.obstacle(pose.position, pose.position)
+    if obstacle and obstacle.name != "vehicle":
+        fix = "fly without --seed-jitter" if settings.run.seed_jitter else "keep the origin free"
+        place = f"the spawn at ({x:.1f}, {y:.1f}) is inside {obstacle.name}"
+        raise InputError(f"world '{scene.world.name}': {place}; {fix}")
+    return pose
+
+
+@loads_kernels
+def warm_up() -> None:
+    """Compiles or loads every kernel of a flight, and draws the textures that all worlds share."""
+    post = {"min": (1, -1, -1), "max": (2, 1, 0)}
+    world = World.model_validate({"name": "warm-up", "boxes": [post]})
+    EmbeddedVehicle(world, Settings(), "").sense()
+    Scene(world).obstacle((0, 0, 0), (1, 0, 0))

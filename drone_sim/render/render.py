@@ -1,0 +1,81 @@
+"""The camera of the embedded simulator: colour and planar depth, on the CPU."""
+
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from drone_core.camera import Camera
+from drone_core.geometry import Array, Pose
+from drone_sim.render.light import DAYLIGHTS, light_record, shadow_map, sky_face
+from drone_sim.render.materials import MATERIAL_IDS, paint
+from drone_sim.render.raster import NOTHING, PIXELS, SIDE, VIEW, rasterise
+from drone_sim.render.shade import shade
+from drone_sim.render.textures import texture_bank
+from drone_sim.world.scene import Scene
+from drone_sim.world.solids import SOLID, Solid
+
+LENS_HEIGHT_M = 0.15  # of a vehicle that stands at z = 0
+
+
+class Renderer:
+    """Not for two threads at once. `lighting` replaces the world's own, unless it is "world"."""
+
+    def __init__(
+        self, scene: Scene, camera: Camera, lighting: str = "world", haze: bool = True
+    ) -> None:
+        self.scene, self.camera = scene, camera
+        self._day = DAYLIGHTS[scene.world.lighting if lighting == "world" else lighting]
+        if not haze:
+            self._day = self._day._replace(visibility_m=float(NOTHING))
+        self._tiles = rows, columns = -(-camera.height // SIDE), -(-camera.width // SIDE)
+        self._depth = np.empty((rows * columns, PIXELS), np.float32)
+        self._surface = np.empty((rows * columns, PIXELS), np.int32)
+        self._image = np.empty((rows * SIDE, columns * SIDE), np.int32)
+        self._view = np.zeros(1, VIEW)
+        left, top = (1 - camera.width) / 2, (1 - camera.height) / 2
+        rays = np.array([[camera.focal, left, top], [0, 1, 0], [0, 0, 1]]) / camera.focal
+        self._body_axes = np.vstack([np.eye(3), rays])
+
+    def render(self, pose: Pose, time_s: float = 0.0) -> tuple[Array, Array]:
+        """RGB as uint8, and metres along the camera's axis as float32, infinite for the sky."""
+        return self.colour(pose, time_s), self._planar_depth()
+
+    def depth(self, pose: Pose, time_s: float = 0.0) -> Array:
+        self._rasterise(pose, time_s)
+        return self._planar_depth()
+
+    def colour(self, pose: Pose, time_s: float = 0.0) -> Array:
+        self._rasterise(pose, time_s)
+        shade(self._view, *self._looks, self._depth, self._surface, self._image)
+        rgba = self._image.view(np.uint8).reshape(*self._image.shape, 4)
+        return cv2.cvtColor(rgba[: self.camera.height, : self.camera.width], cv2.COLOR_RGBA2RGB)
+
+    @cached_property
+    def _looks(self) -> tuple[Array, Array, Array, Array, Array, Array]:
+        """What only colour needs, in the order in which `shade` takes it."""
+        world, solids = self.scene.world, self.scene.solids
+        light = light_record(self._day, world.sun_azimuth_deg)
+        ground = np.array([Solid(0, 0, 0, 1, 1, 1, material=MATERIAL_IDS[world.ground])], SOLID)
+        ground_face = paint(ground, world.seed, world.texture_scale)[:, 2]
+        return (
+            light,
+            solids,
+            paint(solids, world.seed, world.texture_scale),
+            np.concatenate([sky_face(self._day, world.seed), ground_face]),
+            texture_bank().quads,
+            shadow_map(solids, light["sun"][0]),
+        )
+
+    def _rasterise(self, pose: Pose, time_s: float) -> None:
+        (x, y, z), camera = pose.position, self.camera
+        eye, axes = (x, y, min(z, -LENS_HEIGHT_M)), self._body_axes @ pose.rotation.T
+        lens = camera.focal, camera.width / 2, camera.height / 2
+        self._view[0] = (eye, *axes, *lens, *self._tiles[::-1])
+        self.scene.set_time(time_s)
+        rasterise(self._view, self.scene.solids, self.scene.chunks, self._depth, self._surface)
+
+    def _planar_depth(self) -> Array:
+        tiles = self._depth.reshape(*self._tiles, SIDE, SIDE).swapaxes(1, 2)
+        depth = tiles.reshape(self._image.shape)[: self.camera.height, : self.camera.width]
+        return np.where(depth < NOTHING, depth, np.float32(np.inf))

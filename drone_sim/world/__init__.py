@@ -1,0 +1,1 @@
+"""A world as a document, and as geometry."""
