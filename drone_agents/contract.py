@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from drone_agents.cockpit import Cockpit
-from drone_agents.guidance import Guidance
-from drone_agents.stall import Stall
+from drone_agents.control.guidance import Guidance
+from drone_agents.control.stall import Stall
 from drone_core.camera import Camera, Frame
 from drone_core.decision import Action, Decision, Route
 from drone_core.field import ObstacleField

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from drone_agents.behaviours.sectors import angles, body_offset
 from drone_agents.cockpit import Course
-from drone_agents.sectors import angles, body_offset
-from drone_agents.stall import StallDetector
-from drone_agents.tracker import Tracker
+from drone_agents.control.stall import StallDetector
+from drone_agents.control.tracker import Tracker
 from drone_core.decision import Event, EventKind
 from drone_core.geometry import Array, Pose, level_distance
 from drone_core.judgment import Query, QueryKind

@@ -5,16 +5,16 @@ import math
 from collections.abc import Iterator
 from pathlib import Path
 
-from drone_agents.actions import action_to_command
-from drone_agents.ceiling import CeilingDetector
 from drone_agents.contract import Choice, Observation, Output, Situation
+from drone_agents.control.actions import action_to_command
+from drone_agents.control.ceiling import CeilingDetector
+from drone_agents.control.governor import Governor
+from drone_agents.control.guidance import Guide
+from drone_agents.control.motor import Motor
+from drone_agents.control.stall import Stall, StallDetector
+from drone_agents.control.tracker import Tracker
 from drone_agents.controls import Controls
-from drone_agents.governor import Governor
-from drone_agents.guidance import Guide
-from drone_agents.motor import Motor
 from drone_agents.registry import seat_for, with_strategy
-from drone_agents.stall import Stall, StallDetector
-from drone_agents.tracker import Tracker
 from drone_core.decision import Action, Decision, Route
 from drone_core.errors import DronelabError
 from drone_core.experiment.design import Cell

@@ -17,10 +17,10 @@ from drone_core.settings.run import RunSettings
 
 # Named by text, so that a flight imports only the arm that it flies.
 BUILT_IN = {
-    "slm": "drone_agents.arms.slm:SlmArm",
+    "slm": "drone_agents.arms.slm.arm:SlmArm",
     "fsm": "drone_agents.arms.fsm:FsmArm",
     "reactive": "drone_agents.arms.reactive:ReactiveArm",
-    "mapper": "drone_agents.mapper.arm:MapperArm",
+    "mapper": "drone_agents.arms.mapper.arm:MapperArm",
 }
 
 

@@ -1,9 +1,9 @@
 """`reactive`: steers round what flow shows ahead, with no deliberation and no deadlock."""
 
+from drone_agents.behaviours.evasion import Evasion
+from drone_agents.behaviours.free_space import Outlook
 from drone_agents.cockpit import Cockpit
 from drone_agents.contract import Arm, Choice, Situation
-from drone_agents.evasion import Evasion
-from drone_agents.outlook import Outlook
 
 
 class ReactiveArm(Arm):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from agents_rig import Box, Rig, wall
 
-from drone_agents.scan import ScanMemory
+from drone_agents.behaviours.scan import ScanMemory
 from drone_core.decision import Action, Route
 from drone_core.geometry import Pose, path_length
 from drone_core.judgment import JudgmentStatus, QueryKind

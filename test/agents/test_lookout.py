@@ -3,7 +3,7 @@
 import numpy as np
 from agents_rig import CAMERA, Rig, wall
 
-from drone_agents.lookout import blank_cells
+from drone_agents.arms.slm.blank_walls import blank_cells
 from drone_core.camera import Frame, encode_jpeg
 from drone_core.geometry import Pose
 

@@ -3,8 +3,8 @@ import math
 import numpy as np
 import pytest
 
-from drone_agents.mapper.depth import Calibration, upright
-from drone_agents.mapper.occupancy import (
+from drone_agents.arms.mapper.depth import Calibration, upright
+from drone_agents.arms.mapper.occupancy import (
     FIRM,
     REACH_M,
     SOFTNESS_M,
@@ -12,7 +12,7 @@ from drone_agents.mapper.occupancy import (
     VOXEL_M,
     OccupancyMap,
 )
-from drone_agents.mapper.sight import MOTION, NETWORK
+from drone_agents.arms.mapper.sight import MOTION, NETWORK
 from drone_core.camera import Camera
 from drone_core.geometry import Pose
 

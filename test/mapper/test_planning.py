@@ -3,9 +3,9 @@ import itertools
 import numpy as np
 import pytest
 
-from drone_agents.mapper.occupancy import FREE, OccupancyMap
-from drone_agents.mapper.search import Scratch, Task, find_path, straighten
-from drone_agents.mapper.throttle import Throttle
+from drone_agents.arms.mapper.occupancy import FREE, OccupancyMap
+from drone_agents.arms.mapper.search import Scratch, Task, find_path, straighten
+from drone_agents.arms.mapper.throttle import Throttle
 from drone_core.geometry import Pose, path_length
 from drone_core.settings import Settings
 from drone_core.vehicle_records import Telemetry

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from perception_scenes import CAMERA, level_flight, plane_frame
 
-from drone_agents.sectors import angles, cell_ray
+from drone_agents.behaviours.sectors import angles, cell_ray
 from drone_core.camera import Camera, Frame, encode_jpeg
 from drone_core.errors import InputError
 from drone_core.geometry import Pose

@@ -133,7 +133,7 @@ def test_one_of_our_arms_flies_the_same_from_the_users_file(tmp_path):
     """So ours need nothing that theirs are denied."""
     from agents_rig import Rig, wall
 
-    (tmp_path / "theirs.py").write_text("from drone_agents.arms.slm import SlmArm\n")
+    (tmp_path / "theirs.py").write_text("from drone_agents.arms.slm.arm import SlmArm\n")
     cells = ("slm", f"{tmp_path}/theirs.py:SlmArm")
     ours, theirs = (Rig([(60, 0, -10)], cell, [wall(25, -30, 30)]).fly() for cell in cells)
     assert ours.arrived and ours.labels("strategic")

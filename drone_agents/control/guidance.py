@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from drone_agents.tracker import Leg, Tracker
+from drone_agents.control.tracker import Leg, Tracker
 from drone_core.geometry import Array, bearing_degrees, clip, level_distance, wrap_degrees
 from drone_core.settings import Settings
 from drone_core.vehicle_records import Command, Telemetry

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Sequence
 
+from drone_agents.behaviours.detour import Detour
+from drone_agents.behaviours.escape import Escape
+from drone_agents.behaviours.free_space import LEFT, RIGHT, Outlook
+from drone_agents.behaviours.scan import Scan, ScanMemory, Way, passable_headings
+from drone_agents.behaviours.sectors import angles, towards
 from drone_agents.cockpit import Cockpit
 from drone_agents.contract import Choice, Situation
-from drone_agents.detour import Detour
-from drone_agents.escape import Escape
-from drone_agents.outlook import LEFT, RIGHT, Outlook
-from drone_agents.scan import Scan, ScanMemory, Way, passable_headings
-from drone_agents.sectors import angles, towards
 from drone_core.decision import Action, Event, EventKind
 from drone_core.geometry import Array, Pose, bearing_degrees, level_distance, wrap_degrees
 from drone_core.judgment import Judgment

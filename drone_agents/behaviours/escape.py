@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
+from drone_agents.behaviours.detour import Detour
+from drone_agents.behaviours.evasion import MARGIN_DEG
+from drone_agents.behaviours.free_space import DOWN, UP, Outlook
+from drone_agents.behaviours.sectors import towards
 from drone_agents.cockpit import Cockpit
 from drone_agents.contract import Choice, Situation
-from drone_agents.detour import Detour
-from drone_agents.evasion import MARGIN_DEG
-from drone_agents.outlook import DOWN, UP, Outlook
-from drone_agents.sectors import towards
 from drone_core.decision import Action, Event, EventKind, Route
 from drone_core.geometry import bearing_degrees, wrap_degrees
 

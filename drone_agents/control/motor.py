@@ -2,7 +2,7 @@
 
 import math
 
-from drone_agents.guidance import HEIGHT_GAIN
+from drone_agents.control.guidance import HEIGHT_GAIN
 from drone_core.geometry import Array, Pose, clip
 from drone_core.mission import FLOOR_M
 from drone_core.settings import Settings

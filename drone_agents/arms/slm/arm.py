@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
+from drone_agents.arms.slm.blank_walls import Lookout
+from drone_agents.arms.slm.strategic import StrategicLayer
+from drone_agents.behaviours.detour import Detour
+from drone_agents.behaviours.evasion import Evasion
+from drone_agents.behaviours.free_space import Outlook
+from drone_agents.behaviours.recovery import Recovery
 from drone_agents.cockpit import Cockpit
 from drone_agents.contract import Arm, Choice, Situation
-from drone_agents.detour import Detour
-from drone_agents.evasion import Evasion
-from drone_agents.lookout import Lookout
-from drone_agents.outlook import Outlook
-from drone_agents.recovery import Recovery
-from drone_agents.strategic import StrategicLayer
 from drone_core.decision import Action, Route
 from drone_core.experiment.design import STRATEGIES
 from drone_core.geometry import wrap_degrees

@@ -4,11 +4,19 @@ import math
 
 import numpy as np
 
+from drone_agents.arms.mapper.occupancy import OccupancyMap
+from drone_agents.arms.mapper.search import (
+    EDGE,
+    LEVELS,
+    Scratch,
+    Task,
+    find_path,
+    path_cost,
+    straighten,
+)
+from drone_agents.arms.mapper.steering import keep_clear
 from drone_agents.cockpit import Cockpit
 from drone_agents.contract import Situation
-from drone_agents.mapper.occupancy import OccupancyMap
-from drone_agents.mapper.search import EDGE, LEVELS, Scratch, Task, find_path, path_cost, straighten
-from drone_agents.mapper.steering import keep_clear
 from drone_core.geometry import Array, bearing_degrees, wrap_degrees
 
 LOWEST_M = 2.0

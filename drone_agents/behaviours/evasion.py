@@ -2,8 +2,8 @@
 
 import math
 
+from drone_agents.behaviours.free_space import LAYER_WITHIN_DEG, LEFT, STEP_DEG, UP, Outlook
 from drone_agents.contract import Choice, Situation
-from drone_agents.outlook import LAYER_WITHIN_DEG, LEFT, STEP_DEG, UP, Outlook
 from drone_core.decision import Action, Route
 from drone_core.geometry import wrap_degrees
 from drone_core.settings import Settings

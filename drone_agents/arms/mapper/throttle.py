@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from drone_agents.mapper.occupancy import OccupancyMap
-from drone_agents.mapper.steering import Limits, Rehearsal, rehearse
+from drone_agents.arms.mapper.occupancy import OccupancyMap
+from drone_agents.arms.mapper.steering import Limits, Rehearsal, rehearse
 from drone_core.geometry import Array
 from drone_core.settings import Settings
 from drone_core.vehicle_records import Telemetry

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from drone_agents.arms.slm.blank_walls import GRID, Lookout, Sighting, blank_ahead, blank_cells
+from drone_agents.behaviours.sectors import CELLS, angles, body_offset, cell_of, cell_ray, towards
 from drone_agents.cockpit import Cockpit
 from drone_agents.contract import Situation
-from drone_agents.lookout import GRID, Lookout, Sighting, blank_ahead, blank_cells
-from drone_agents.sectors import CELLS, angles, body_offset, cell_of, cell_ray, towards
 from drone_core.camera import Camera
 from drone_core.decision import Event, EventKind, nowhere
 from drone_core.geometry import Array, clip, level_distance, wrap_degrees

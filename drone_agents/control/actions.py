@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from drone_agents.contract import Choice, Situation
-from drone_agents.guidance import turn_rate
+from drone_agents.control.guidance import turn_rate
 from drone_core.decision import Action
 from drone_core.geometry import wrap_degrees
 from drone_core.settings import Settings

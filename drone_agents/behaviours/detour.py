@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from drone_agents.behaviours.free_space import OPEN_FACTOR, Outlook
+from drone_agents.behaviours.sectors import towards
 from drone_agents.contract import Situation
-from drone_agents.outlook import OPEN_FACTOR, Outlook
-from drone_agents.sectors import towards
 from drone_core.geometry import Array, bearing_degrees
 
 BEYOND_M = 2.0  # past the obstacle's front, which is uneven and not exactly known

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from drone_agents.behaviours.sectors import angles, cell_ray
 from drone_agents.cockpit import Cockpit
 from drone_agents.contract import Choice, Situation
-from drone_agents.sectors import angles, cell_ray
 from drone_core.decision import Action, Route
 from drone_core.geometry import Array, Pose, level_distance, wrap_degrees
 from drone_core.judgment import Judgment, JudgmentStatus, QueryKind

@@ -4,11 +4,11 @@ from functools import cache
 
 import numpy as np
 
-from drone_agents.mapper.depth import upright
-from drone_agents.mapper.occupancy import OccupancyMap
-from drone_agents.mapper.search import Scratch, Task, find_path, path_cost, straighten
-from drone_agents.mapper.sight import MOTION
-from drone_agents.mapper.steering import Limits, keep_clear, rehearse
+from drone_agents.arms.mapper.depth import upright
+from drone_agents.arms.mapper.occupancy import OccupancyMap
+from drone_agents.arms.mapper.search import Scratch, Task, find_path, path_cost, straighten
+from drone_agents.arms.mapper.sight import MOTION
+from drone_agents.arms.mapper.steering import Limits, keep_clear, rehearse
 from drone_core.camera import Camera
 from drone_core.geometry import Pose
 

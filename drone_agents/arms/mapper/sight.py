@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
+from drone_agents.arms.mapper.depth import UPRIGHT_RANGE_M, Calibration, upright
+from drone_agents.arms.mapper.occupancy import OccupancyMap, Trust
 from drone_agents.cockpit import Cockpit
 from drone_agents.contract import Situation
-from drone_agents.mapper.depth import UPRIGHT_RANGE_M, Calibration, upright
-from drone_agents.mapper.occupancy import OccupancyMap, Trust
 from drone_core.camera import Camera
 from drone_core.geometry import Array, Pose
 from drone_core.judgment import Judgment, JudgmentStatus

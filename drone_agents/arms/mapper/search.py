@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drone_agents.mapper.occupancy import (
+from drone_agents.arms.mapper.occupancy import (
     LAYERS,
     LEAST_CLEARANCE_M,
     REACH_M,

@@ -4,15 +4,15 @@ import math
 
 import numpy as np
 
+from drone_agents.arms.mapper.kernels import load_kernels
+from drone_agents.arms.mapper.occupancy import OccupancyMap
+from drone_agents.arms.mapper.planner import Planner
+from drone_agents.arms.mapper.sight import Sight
+from drone_agents.arms.mapper.throttle import Move, Throttle
 from drone_agents.cockpit import Cockpit
 from drone_agents.contract import Arm, Choice, Situation
-from drone_agents.guidance import turn_rate
-from drone_agents.mapper.kernels import load_kernels
-from drone_agents.mapper.occupancy import OccupancyMap
-from drone_agents.mapper.planner import Planner
-from drone_agents.mapper.sight import Sight
-from drone_agents.mapper.throttle import Move, Throttle
-from drone_agents.motor import MAX_YAW_RATE, in_level_frame
+from drone_agents.control.guidance import turn_rate
+from drone_agents.control.motor import MAX_YAW_RATE, in_level_frame
 from drone_core.decision import Action, Route
 from drone_core.geometry import Array, bearing_degrees, level_distance, wrap_degrees
 from drone_core.surroundings import Surroundings

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from drone_agents.tracker import Tracker
+from drone_agents.control.tracker import Tracker
 from drone_core.field import ObstacleField
 from drone_core.geometry import Array
 from drone_core.settings import Settings

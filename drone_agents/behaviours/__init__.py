@@ -1,0 +1,1 @@
+"""The parts that our arms are made of."""

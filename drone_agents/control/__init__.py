@@ -1,0 +1,1 @@
+"""What all arms share. It may slow, hold or keep clear, and never chooses a detour."""
