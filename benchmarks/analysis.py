@@ -11,8 +11,8 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 from benchmarks.figures import Figure, cpu_ms, dronelab
-from drone_analysis.derive import derive_run, read_summary
-from drone_analysis.from_folders import find_runs, read_folders
+from drone_analysis.run.derive import derive_run, read_summary
+from drone_analysis.study.from_folders import find_runs, read_folders
 from drone_core.run_spec import RunFolder
 
 FLY = ("--allow-dirty", "--video", "none")

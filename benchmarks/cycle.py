@@ -23,7 +23,7 @@ PARTS = {
 def measure(scratch: Path) -> Iterator[Figure]:
     import pkgutil
 
-    from drone_analysis.derive import read_summary
+    from drone_analysis.run.derive import read_summary
     from drone_core.run_spec import RunFolder
     from drone_runner.campaign import single
     from drone_runner.campaign.batch import Choices

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from drone_analysis.archive import unpack
-from drone_analysis.from_folders import read_folders
-from drone_analysis.from_table import read_table
 from drone_analysis.report import output
 from drone_analysis.report.blocks import Report
 from drone_analysis.report.compose import compose
 from drone_analysis.report.terminal import terminal_text
-from drone_analysis.results import Results
-from drone_analysis.study import Study
+from drone_analysis.study.from_folders import read_folders
+from drone_analysis.study.from_table import read_table
+from drone_analysis.study.results import Results
+from drone_analysis.study.study import Study
 from drone_core.errors import InputError
 from drone_core.experiment.design import Design
 from drone_core.files.likeness import is_report_part

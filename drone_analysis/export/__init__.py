@@ -11,7 +11,7 @@ from pathlib import Path
 from drone_analysis.archive import MANIFEST, pack
 from drone_analysis.campaign import analyze
 from drone_analysis.export.public_copy import PublicCopy
-from drone_analysis.study import Study
+from drone_analysis.study.study import Study
 from drone_core.errors import InputError
 from drone_core.files.outputs import writing_file
 from drone_core.run_spec import FORMAT_VERSION

@@ -11,11 +11,11 @@ from typing import Any
 
 from drone_analysis.backdrop import map_of
 from drone_analysis.bag import Bag, DamagedRunError
-from drone_analysis.derive import is_current
 from drone_analysis.export import contents
 from drone_analysis.export.aliases import Aliases
 from drone_analysis.export.bags import copy_bag
-from drone_analysis.from_folders import find_runs
+from drone_analysis.run.derive import is_current
+from drone_analysis.study.from_folders import find_runs
 from drone_core.errors import InputError
 from drone_core.experiment.design import Design
 from drone_core.files.atomic import write_json

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from drone_analysis.study import Run
-from drone_analysis.verdicts import Verdict
+from drone_analysis.study.study import Run
+from drone_analysis.study.verdicts import Verdict
 from drone_core.files.digests import digest
 
 

@@ -8,14 +8,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from drone_analysis import palette, statistics
-from drone_analysis.catalogue import METRICS
-from drone_analysis.comparisons import UNKNOWN, Comparison, TimeCost
+from drone_analysis import palette
 from drone_analysis.palette import Colours
-from drone_analysis.report.easel import figure_of, panels, shortened
-from drone_analysis.statistics import Estimate
-from drone_analysis.study import Condition, Run, Sample, grouped, level_order
-from drone_analysis.wording import interval, p_value
+from drone_analysis.report.figure_files import figure_of, panels, shortened
+from drone_analysis.study import statistics
+from drone_analysis.study.catalogue import METRICS
+from drone_analysis.study.comparisons import UNKNOWN, Comparison, TimeCost
+from drone_analysis.study.statistics import Estimate
+from drone_analysis.study.study import Condition, Run, Sample, grouped, level_order
+from drone_analysis.study.wording import interval, p_value
 
 
 def _label_rows(axes: Axes, labels: Sequence[str]) -> None:

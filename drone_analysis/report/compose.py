@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from drone_analysis import palette
-from drone_analysis.comparisons import Kind, reference_cell, time_cost
-from drone_analysis.declaration import factors_text
 from drone_analysis.report import charts, findings, study_tables
 from drone_analysis.report.blocks import Block, Picture, Report, Section, Table, file_name
-from drone_analysis.report.easel import Easel, house_style
+from drone_analysis.report.figure_files import Easel, house_style
 from drone_analysis.report.findings import source_of
 from drone_analysis.report.lote_tables import LoteTables
 from drone_analysis.report.traces import Traces
 from drone_analysis.report.trajectories import trajectories
-from drone_analysis.results import Results
-from drone_analysis.study import Condition, LoteRuns, Run, Sample, grouped
+from drone_analysis.study.comparisons import Kind, reference_cell, time_cost
+from drone_analysis.study.declaration import factors_text
+from drone_analysis.study.results import Results
+from drone_analysis.study.study import Condition, LoteRuns, Run, Sample, grouped
 from drone_core.runtime.progress import Progress
 
 # A figure with more than this cannot be read. The tables and CSVs have no such limit.

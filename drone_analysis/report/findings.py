@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from drone_analysis import statistics
-from drone_analysis.catalogue import METRICS
-from drone_analysis.comparisons import Comparison, Kind
 from drone_analysis.report.blocks import Finding, Notice
-from drone_analysis.results import Results, provenance
-from drone_analysis.set_up import SEPARATOR
-from drone_analysis.study import LoteRuns, Sample, Study, grouped
-from drone_analysis.validity import Status
-from drone_analysis.wording import interval, listed, number, p_value, reading, successes
+from drone_analysis.study import statistics
+from drone_analysis.study.catalogue import METRICS
+from drone_analysis.study.comparisons import Comparison, Kind
+from drone_analysis.study.results import Results, provenance
+from drone_analysis.study.set_up import SEPARATOR
+from drone_analysis.study.study import LoteRuns, Sample, Study, grouped
+from drone_analysis.study.validity import Status
+from drone_analysis.study.wording import interval, listed, number, p_value, reading, successes
 
 MOST_NAMED = 6
 

@@ -9,8 +9,8 @@ from drone_analysis import markdown, palette
 from drone_analysis.markdown import escaped
 from drone_analysis.pages import data_url, render
 from drone_analysis.report.blocks import Block, Finding, Notice, Picture, Report, Table
-from drone_analysis.study import Run
-from drone_analysis.verdicts import Verdict
+from drone_analysis.study.study import Run
+from drone_analysis.study.verdicts import Verdict
 
 _LATEX = {
     **{special: f"\\{special}" for special in "#$%&_{}"},

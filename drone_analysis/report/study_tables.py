@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from drone_analysis.catalogue import METRICS
-from drone_analysis.comparisons import Comparison, Kind, TimeCost, reference_cell
-from drone_analysis.declaration import factors_text
 from drone_analysis.palette import Colours
 from drone_analysis.report.blocks import Entry, Row, Table
 from drone_analysis.report.traces import Traces
-from drone_analysis.study import Condition, Study
-from drone_analysis.validity import Check, Status
-from drone_analysis.wording import NONE, interval, number, p_value, reading, successes
+from drone_analysis.study.catalogue import METRICS
+from drone_analysis.study.comparisons import Comparison, Kind, TimeCost, reference_cell
+from drone_analysis.study.declaration import factors_text
+from drone_analysis.study.study import Condition, Study
+from drone_analysis.study.validity import Check, Status
+from drone_analysis.study.wording import NONE, interval, number, p_value, reading, successes
 
 _KINDS = {
     Kind.PRIMARY: ("Primary comparisons", "Declared beforehand; corrected by Bonferroni."),

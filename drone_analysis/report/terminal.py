@@ -5,7 +5,7 @@ from typing import Any
 from drone_analysis import palette
 from drone_analysis.report import findings, output
 from drone_analysis.report.lote_tables import LoteTables
-from drone_analysis.results import Results
+from drone_analysis.study.results import Results
 
 MOST_NAMED = 10
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from drone_analysis.cycle_table import cycle_table
-from drone_analysis.flight import load_flight
-from drone_analysis.metrics import Measurements
-from drone_analysis.study import Run
+from drone_analysis.run.cycle_table import cycle_table
+from drone_analysis.run.flight import load_flight
+from drone_analysis.run.metrics import Measurements
+from drone_analysis.study.study import Run
 from drone_core.geometry import Array
 
 MOST_POINTS = 1500

@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 
 from drone_analysis import palette
 from drone_analysis.backdrop import MARGIN_M, backdrop
-from drone_analysis.report.easel import FOOT, WIDTH, place, shortened
-from drone_analysis.route import Polyline
-from drone_analysis.study import Run, Sample, grouped
+from drone_analysis.report.figure_files import FOOT, WIDTH, place, shortened
+from drone_analysis.study.study import Run, Sample, grouped
+from drone_analysis.tracks.route import Polyline
 from drone_core.extent import Extent
 from drone_core.geometry import Array
 from drone_core.mission import Mission

@@ -9,9 +9,9 @@ import numpy as np
 
 from drone_analysis.backdrop import MARGIN_M, backdrop
 from drone_analysis.bag import Bag
-from drone_analysis.flight import Flight, load_flight
-from drone_analysis.metrics import Measurements
 from drone_analysis.pages import data_url, render
+from drone_analysis.run.flight import Flight, load_flight
+from drone_analysis.run.metrics import Measurements
 from drone_analysis.viewer.follow import Studio
 from drone_analysis.viewer.overlay import annotate, blank
 from drone_analysis.viewer.story import ending, story

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from drone_analysis.flight import Flight
+from drone_analysis.run.flight import Flight
 from drone_core.camera import Camera
 from drone_core.geometry import Array, Pose
 from drone_sim.render.render import Renderer

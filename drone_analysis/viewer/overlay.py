@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from drone_analysis import palette
-from drone_analysis.flight import Flight
+from drone_analysis.run.flight import Flight
 from drone_core.geometry import Array
 
 BAND = 20  # pixels

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from drone_analysis import palette
-from drone_analysis.cycle_table import cycle_table, plain
-from drone_analysis.episodes import Consultation, sets_subgoal
-from drone_analysis.flight import Flight
-from drone_analysis.metrics import Measurements
+from drone_analysis.run.cycle_table import cycle_table, plain
+from drone_analysis.run.flight import Flight
+from drone_analysis.run.metrics import Measurements
+from drone_analysis.run.spans import Consultation, sets_subgoal
 from drone_core.decision import EventKind
 
 QUIET_CYCLES = 10  # a manoeuvre is an event if it follows this many without one

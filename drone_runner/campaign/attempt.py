@@ -10,7 +10,7 @@ from typing import Any
 
 from filelock import FileLock
 
-from drone_analysis.derive import read_summary
+from drone_analysis.run.derive import read_summary
 from drone_core.errors import DronelabError, InfrastructureError, InputError
 from drone_core.experiment.design import Cell
 from drone_core.files.digests import digest

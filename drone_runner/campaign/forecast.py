@@ -74,7 +74,7 @@ def describe(batches: Sequence[Batch], jobs: int) -> str:
 
 
 def _departures(batch: Batch) -> list[str]:
-    from drone_analysis.set_up import changed_settings
+    from drone_analysis.study.set_up import changed_settings
 
     lote = batch.lote
     found = list(changed_settings(batch.settings.in_effect(), lote, {}).values())
@@ -84,7 +84,9 @@ def _departures(batch: Batch) -> list[str]:
 
 
 def _power(design: Design, seeds: int) -> str:
-    from drone_analysis.statistics import least_p  # SciPy is slow to load, and flights need none
+    from drone_analysis.study.statistics import (
+        least_p,  # SciPy is slow to load, and flights need none
+    )
 
     if not design.family_size:
         return "no comparisons are declared, so every result is exploratory"

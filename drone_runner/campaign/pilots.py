@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from drone_analysis.derive import read_summary
+from drone_analysis.run.derive import read_summary
 from drone_core.experiment.design import PilotCriterion
 from drone_core.files.atomic import write_json
 from drone_core.files.documents import read_document

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from drone_analysis.bag import DamagedRunError
-from drone_analysis.derive import is_current, read_summary
-from drone_analysis.flight import load_flight
+from drone_analysis.run.derive import is_current, read_summary
+from drone_analysis.run.flight import load_flight
 from drone_core.files.atomic import write_json
 from drone_core.run_spec import ATTEMPTS, RunFolder, RunSpec
 from drone_runner.graph.bag_writer import recover

@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def describe(job: "Job", folder: "RunFolder") -> str:
-    from drone_analysis.derive import read_summary
+    from drone_analysis.run.derive import read_summary
     from drone_core.own.blame import headline
 
     summary = read_summary(folder)

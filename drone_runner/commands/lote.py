@@ -38,7 +38,7 @@ def run(args: argparse.Namespace) -> None:
         return
 
     from drone_analysis.campaign import require_room
-    from drone_analysis.from_folders import whole_runs
+    from drone_analysis.study.from_folders import whole_runs
     from drone_runner.campaign.dispatch import RunsLostError
     from drone_runner.campaign.runner import Means, Runner
 
@@ -60,7 +60,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _select(args: argparse.Namespace) -> "list[Batch]":
-    from drone_analysis.catalogue import require_metric
+    from drone_analysis.study.catalogue import require_metric
     from drone_runner.campaign.batch import Choices
     from drone_runner.campaign.pilots import PILOT_CELL, PILOT_SEED
     from drone_runner.campaign.selection import select_batches
@@ -110,7 +110,7 @@ def _report(root: Path, batches: "list[Batch]", video: str) -> None:
     from filelock import FileLock
 
     from drone_analysis.campaign import analyze
-    from drone_analysis.from_folders import whole_runs
+    from drone_analysis.study.from_folders import whole_runs
 
     with FileLock(root / ".report.lock"):  # another lote of this campaign may end at this moment
         analysis = analyze(root)

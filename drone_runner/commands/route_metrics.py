@@ -45,7 +45,7 @@ def _not_negative(text: str) -> float:
 
 
 def run(args: argparse.Namespace) -> None:
-    from drone_analysis import tracks
+    from drone_analysis.tracks import tracks
 
     if not args.track and not args.out:
         raise InputError("give a track to measure, or --out to write the route as a CSV")

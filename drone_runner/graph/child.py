@@ -35,7 +35,7 @@ class Workplace(NamedTuple):
 
 def live(graph: Graph, place: Workplace, supervisor: Connection) -> None:
     """Sends the supervisor the cycles done, any Complaint, and the cause of any failure as text."""
-    from drone_analysis.derive import derive_run
+    from drone_analysis.run.derive import derive_run
     from drone_runner.graph.spin import spin, start_ros
 
     die_with_parent()

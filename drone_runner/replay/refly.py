@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from drone_analysis.flight import Flight, load_flight
+from drone_analysis.run.flight import Flight, load_flight
 from drone_core.errors import InputError
 from drone_core.own.record import read_record
 from drone_core.run_spec import RunFolder

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from drone_analysis.bag import Bag, DamagedRunError
-from drone_analysis.derive import derive_run, read_summary
+from drone_analysis.run.derive import derive_run, read_summary
 from drone_core.decision import Action, Event, EventKind, Route
 from drone_core.judgment import Judgment, JudgmentStatus, Query, QueryKind, ViewJudgment
 from drone_core.mission import Mission
@@ -188,7 +188,7 @@ def test_a_file_cut_anywhere_is_named(whole, share, of_bag):
 
 
 def test_deriving_imports_neither_ros_nor_anything_heavy():
-    code = "import sys, drone_analysis.derive; print(*sys.modules)"
+    code = "import sys, drone_analysis.run.derive; print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     )

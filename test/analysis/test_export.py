@@ -12,9 +12,9 @@ from analysis_runs import DESIGN, rows_of, spec_of, write_run
 
 from drone_analysis.bag import Bag
 from drone_analysis.campaign import analyze
-from drone_analysis.derive import derive_run
 from drone_analysis.export.aliases import Aliases
-from drone_analysis.from_folders import whole_runs
+from drone_analysis.run.derive import derive_run
+from drone_analysis.study.from_folders import whole_runs
 from drone_core.experiment.design import Design
 from drone_core.run_spec import RunFolder
 from drone_runner.cli import main

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from drone_analysis import sheet, tracks
-from drone_analysis.from_table import read_table
-from drone_analysis.results import Results
+from drone_analysis.study.from_table import read_table
+from drone_analysis.study.results import Results
+from drone_analysis.tracks import tracks
 from drone_core.errors import InputError
 from drone_runner.cli import main
 

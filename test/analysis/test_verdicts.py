@@ -7,8 +7,8 @@ import pytest
 from analysis_runs import rows_of
 
 from drone_agents.registry import BUILT_IN, resolve_cell
-from drone_analysis.from_table import read_table
-from drone_analysis.results import Results
+from drone_analysis.study.from_table import read_table
+from drone_analysis.study.results import Results
 from drone_core.errors import InputError
 from drone_core.experiment.design import DEFAULT_STRATEGIES, Design, full_name
 from drone_core.files.documents import read_document

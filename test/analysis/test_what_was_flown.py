@@ -9,11 +9,11 @@ import pytest
 from analysis_runs import CELLS, CORNER, DESIGN, WORLD, rows_of, spec_of, write_lote, write_run
 
 from drone_analysis.campaign import analyze
-from drone_analysis.from_folders import find_runs, read_folders
-from drone_analysis.from_table import read_table
 from drone_analysis.report.terminal import terminal_text
-from drone_analysis.results import Results
-from drone_analysis.set_up import SetUp
+from drone_analysis.study.from_folders import find_runs, read_folders
+from drone_analysis.study.from_table import read_table
+from drone_analysis.study.results import Results
+from drone_analysis.study.set_up import SetUp
 from drone_core.errors import InputError
 from drone_core.experiment.design import Design
 from drone_core.files.documents import read_document

@@ -7,7 +7,7 @@ from functools import partial
 from flights import dronelab, lote_words, whole_runs, write_experiment
 
 from drone_agents.registry import BUILT_IN
-from drone_analysis.flight import load_flight
+from drone_analysis.run.flight import load_flight
 from drone_lab.episode import Episode
 from drone_sim.embedded.vehicle import EmbeddedVehicle
 from drone_sim.world.world import World

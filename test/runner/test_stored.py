@@ -9,7 +9,7 @@ from analysis_runs import rows_of
 
 from drone_analysis.bag import Bag, DamagedRunError
 from drone_analysis.campaign import analyze
-from drone_analysis.derive import derive_run, read_summary
+from drone_analysis.run.derive import derive_run, read_summary
 from drone_core.files.outputs import is_ours
 from drone_core.mission import load_mission
 from drone_core.run_spec import RunFolder

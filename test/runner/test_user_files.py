@@ -7,7 +7,7 @@ import flights
 import pytest
 from analysis_runs import rows_of, spec_of, write_run
 
-from drone_analysis.derive import derive_run
+from drone_analysis.run.derive import derive_run
 from drone_core.errors import InputError
 from drone_core.files.outputs import RECORD
 from drone_lab.bench.journal import Journal

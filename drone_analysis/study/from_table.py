@@ -8,12 +8,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from drone_analysis.assembly import assemble
-from drone_analysis.catalogue import LABELS, METRICS
-from drone_analysis.declaration import Slot, levels_of, places_of
-from drone_analysis.set_up import SEPARATOR, changed_settings, departure
-from drone_analysis.sheet import Sheet, read_sheet
-from drone_analysis.study import SINGLE_FLIGHTS, Run, Study, grouped, level_order
+from drone_analysis.csv_file import Sheet, read_sheet
+from drone_analysis.study.assembly import assemble
+from drone_analysis.study.catalogue import LABELS, METRICS
+from drone_analysis.study.declaration import Slot, levels_of, places_of
+from drone_analysis.study.set_up import SEPARATOR, changed_settings, departure
+from drone_analysis.study.study import SINGLE_FLIGHTS, Run, Study, grouped, level_order
 from drone_core.errors import InputError
 from drone_core.experiment.design import Design, Lote, full_name
 from drone_core.files.documents import read_document

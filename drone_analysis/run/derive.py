@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from drone_analysis.bag import DamagedRunError, require_closed
-from drone_analysis.cycle_table import cycle_table, plain
-from drone_analysis.flight import load_flight
-from drone_analysis.metrics import Measurements, metrics_version
-from drone_analysis.summary import Leg, Stamp, Summary
+from drone_analysis.run.cycle_table import cycle_table, plain
+from drone_analysis.run.flight import load_flight
+from drone_analysis.run.metrics import Measurements, metrics_version
+from drone_analysis.run.summary import Leg, Stamp, Summary
 from drone_analysis.writing import write_csv, write_json_lines
 from drone_core.errors import DronelabError, InputError
 from drone_core.files.outputs import set_aside, write_output, writing_file

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from drone_analysis.flight import Flight
+from drone_analysis.run.flight import Flight
 from drone_core.decision import EventKind
 from drone_core.judgment import JudgmentStatus
 

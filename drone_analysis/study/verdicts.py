@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable
 from enum import StrEnum
 from typing import NamedTuple
 
-from drone_analysis import statistics
-from drone_analysis.comparisons import Comparison, Kind, time_cost
-from drone_analysis.study import LoteRuns, grouped
-from drone_analysis.validity import Check
-from drone_analysis.wording import interval, listed
+from drone_analysis.study import statistics
+from drone_analysis.study.comparisons import Comparison, Kind, time_cost
+from drone_analysis.study.study import LoteRuns, grouped
+from drone_analysis.study.validity import Check
+from drone_analysis.study.wording import interval, listed
 from drone_core.experiment.hypotheses import AdditiveCost, Benefit, Interaction
 
 

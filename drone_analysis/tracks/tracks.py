@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from drone_analysis import route, track_time
-from drone_analysis.flight import load_flight
-from drone_analysis.route import Polyline
-from drone_analysis.sheet import Sheet, read_sheet
+from drone_analysis.csv_file import Sheet, read_sheet
+from drone_analysis.run.flight import load_flight
+from drone_analysis.tracks import route, track_time
+from drone_analysis.tracks.route import Polyline
 from drone_analysis.writing import write_csv
 from drone_core.arrival import arrivals_of
 from drone_core.errors import InputError

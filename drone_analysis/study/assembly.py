@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from drone_analysis.catalogue import require_metric
-from drone_analysis.declaration import Declaration, Slot
-from drone_analysis.set_up import differing
-from drone_analysis.study import LeftOut, LoteRuns, Run, Sample, Study, grouped, level_order
+from drone_analysis.study.catalogue import require_metric
+from drone_analysis.study.declaration import Declaration, Slot
+from drone_analysis.study.set_up import differing
+from drone_analysis.study.study import LeftOut, LoteRuns, Run, Sample, Study, grouped, level_order
 from drone_core.errors import InputError
 from drone_core.experiment.design import Design
 from drone_core.run_spec import DIRTY

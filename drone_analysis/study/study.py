@@ -13,9 +13,9 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from drone_analysis.bag import Bag
-from drone_analysis.catalogue import METRICS
-from drone_analysis.declaration import Declaration, Place, Slot, levels_of
-from drone_analysis.set_up import SEPARATOR
+from drone_analysis.study.catalogue import METRICS
+from drone_analysis.study.declaration import Declaration, Place, Slot, levels_of
+from drone_analysis.study.set_up import SEPARATOR
 from drone_core.experiment.design import Design, Lote
 from drone_core.experiment.hypotheses import Hypotheses
 from drone_core.geometry import Array

@@ -4,10 +4,10 @@ import math
 from collections import Counter
 from collections.abc import Iterable
 
-from drone_analysis.catalogue import METRICS
-from drone_analysis.comparisons import NOT_COMPARABLE, Comparison
-from drone_analysis.statistics import Estimate
-from drone_analysis.study import Sample
+from drone_analysis.study.catalogue import METRICS
+from drone_analysis.study.comparisons import NOT_COMPARABLE, Comparison
+from drone_analysis.study.statistics import Estimate
+from drone_analysis.study.study import Sample
 
 NONE = "–"
 

@@ -6,7 +6,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from drone_analysis.sheet import Sheet
+from drone_analysis.csv_file import Sheet
 from drone_core.errors import InputError
 from drone_core.geometry import Array
 

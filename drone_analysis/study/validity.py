@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drone_analysis.comparisons import reference_cell
-from drone_analysis.metrics import EARLY_CYCLES
-from drone_analysis.set_up import SEPARATOR
-from drone_analysis.study import LoteRuns, Sample
+from drone_analysis.run.metrics import EARLY_CYCLES
+from drone_analysis.study.comparisons import reference_cell
+from drone_analysis.study.set_up import SEPARATOR
+from drone_analysis.study.study import LoteRuns, Sample
 from drone_core.run_spec import DIRTY
 from drone_core.settings.run import COUNTING_HZ
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from drone_analysis.summary import Summary
+from drone_analysis.run.summary import Summary
 from drone_core.errors import InputError
 from drone_core.files.documents import suggest
 

@@ -8,10 +8,10 @@ from itertools import combinations
 
 import numpy as np
 
-from drone_analysis import statistics
-from drone_analysis.catalogue import METRICS
-from drone_analysis.statistics import Estimate, RankTest
-from drone_analysis.study import Condition, LoteRuns, Sample
+from drone_analysis.study import statistics
+from drone_analysis.study.catalogue import METRICS
+from drone_analysis.study.statistics import Estimate, RankTest
+from drone_analysis.study.study import Condition, LoteRuns, Sample
 from drone_core.geometry import Array
 
 UNKNOWN = Estimate(math.nan, math.nan, math.nan)

@@ -6,13 +6,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from drone_analysis import statistics
-from drone_analysis.catalogue import IDENTITY, LABELS, METRICS
-from drone_analysis.comparisons import UNKNOWN, Comparison, compare_lote, reference_cell, time_cost
-from drone_analysis.set_up import SEPARATOR
-from drone_analysis.study import Condition, LoteRuns, Sample, Study
-from drone_analysis.validity import Check, check_lote
-from drone_analysis.verdicts import Verdict, give_verdicts
+from drone_analysis.study import statistics
+from drone_analysis.study.catalogue import IDENTITY, LABELS, METRICS
+from drone_analysis.study.comparisons import (
+    UNKNOWN,
+    Comparison,
+    compare_lote,
+    reference_cell,
+    time_cost,
+)
+from drone_analysis.study.set_up import SEPARATOR
+from drone_analysis.study.study import Condition, LoteRuns, Sample, Study
+from drone_analysis.study.validity import Check, check_lote
+from drone_analysis.study.verdicts import Verdict, give_verdicts
 from drone_analysis.writing import write_csv
 
 _MEDIANS = ("spl", "spl_declared", "spl_geodesic", "duration_s", "min_obstacle_dist_m")

@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from drone_analysis import episodes, route
-from drone_analysis.flight import Flight
-from drone_analysis.geodesic import shortest_path_m
-from drone_analysis.summary import Latency, Leg, Summary
+from drone_analysis.run import spans
+from drone_analysis.run.flight import Flight
+from drone_analysis.run.geodesic import shortest_path_m
+from drone_analysis.run.summary import Latency, Leg, Summary
+from drone_analysis.tracks import route
 from drone_core import watchdog
 from drone_core.decision import EventKind, Route
 from drone_core.files.digests import digest, file_sha256
@@ -45,9 +46,9 @@ class Measurements:
         self.ideal = route.Polyline(flight.spec.mission.route)
         along = route.project(self.ideal, flight.position)
         self.along = route.allow_take_off(along, flight.spec.mission, flight.position)
-        self.queries = episodes.consultations(flight)
-        self.deadlocks = episodes.deadlocks(flight)
-        self.subgoals = episodes.subgoals(flight)
+        self.queries = spans.consultations(flight)
+        self.deadlocks = spans.deadlocks(flight)
+        self.subgoals = spans.subgoals(flight)
         self.distmin_rows = flight.rows_at(flight.distmin.stamps)
         self.success = flight.end.reason is Termination.SUCCESS
 

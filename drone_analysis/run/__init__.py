@@ -1,0 +1,1 @@
+"""One flight: from its bag to its metrics and tables."""

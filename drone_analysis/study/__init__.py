@@ -1,0 +1,1 @@
+"""Many flights: which count, how they compare, and what may be concluded."""

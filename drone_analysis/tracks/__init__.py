@@ -1,0 +1,1 @@
+"""Progress along a route, for our flights and for anyone's track."""
