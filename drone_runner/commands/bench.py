@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> None:
     settings, root = settings_from(args), args.root or newest_results()
     if not root.is_dir():
         raise InputError(f"{root}: there is no such folder")
-    from drone_lab.bench.stages import Bench, Sizes
+    from drone_lab.bench.bench import Bench, Sizes
 
     print(f"Runs: {root}", flush=True)
     sizes = Sizes(args.per_run, args.per_class, args.scans)

@@ -15,7 +15,7 @@ from drone_core.errors import InfrastructureError, InputError
 from drone_core.files.outputs import RECORD
 from drone_core.settings import Settings
 from drone_lab.bench import examinee, revisit, samples
-from drone_lab.bench.stages import Bench, Sizes
+from drone_lab.bench.bench import Bench, Sizes
 from drone_lab.bench.verdict import bench_note
 from drone_runner.cli import main
 from drone_sim.world.world import load_world
