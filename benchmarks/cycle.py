@@ -25,9 +25,9 @@ def measure(scratch: Path) -> Iterator[Figure]:
 
     from drone_analysis.run.derive import read_summary
     from drone_core.run_spec import RunFolder
+    from drone_runner.batches.batch import Choices
+    from drone_runner.batches.selection import single_flight
     from drone_runner.campaign import single
-    from drone_runner.campaign.batch import Choices
-    from drone_runner.campaign.selection import single_flight
     from drone_runner.graph import domains
     from drone_runner.graph.spin import spin, start_ros
     from drone_runner.graph.warm_up import warm_up

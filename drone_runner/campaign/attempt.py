@@ -24,13 +24,13 @@ from drone_core.runtime.processes import die_with_parent
 from drone_core.settings import Settings
 from drone_core.vehicle_records import Termination
 from drone_perception.model_host import HostedSource, ModelHost, is_large
-from drone_runner.campaign import own_code, store
-from drone_runner.campaign.outside import with_locations
-from drone_runner.campaign.version import Version
+from drone_runner.batches.outside import with_locations
+from drone_runner.batches.version import Version
 from drone_runner.graph import domains
 from drone_runner.graph.child import Workplace
 from drone_runner.graph.description import Graph, lay_out
 from drone_runner.graph.processes import fork_context, run_graph, stopping
+from drone_runner.storage import own_code, store
 
 OVERLOAD = 8  # an arm that hangs is still blamed with this many jobs to a core
 RESERVE_BYTES = 200 << 20

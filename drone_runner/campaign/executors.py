@@ -10,8 +10,8 @@ from pathlib import Path
 
 from drone_core.errors import InfrastructureError, InputError, install_command
 from drone_core.runtime.progress import Progress
+from drone_runner.batches.version import Version
 from drone_runner.campaign.attempt import Job, Outcome, attempt
-from drone_runner.campaign.version import Version
 from drone_runner.graph.processes import fork_context, stopping
 
 CONNECT_S = 10

@@ -7,12 +7,12 @@ from drone_core.errors import InputError
 from drone_perception.model_host import is_large
 from drone_perception.sources import flight_source, refusal
 from drone_perception.sources.own import GuestSource
-from drone_runner.campaign import pilots
+from drone_runner.batches.batch import Batch, Slot
+from drone_runner.batches.outside import with_locations
+from drone_runner.batches.version import Version
+from drone_runner.campaign import pilot_flights
 from drone_runner.campaign.attempt import sources_of
-from drone_runner.campaign.batch import Batch, Slot
-from drone_runner.campaign.ledger import identity
-from drone_runner.campaign.outside import with_locations
-from drone_runner.campaign.version import Version
+from drone_runner.storage.ledger import identity
 
 
 def single_level(batches: Sequence[Batch]) -> str:
@@ -31,7 +31,7 @@ def single_level(batches: Sequence[Batch]) -> str:
 def require_pilot(batch: Batch, version: Version, root: Path, skip_reason: str | None) -> None:
     if not batch.lote.pilot or batch.choices.pilot:
         return
-    if pilots.has_passed(root, batch.folder_name, identity(batch, version)):
+    if pilot_flights.has_passed(root, batch.folder_name, identity(batch, version)):
         return
     if not (skip_reason or "").strip():
         raise InputError(

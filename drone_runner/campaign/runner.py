@@ -9,16 +9,17 @@ from pathlib import Path
 
 from drone_core.ros.transport import watch_hint
 from drone_core.runtime.progress import Progress
-from drone_runner.campaign import forecast, pilots, readiness
+from drone_runner.batches import forecast
+from drone_runner.batches.batch import Batch
+from drone_runner.batches.version import Version
+from drone_runner.campaign import pilot_flights, readiness
 from drone_runner.campaign.airsim_watch import AirSimWatch
 from drone_runner.campaign.attempt import Job, Outcome
-from drone_runner.campaign.batch import Batch
 from drone_runner.campaign.dispatch import RunsLostError, Task, dispatch
 from drone_runner.campaign.executors import Crew, WorkerTerms, dask_crew, local_crew
-from drone_runner.campaign.ledger import Ledger, identity
 from drone_runner.campaign.runner_node import runner_node
-from drone_runner.campaign.version import Version
 from drone_runner.graph import domains
+from drone_runner.storage.ledger import Ledger, identity
 from drone_sim.airsim.lock import simulator_lock
 
 
@@ -63,7 +64,7 @@ class Runner:
         return AirSimWatch(self._settings, level, Progress.say)
 
     def _open(self, batch: Batch) -> list[Task]:
-        campaign = self._root / pilots.PILOTS if self._pilot else self._root
+        campaign = self._root / pilot_flights.PILOTS if self._pilot else self._root
         own, flown_with = self._root / batch.folder_name, identity(batch, self._version)
         readiness.check_sources(batch)
         ledger = self._stack.enter_context(Ledger(campaign / batch.folder_name).held())

@@ -12,11 +12,11 @@ from drone_core.files.paths import RESULTS
 from drone_core.ros.transport import watch_hint
 from drone_core.run_spec import RunFolder
 from drone_core.runtime.progress import LINE_PERIOD_S, Progress
+from drone_runner.batches.batch import Batch
+from drone_runner.batches.selection import version_of
 from drone_runner.campaign import readiness
 from drone_runner.campaign.attempt import Job, Outcome, attempt
-from drone_runner.campaign.batch import Batch
 from drone_runner.campaign.executors import local_crew
-from drone_runner.campaign.selection import version_of
 from drone_runner.graph import domains
 
 

@@ -20,9 +20,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def prepare(args: argparse.Namespace) -> "Job":
     from drone_core.experiment.design import Cell
+    from drone_runner.batches.batch import Choices
+    from drone_runner.batches.selection import single_flight
     from drone_runner.campaign import single
-    from drone_runner.campaign.batch import Choices
-    from drone_runner.campaign.selection import single_flight
 
     cell = str(Cell(args.arm, args.strategy or ""))
     choices = Choices(options.overrides(args), world=args.world)

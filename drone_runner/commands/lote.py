@@ -7,7 +7,7 @@ from drone_core.errors import InputError
 from drone_runner.commands import flying, options
 
 if TYPE_CHECKING:
-    from drone_runner.campaign.batch import Batch
+    from drone_runner.batches.batch import Batch
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,8 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from drone_runner.campaign import forecast
-    from drone_runner.campaign.selection import default_root, version_of
+    from drone_runner.batches import forecast
+    from drone_runner.batches.selection import default_root, version_of
 
     batches = _select(args)
     jobs = _jobs(args, batches)
@@ -61,9 +61,9 @@ def run(args: argparse.Namespace) -> None:
 
 def _select(args: argparse.Namespace) -> "list[Batch]":
     from drone_analysis.study.catalogue import require_metric
-    from drone_runner.campaign.batch import Choices
-    from drone_runner.campaign.pilots import PILOT_CELL, PILOT_SEED
-    from drone_runner.campaign.selection import select_batches
+    from drone_runner.batches.batch import Choices
+    from drone_runner.batches.selection import select_batches
+    from drone_runner.campaign.pilot_flights import PILOT_CELL, PILOT_SEED
 
     cells, seeds = tuple(args.cells.split(",")) if args.cells else (), args.seeds or ()
     if args.pilot and (cells or seeds):
@@ -97,11 +97,13 @@ def _jobs(args: argparse.Namespace, batches: "list[Batch]") -> int:
 
 
 def _judge_pilots(flown: "list[tuple[Batch, Path]]", root: Path) -> None:
-    from drone_runner.campaign import pilots
+    from drone_runner.campaign import pilot_flights
 
     for batch, run_path in flown:
-        criterion = batch.lote.pilot or pilots.ARRIVAL
-        passed = pilots.judge_pilot(run_path, criterion, root / pilots.PILOTS / batch.folder_name)
+        criterion = batch.lote.pilot or pilot_flights.ARRIVAL
+        passed = pilot_flights.judge_pilot(
+            run_path, criterion, root / pilot_flights.PILOTS / batch.folder_name
+        )
         verdict = "passed: it" if passed else "FAILED: to pass, a pilot"
         print(f"lote {batch.lote.name}: the pilot {verdict} {criterion.meaning}\n  {run_path}")
 

@@ -50,7 +50,7 @@ def _rerun(bag: "Bag", args: argparse.Namespace) -> str:
     """An arm or source that is typed is the file as it is now; any other is the run's own copy."""
     from drone_agents.registry import resolve_cell
     from drone_core.experiment.design import Cell
-    from drone_runner.campaign import outside
+    from drone_runner.batches import outside
     from drone_runner.replay.rerun import first_difference
     from drone_runner.replay.stored_code import restore
 

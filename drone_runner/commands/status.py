@@ -7,6 +7,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from drone_runner.campaign.status import describe_campaign
+    from drone_runner.storage.status import describe_campaign
 
     print(describe_campaign(args.root))

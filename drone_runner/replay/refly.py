@@ -10,10 +10,10 @@ from drone_analysis.run.flight import Flight, load_flight
 from drone_core.errors import InputError
 from drone_core.own.record import read_record
 from drone_core.run_spec import RunFolder
+from drone_runner.batches.outside import outside_files
+from drone_runner.batches.version import OUTSIDE, current_version
 from drone_runner.campaign.attempt import Job, sources_of
-from drone_runner.campaign.outside import outside_files
 from drone_runner.campaign.single import fly_once
-from drone_runner.campaign.version import OUTSIDE, current_version
 from drone_runner.replay.stored_code import restore
 
 

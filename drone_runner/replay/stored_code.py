@@ -9,7 +9,7 @@ from drone_core.own import plugins
 from drone_core.own.files import current_sha256
 from drone_core.own.record import changed_since, read_record
 from drone_core.run_spec import RunFolder, RunSpec
-from drone_runner.campaign import outside
+from drone_runner.batches import outside
 
 
 class StoredCode(NamedTuple):

@@ -10,13 +10,13 @@ from drone_core.experiment.design import PilotCriterion
 from drone_core.files.paths import missions_folder
 from drone_core.mission import load_mission
 from drone_core.settings import Settings
-from drone_runner.campaign import pilots
-from drone_runner.campaign.batch import Choices
-from drone_runner.campaign.ledger import Ledger, identity
-from drone_runner.campaign.outside import outside_files
-from drone_runner.campaign.selection import default_root, select_batches
-from drone_runner.campaign.version import Version, current_version
+from drone_runner.batches.batch import Choices
+from drone_runner.batches.outside import outside_files
+from drone_runner.batches.selection import default_root, select_batches
+from drone_runner.batches.version import Version, current_version
+from drone_runner.campaign import pilot_flights
 from drone_runner.cli import main
+from drone_runner.storage.ledger import Ledger, identity
 
 VERSION = Version({"code": "a"})
 
@@ -113,12 +113,12 @@ def test_a_pilot_passes_by_reaching_or_by_skirting():
     mission = load_mission("townsim_calib_cruce_frontal")
     skirt = PilotCriterion(meaning="", reach=("WP_3",), skirt_m=10)
     stuck, aside = np.array([[-100, 3, -10]]), np.array([[-100, -12, -10]])
-    assert pilots.passes(skirt, mission, 4, stuck)
-    assert pilots.passes(skirt, mission, 3, aside)
-    assert not pilots.passes(skirt, mission, 3, stuck)
-    assert not pilots.passes(skirt, mission, 1, aside)
-    assert pilots.passes(PilotCriterion(meaning="", reach=("WP_1",)), mission, 2, stuck)
-    assert not pilots.passes(pilots.ARRIVAL, mission, 3, aside)
+    assert pilot_flights.passes(skirt, mission, 4, stuck)
+    assert pilot_flights.passes(skirt, mission, 3, aside)
+    assert not pilot_flights.passes(skirt, mission, 3, stuck)
+    assert not pilot_flights.passes(skirt, mission, 1, aside)
+    assert pilot_flights.passes(PilotCriterion(meaning="", reach=("WP_1",)), mission, 2, stuck)
+    assert not pilot_flights.passes(pilot_flights.ARRIVAL, mission, 3, aside)
 
 
 @pytest.mark.parametrize(
@@ -140,13 +140,13 @@ def test_a_slip_in_a_declaration_is_refused_before_any_flight(tmp_path, capsys, 
 
 def test_only_a_pilot_of_the_same_simulator_and_code_opens_the_gate(tmp_path):
     batch = batch_of("4", pilot=True)
-    folder = tmp_path / "a" / pilots.PILOTS / batch.folder_name
+    folder = tmp_path / "a" / pilot_flights.PILOTS / batch.folder_name
     with Ledger(folder).held() as ledger:
         ledger.enter(batch, VERSION)
-    (folder / pilots.VERDICT).write_text('{"passed": true}')
+    (folder / pilot_flights.VERDICT).write_text('{"passed": true}')
 
     def opens(batch, version=VERSION):
-        return pilots.has_passed(tmp_path / "b", batch.folder_name, identity(batch, version))
+        return pilot_flights.has_passed(tmp_path / "b", batch.folder_name, identity(batch, version))
 
     assert opens(batch_of("4", seeds=(1000,)))
     assert not opens(batch_of("4", overrides={"run.sim": "airsim"}))

@@ -9,9 +9,9 @@ from drone_core.files.digests import digest
 from drone_core.files.documents import read_document
 from drone_core.files.paths import RESULTS, missions_folder, protocol_file
 from drone_core.settings import comparable
-from drone_runner.campaign.batch import Batch, Choices
-from drone_runner.campaign.outside import outside_files
-from drone_runner.campaign.version import Version, current_version
+from drone_runner.batches.batch import Batch, Choices
+from drone_runner.batches.outside import outside_files
+from drone_runner.batches.version import Version, current_version
 
 
 def select_batches(words: Sequence[str], choices: Choices) -> list[Batch]:

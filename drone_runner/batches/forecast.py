@@ -11,7 +11,7 @@ from tqdm import tqdm
 from drone_core.errors import InfrastructureError
 from drone_core.experiment.design import Design
 from drone_core.geometry import path_length
-from drone_runner.campaign.batch import Batch, Slot
+from drone_runner.batches.batch import Batch, Slot
 
 # Round figures from docs/benchmarks.md; AirSim's frames are about ten times the size.
 SIMULATED_S_PER_CPU_S = 28

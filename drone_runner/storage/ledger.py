@@ -17,11 +17,11 @@ from drone_core.files.documents import parse_document
 from drone_core.own.record import changed_since, read_record
 from drone_core.run_spec import FORMAT_VERSION, LEDGER, RunFolder
 from drone_core.settings import Settings, comparable
-from drone_runner.campaign import store
-from drone_runner.campaign.version import OUTSIDE, Version
+from drone_runner.batches.version import OUTSIDE, Version
+from drone_runner.storage import store
 
 if TYPE_CHECKING:  # `status` reads ledgers, and should not wait for the simulator to load
-    from drone_runner.campaign.batch import Batch, Slot
+    from drone_runner.batches.batch import Batch, Slot
 
 OWN_DIGESTS = ".own_digests.json"  # hidden, since it names every file beside the user's code
 CAMPAIGN_WIDE = (

@@ -13,7 +13,7 @@ from drone_core.own.opened import Use, read_log
 from drone_core.own.plugins import origin_of
 from drone_core.own.record import OwnRecord, Used
 from drone_core.run_spec import RunFolder
-from drone_runner.campaign.version import OUTSIDE, Version
+from drone_runner.batches.version import OUTSIDE, Version
 
 STORE = ".own"  # in a lote's folder: one copy of each file, which its runs link to
 

@@ -14,9 +14,9 @@ from drone_core.experiment.design import Cell, Design, Level, Lote
 from drone_core.mission import find_mission
 from drone_core.run_spec import RunSpec
 from drone_core.settings import Settings
-from drone_runner.campaign import outside
-from drone_runner.campaign.stage import WORLD_FACTOR, Stage, generate_stage, is_setting, load_stage
-from drone_runner.campaign.version import Version
+from drone_runner.batches import outside
+from drone_runner.batches.venue import WORLD_FACTOR, Stage, generate_stage, is_setting, load_stage
+from drone_runner.batches.version import Version
 from drone_sim.embedded.vehicle import spawn_pose
 
 Levels = tuple[tuple[str, Level], ...]

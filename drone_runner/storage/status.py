@@ -7,8 +7,8 @@ from tqdm import tqdm
 
 from drone_core.errors import InputError
 from drone_core.run_spec import LEDGER
-from drone_runner.campaign import store
-from drone_runner.campaign.ledger import Ledger
+from drone_runner.storage import store
+from drone_runner.storage.ledger import Ledger
 
 
 def describe_campaign(root: Path) -> str:

@@ -13,8 +13,8 @@ from drone_core.files.documents import read_document
 from drone_core.geometry import Array
 from drone_core.mission import Mission
 from drone_core.run_spec import RunFolder, RunSpec
-from drone_runner.campaign.ledger import Ledger
-from drone_runner.campaign.version import OUTSIDE
+from drone_runner.batches.version import OUTSIDE
+from drone_runner.storage.ledger import Ledger
 
 PILOT_CELL, PILOT_SEED = "slm:depth", 99
 PILOTS = "pilotos"
