@@ -35,7 +35,7 @@ _OUR_UNITS = re.compile(r"\s*[(\[](m|s)[)\]]$")
 
 
 @dataclass
-class Sheet:
+class CsvFile:
     path: Path
     separator: str
     columns: dict[str, list[str]]
@@ -110,13 +110,13 @@ class Sheet:
         return any("," in cell and not _GROUPED.fullmatch(cell) for cell in cells)
 
 
-def read_sheet(
+def read_csv_file(
     path: Path,
     required: Sequence[str],
     optional: Sequence[str] = (),
     aliases: Mapping[str, str] | None = None,
     units: Collection[str] = (),
-) -> Sheet:
+) -> CsvFile:
     """The named columns. Header case and spacing do not matter; other columns are ignored.
 
     `units` are those that a row of units may hold, besides metres and seconds.
@@ -131,30 +131,30 @@ def read_sheet(
             raise InputError(f"{path}: there are two columns for '{name}': {both}")
     width = max(index for index, name in enumerate(header) if name) + 1
     named = {name: headings[index] for name, index in wanted.items()}
-    sheet = Sheet(path, separator, {name: [] for name in wanted}, [], named)
+    table = CsvFile(path, separator, {name: [] for name in wanted}, [], named)
     for line, cells in _rows(path, text, separator):
         if line <= skipped:
             continue
         row = {name: cells[index] if index < len(cells) else "" for name, index in wanted.items()}
-        if not sheet.lines and not any(cell[:1].isdigit() for cell in cells):
+        if not table.lines and not any(cell[:1].isdigit() for cell in cells):
             words = {name: row[name].strip("()[] ").lower() for name in required}
             if set(words.values()) <= {*_UNITS_ROW, *units}:
-                sheet.units |= {name: word for name, word in words.items() if word}
+                table.units |= {name: word for name, word in words.items() if word}
                 continue
         if separator == " " and sum(map(bool, cells)) != width:
             raise InputError(f"{path}: line {line}: expected {width} values, as the header has")
         if any(cells[width:]):
             cause = "more values than the header has names; quote any that hold"
             raise InputError(f"{path}: line {line}: {cause} {separator!r}")
-        if len(sheet.lines) == MAX_ROWS:
+        if len(table.lines) == MAX_ROWS:
             raise InputError(f"{path}: more than the limit of {MAX_ROWS} rows")
-        sheet.lines.append(line)
+        table.lines.append(line)
         for name, cell in row.items():
-            sheet.columns[name].append(cell)
-    if not sheet.lines:
+            table.columns[name].append(cell)
+    if not table.lines:
         raise InputError(f"{path}: there are no rows under the header")
-    sheet.columns = {n: cells for n, cells in sheet.columns.items() if n in required or any(cells)}
-    return sheet
+    table.columns = {n: cells for n, cells in table.columns.items() if n in required or any(cells)}
+    return table
 
 
 def _rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:

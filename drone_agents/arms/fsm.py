@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from drone_agents.behaviours.detour import Detour
 from drone_agents.behaviours.evasion import Evasion
-from drone_agents.behaviours.free_space import Outlook
+from drone_agents.behaviours.free_space import FreeSpace
 from drone_agents.behaviours.recovery import Recovery
 from drone_agents.cockpit import Cockpit
 from drone_agents.contract import Arm, Choice, Situation
@@ -31,21 +31,21 @@ class FsmArm(Arm):
         )
 
     def decide(self, now: Situation) -> Choice:
-        choice = self._transition(Outlook(now, self.cockpit))
+        choice = self._transition(FreeSpace(now, self.cockpit))
         if choice.route is Route.SCAN:
             return choice
         return replace(choice, route=Route.FSM, state=STATES.get(choice.action, choice.action.name))
 
-    def _transition(self, outlook: Outlook) -> Choice:
+    def _transition(self, space: FreeSpace) -> Choice:
         evasion = self._evasion
-        if recovering := self._recovery.step(outlook):
+        if recovering := self._recovery.step(space):
             evasion.stop()
             return recovering
-        if outlook.blocked and not evasion.under_way:
-            if outlook.ttc_s <= self.cockpit.settings.arms.brake_ttc_s:
+        if space.blocked and not evasion.under_way:
+            if space.ttc_s <= self.cockpit.settings.arms.brake_ttc_s:
                 return Choice(Action.BRAKE)
-            if outlook.closed(BOXED_IN_DEG):
-                self._recovery.escape(outlook)
+            if space.closed(BOXED_IN_DEG):
+                self._recovery.escape(space)
                 return Choice(Action.BRAKE)
-            evasion.start(outlook, self._detour.choose_side(outlook))
-        return evasion.step(outlook) or Choice()
+            evasion.start(space, self._detour.choose_side(space))
+        return evasion.step(space) or Choice()

@@ -1,7 +1,7 @@
 """`reactive`: steers round what flow shows ahead, with no deliberation and no deadlock."""
 
 from drone_agents.behaviours.evasion import Evasion
-from drone_agents.behaviours.free_space import Outlook
+from drone_agents.behaviours.free_space import FreeSpace
 from drone_agents.cockpit import Cockpit
 from drone_agents.contract import Arm, Choice, Situation
 
@@ -12,7 +12,7 @@ class ReactiveArm(Arm):
         self._evasion = Evasion(cockpit.settings)
 
     def decide(self, now: Situation) -> Choice:
-        outlook = Outlook(now, self.cockpit)
-        if outlook.blocked and not self._evasion.under_way:
-            self._evasion.start(outlook, outlook.better_side())
-        return self._evasion.step(outlook) or Choice()
+        space = FreeSpace(now, self.cockpit)
+        if space.blocked and not self._evasion.under_way:
+            self._evasion.start(space, space.better_side())
+        return self._evasion.step(space) or Choice()

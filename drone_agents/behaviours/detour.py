@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from drone_agents.behaviours.free_space import OPEN_FACTOR, Outlook
+from drone_agents.behaviours.free_space import OPEN_FACTOR, FreeSpace
 from drone_agents.behaviours.sectors import towards
 from drone_agents.contract import Situation
 from drone_core.geometry import Array, bearing_degrees
@@ -29,32 +29,32 @@ class Detour:
             self._side, self._front_m = 0, -math.inf
         return self._side
 
-    def keep(self, side: int, outlook: Outlook) -> None:
-        now = outlook.now
+    def keep(self, side: int, space: FreeSpace) -> None:
+        now = space.now
         if not self.side(now):
             self._axis = _to_waypoint(now)
         self._side, self._index = side, now.guidance.waypoint_index
-        front = _ahead(outlook, min(outlook.free_to_waypoint_m, outlook.near_m))
+        front = _ahead(space, min(space.free_to_waypoint_m, space.near_m))
         self._front_m = max(self._front_m, float(front @ self._axis))
 
     def allows(self, side: int, point: Array, now: Situation) -> bool:
         """The other side is worth taking only to a point beyond the obstacle's front."""
         return self.side(now) != -side or self._past_m(point) > BEYOND_M
 
-    def way_is_open(self, outlook: Outlook) -> bool:
+    def way_is_open(self, space: FreeSpace) -> bool:
         """Whether the straight way to the waypoint now leads in past the obstacle."""
-        free_m = outlook.free_to_waypoint_m
-        gets_in = not self.side(outlook.now) or self._past_m(_ahead(outlook, free_m)) > GAP_M
-        return gets_in and free_m > OPEN_FACTOR * outlook.near_m
+        free_m = space.free_to_waypoint_m
+        gets_in = not self.side(space.now) or self._past_m(_ahead(space, free_m)) > GAP_M
+        return gets_in and free_m > OPEN_FACTOR * space.near_m
 
-    def choose_side(self, outlook: Outlook) -> int:
+    def choose_side(self, space: FreeSpace) -> int:
         """The side for an evasion, which it then keeps."""
-        now, side = outlook.now, outlook.better_side()
-        heading = now.pose.yaw_deg + side * outlook.opening(side)
-        point = now.pose.position + OPEN_FACTOR * outlook.near_m * towards(heading)
-        if not self.allows(side, point, now) and outlook.opening(-side) <= TURNS_BACK_DEG:
+        now, side = space.now, space.better_side()
+        heading = now.pose.yaw_deg + side * space.opening(side)
+        point = now.pose.position + OPEN_FACTOR * space.near_m * towards(heading)
+        if not self.allows(side, point, now) and space.opening(-side) <= TURNS_BACK_DEG:
             side = -side
-        self.keep(side, outlook)
+        self.keep(side, space)
         return side
 
     def _past_m(self, point: Array) -> float:
@@ -65,5 +65,5 @@ def _to_waypoint(now: Situation) -> Array:
     return towards(bearing_degrees(now.pose.position, now.guidance.waypoint))
 
 
-def _ahead(outlook: Outlook, distance_m: float) -> Array:
-    return outlook.now.pose.position + distance_m * _to_waypoint(outlook.now)
+def _ahead(space: FreeSpace, distance_m: float) -> Array:
+    return space.now.pose.position + distance_m * _to_waypoint(space.now)

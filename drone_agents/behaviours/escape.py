@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from drone_agents.behaviours.detour import Detour
 from drone_agents.behaviours.evasion import MARGIN_DEG
-from drone_agents.behaviours.free_space import DOWN, UP, Outlook
+from drone_agents.behaviours.free_space import DOWN, UP, FreeSpace
 from drone_agents.behaviours.sectors import towards
 from drone_agents.cockpit import Cockpit
 from drone_agents.contract import Choice, Situation
@@ -23,12 +23,12 @@ class Escape:
         self._choice: Choice | None = None
         self._until_s = 0.0
 
-    def start(self, outlook: Outlook, prefer: Action | None = None) -> None:
-        now = outlook.now
+    def start(self, space: FreeSpace, prefer: Action | None = None) -> None:
+        now = space.now
         if not self._detour.side(now):  # a new obstacle
             self._attempt = 0
-        side = self._detour.choose_side(outlook)
-        action = prefer if prefer and _has_room(prefer, outlook) else self._next(outlook)
+        side = self._detour.choose_side(space)
+        action = prefer if prefer and _has_room(prefer, space) else self._next(space)
         self._cockpit.report(Event(EventKind.ESCAPE, action.value))
         heading, seconds = None, VERTICAL_S
         if action is Action.TURN:
@@ -49,14 +49,14 @@ class Escape:
             self._choice = None
         return self._choice
 
-    def _next(self, outlook: Outlook) -> Action:
+    def _next(self, space: FreeSpace) -> Action:
         for _ in self._order:
             action = self._order[self._attempt % len(self._order)]
             self._attempt += 1
-            if _has_room(action, outlook):
+            if _has_room(action, space):
                 return action
         return Action.TURN
 
 
-def _has_room(action: Action, outlook: Outlook) -> bool:
-    return action is Action.TURN or outlook.has_layer(UP if action is Action.CLIMB else DOWN)
+def _has_room(action: Action, space: FreeSpace) -> bool:
+    return action is Action.TURN or space.has_layer(UP if action is Action.CLIMB else DOWN)

@@ -22,7 +22,7 @@ LAYER_CONFIDENCE = 0.2  # a blank wall gives a few points, and seems open above 
 LOWEST_M = 4.5  # that an arm descends to of its own accord
 
 
-class Outlook:
+class FreeSpace:
     """What the level tubes say in one cycle."""
 
     def __init__(self, now: Situation, cockpit: Cockpit, room: Surroundings | None = None) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from drone_agents.behaviours.detour import Detour
 from drone_agents.behaviours.escape import Escape
-from drone_agents.behaviours.free_space import LEFT, RIGHT, Outlook
+from drone_agents.behaviours.free_space import LEFT, RIGHT, FreeSpace
 from drone_agents.behaviours.scan import Scan, ScanMemory, Way, passable_headings
 from drone_agents.behaviours.sectors import angles, towards
 from drone_agents.cockpit import Cockpit
@@ -38,40 +38,40 @@ class Recovery:
         """Whether the target is a sub-goal that it set."""
         return self._cockpit.tracker.course.leg == self._way_out
 
-    def step(self, outlook: Outlook) -> Choice | None:
+    def step(self, space: FreeSpace) -> Choice | None:
         """Its choice while it deals with a deadlock, else None."""
-        now = outlook.now
+        now = space.now
         if not self._busy:
-            self._watch(outlook)
+            self._watch(space)
         if not self._busy:
             return None
         choice = self._scan.step(now) if self._scan else None
         if self._scan and not choice:
-            self._end_scan(self._scan, outlook)
+            self._end_scan(self._scan, space)
         choice = choice or self._escape.step(now)
         if self._declared:  # or escapes alone could put off a scan for ever
             self._cockpit.stall_detector.clear()
         if not choice:
             self._busy = self._declared = False
-            self._was_open = self._detour.way_is_open(outlook)
+            self._was_open = self._detour.way_is_open(space)
             course = self._cockpit.tracker.course
             self._way_out = course.leg if course.has_subgoal else None
             return Choice(Action.BRAKE, state="RECOVERED")  # guidance still aims at the old target
         return choice
 
-    def escape(self, outlook: Outlook) -> None:
+    def escape(self, space: FreeSpace) -> None:
         """Starts an escape without waiting for a deadlock."""
         self._busy = True
-        self._escape.start(outlook)
+        self._escape.start(space)
 
-    def _watch(self, outlook: Outlook) -> None:
-        stall, tracker = outlook.now.stall, self._cockpit.tracker
-        is_open = self._detour.way_is_open(outlook)
+    def _watch(self, space: FreeSpace) -> None:
+        stall, tracker = space.now.stall, self._cockpit.tracker
+        is_open = self._detour.way_is_open(space)
         if self.leading_out and is_open and not self._was_open:
             tracker.drop_subgoal()  # it would lead past the gap that has just appeared
             self._cockpit.stall_detector.clear()
-        elif stall.deadlock and not self._excused(outlook.now, is_open):
-            self._declare(outlook)
+        elif stall.deadlock and not self._excused(space.now, is_open):
+            self._declare(space)
         self._was_open = is_open and self._was_open
 
     def _excused(self, now: Situation, way_is_open: bool) -> bool:
@@ -85,17 +85,17 @@ class Recovery:
         hopeful = way_is_open or float(now.telemetry.velocity @ to_waypoint) > CLOSING
         return hopeful and stall.waypoint_stalled_s < GRACE * self._cockpit.settings.arms.stall_s
 
-    def _declare(self, outlook: Outlook) -> None:
-        now, tracker = outlook.now, self._cockpit.tracker
+    def _declare(self, space: FreeSpace) -> None:
+        now, tracker = space.now, self._cockpit.tracker
         self._cockpit.report(Event(EventKind.DEADLOCK, now.stall.deadlock))
         self._busy = self._declared = True
         self._failed_deg = bearing_degrees(now.pose.position, tracker.course.target)
         tracker.drop_subgoal()
         if self._cockpit.strategy == "blind":
-            self._escape.start(outlook)
+            self._escape.start(space)
         elif self._refuses_scan(now):
             self._cockpit.report(Event(EventKind.SCAN, "cerca_del_wp"))
-            self._escape.start(outlook)
+            self._escape.start(space)
         else:
             self._scan = Scan(self._cockpit, now)
 
@@ -108,29 +108,27 @@ class Recovery:
         self._refused_at = index
         return True
 
-    def _end_scan(self, scan: Scan, outlook: Outlook) -> None:
-        now = outlook.now
+    def _end_scan(self, scan: Scan, space: FreeSpace) -> None:
+        now = space.now
         self._scan = None
-        way = (
-            self._choose_way(scan.poses, scan.answer, outlook) if scan.answer else Way(scan.failure)
-        )
+        way = self._choose_way(scan.poses, scan.answer, space) if scan.answer else Way(scan.failure)
         if way.heading_deg is None:
             self._cockpit.report(Event(EventKind.SCAN, way.label, scan.query_id))
             scenes = {view.scene for view in scan.answer.views} if scan.answer else set()
             in_crown = scenes - {"unclear"} == {"vegetation"}
-            self._escape.start(outlook, Action.DESCEND if in_crown else None)
+            self._escape.start(space, Action.DESCEND if in_crown else None)
             return
         point = self._point(way.heading_deg, now)
         self._cockpit.tracker.set_subgoal(point)
-        self._detour.keep(_side(_from_goal(way.heading_deg, now)), outlook)
+        self._detour.keep(_side(_from_goal(way.heading_deg, now)), space)
         self._cockpit.report(Event(EventKind.SCAN, way.label, scan.query_id, point))
 
-    def _choose_way(self, poses: list[Pose], answer: Judgment, outlook: Outlook) -> Way:
-        now = outlook.now
+    def _choose_way(self, poses: list[Pose], answer: Judgment, space: FreeSpace) -> Way:
+        now = space.now
         passable = [
             heading
             for heading in passable_headings(poses, answer, now, self._cockpit.settings)
-            if outlook.room.free_towards(heading - now.pose.yaw_deg) >= outlook.near_m
+            if space.room.free_towards(heading - now.pose.yaw_deg) >= space.near_m
         ]
 
         def cost(heading: float) -> float:

@@ -6,7 +6,7 @@ from pathlib import Path
 from drone_analysis import palette
 from drone_analysis.report import charts, findings, study_tables
 from drone_analysis.report.blocks import Block, Picture, Report, Section, Table, file_name
-from drone_analysis.report.figure_files import Easel, house_style
+from drone_analysis.report.figure_files import FigureFiles, house_style
 from drone_analysis.report.findings import source_of
 from drone_analysis.report.lote_tables import LoteTables
 from drone_analysis.report.traces import Traces
@@ -39,7 +39,7 @@ class _Composer:
         self.results, self.study, self.progress = results, results.study, progress
         self.cells = self.study.distinct("cell")
         self.colours = palette.cell_colours(self.study.cells)
-        self.easel, self.traces = Easel(figures), Traces()
+        self.figures, self.traces = FigureFiles(figures), Traces()
         self.source = source_of(self.study)
 
     def sections(self) -> list[Section]:
@@ -78,7 +78,7 @@ class _Composer:
             if len(primary) > MOST_ROWS_DRAWN:
                 caption += f" The first {MOST_ROWS_DRAWN} of {len(primary)}."
             figure = charts.forest(primary[:MOST_ROWS_DRAWN], self.colours)
-            yield self.easel.finish(figure, "effects", "Primary effects", caption, self.source)
+            yield self.figures.finish(figure, "effects", "Primary effects", caption, self.source)
         for kind in Kind:
             if kind is Kind.SECONDARY:
                 yield study_tables.success_table(primary)
@@ -108,7 +108,7 @@ class _Composer:
                 "route grows; one that multiplies leaves it level. Right: a dot for each "
                 "successful run, against the mean of the reference."
             )
-            yield self.easel.finish(
+            yield self.figures.finish(
                 figure, "time-cost", "Cost of deliberating", caption, self.source
             )
         yield study_tables.cost_table([item for _, item in found], reference)
@@ -160,7 +160,7 @@ class _Composer:
                     title = " · ".join(
                         filter(None, [f"{scenario} against {factor}", held, lote.beside])
                     )
-                    yield self.easel.finish(figure, name, title, told, source_of(Sample(varied)))
+                    yield self.figures.finish(figure, name, title, told, source_of(Sample(varied)))
 
     def _distributions(self, lote: LoteRuns) -> Picture:
         rows = [
@@ -186,7 +186,7 @@ class _Composer:
             caption += f" The first {MOST_ROWS_DRAWN} of {len(rows)} rows."
         figure = charts.distributions(rows[:MOST_ROWS_DRAWN], metrics, self.colours)
         name = file_name("lote", lote.name, "seeds")
-        return self.easel.finish(figure, name, "Seed by seed", caption, source_of(lote))
+        return self.figures.finish(figure, name, "Seed by seed", caption, source_of(lote))
 
     def _trajectories(self, condition: Condition, runs: list[Run]) -> Picture:
         tracks = {run: self.traces.tracks.pop(run) for run in runs}
@@ -203,7 +203,7 @@ class _Composer:
             caption += f" {len(runs)} of {len(condition)} runs are drawn."
         name = file_name("lote", condition.lote, condition.detail, "trajectories")
         title = " · ".join(filter(None, ["Trajectories", condition.detail]))
-        return self.easel.finish(figure, name, title, caption, source_of(Sample(runs)))
+        return self.figures.finish(figure, name, title, caption, source_of(Sample(runs)))
 
     def _latency(self) -> Iterator[Block]:
         yield study_tables.latency_table(self.traces, self.cells, self.colours)

@@ -44,7 +44,7 @@ _STYLE: Any = {
 }
 
 
-class Easel:
+class FigureFiles:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 

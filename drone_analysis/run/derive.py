@@ -31,7 +31,7 @@ def derive_run(folder: RunFolder) -> dict[str, Any]:
         if error.errno not in (errno.EACCES, errno.EROFS):
             raise
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
-        cause = of_exception(error, Path(__file__).parents[1]).splitlines()[-1]
+        cause = of_exception(error, Path(__file__).parents[2]).splitlines()[-1]
         fault = f"the flight is whole, but a metric has a fault: {cause}"
         raise DronelabError(f"{folder.path}: {fault}") from error
     return summary.model_dump(mode="json")

@@ -24,13 +24,16 @@ from drone_core.run_spec import FORMAT_VERSION, RunSpec
 from drone_core.vehicle_records import Termination
 
 EARLY_CYCLES = 30  # a deadlock this early is the take-off, mistaken for one
-METRIC_CODE = ("drone_analysis/*.py", "drone_core/**/*.py", "drone_sim/*.py")
+METRIC_CODE = (
+    *("drone_analysis/*.py", "drone_analysis/run/*.py", "drone_analysis/tracks/*.py"),
+    *("drone_core/**/*.py", "drone_sim/routes/*.py", "drone_sim/world/*.py"),
+)
 
 
 @cache
 def metrics_version() -> str:
     """A digest of all the code that a summary may depend on, so that nobody has to remember."""
-    packages = Path(__file__).parents[1]
+    packages = Path(__file__).parents[2]
     files = sorted(file for pattern in METRIC_CODE for file in packages.glob(pattern))
     return digest(*map(file_sha256, files))
 

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from drone_analysis.csv_file import Sheet, read_sheet
+from drone_analysis.csv_file import CsvFile, read_csv_file
 from drone_analysis.study.assembly import assemble
 from drone_analysis.study.catalogue import LABELS, METRICS
 from drone_analysis.study.declaration import Slot, levels_of, places_of
@@ -27,12 +27,12 @@ _NUMBERED = re.compile(r"(?:lote[ _]?)?0*(\d+)(?:[.,]0+)?", re.IGNORECASE)
 def read_table(path: Path, family: int | None = None, design: Design | None = None) -> Study:
     """A table holds no declaration, so its lotes are looked up in `design`, or the protocol's."""
     known = design or read_document(protocol_file(), Design)
-    sheet = read_sheet(path, REQUIRED, ("factors", *LABELS, *METRICS))
-    columns = _columns(sheet, known)
+    table = read_csv_file(path, REQUIRED, ("factors", *LABELS, *METRICS))
+    columns = _columns(table, known)
     rows = (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
     digests = {known.digest, known.spelt(full_name).digest}
-    runs = [_run(row, line, known, digests) for row, line in zip(rows, sheet.lines, strict=True)]
-    _check_rows(sheet, runs)
+    runs = [_run(row, line, known, digests) for row, line in zip(rows, table.lines, strict=True)]
+    _check_rows(table, runs)
     study = assemble(path, runs, family)
     for lote in study.lotes:
         # In a table of ours, a column with no value says that no run has one.
@@ -76,20 +76,20 @@ def _shipped_world(scenario: str) -> str | None:
     return None
 
 
-def _columns(sheet: Sheet, design: Design) -> dict[str, list[Any]]:
-    columns: dict[str, list[Any]] = {"factors": [""] * len(sheet.lines)}
-    for name in sheet.columns:
+def _columns(table: CsvFile, design: Design) -> dict[str, list[Any]]:
+    columns: dict[str, list[Any]] = {"factors": [""] * len(table.lines)}
+    for name in table.columns:
         if name == "success":
-            columns[name] = sheet.flags(name).tolist()
+            columns[name] = table.flags(name).tolist()
         elif name in METRICS:
             columns[name] = [
-                None if math.isnan(v) else v for v in sheet.numbers(name, False).tolist()
+                None if math.isnan(v) else v for v in table.numbers(name, False).tolist()
             ]
         elif name != "seed":
-            columns[name] = sheet.texts(name, required=name in REQUIRED)
-    seeds = sheet.numbers("seed")
+            columns[name] = table.texts(name, required=name in REQUIRED)
+    seeds = table.numbers("seed")
     for row in (seeds % 1).nonzero()[0][:1]:
-        sheet.refuse(row, "seed", f"expected a whole number, not {seeds[row]:g}")
+        table.refuse(row, "seed", f"expected a whole number, not {seeds[row]:g}")
     columns["seed"] = list(map(int, seeds))
     columns["lote"] = [m[1] if (m := _NUMBERED.fullmatch(n)) else n for n in columns["lote"]]
     places = [place for lote in design.lotes for place in places_of(lote)]
@@ -125,18 +125,18 @@ def _one_spelling(
     return [spelling[keys[name]] for name in names]
 
 
-def _check_rows(sheet: Sheet, runs: list[Run]) -> None:
+def _check_rows(table: CsvFile, runs: list[Run]) -> None:
     seen: dict[tuple[Slot, str], Run] = {}
     measured = _with_declared_length(runs)
     for row, run in enumerate(runs):
         if (first := seen.setdefault((run.slot, run["code_version"]), run)) is not run:
-            sheet.refuse(row, "seed", f"the same cell and seed are on {first.name}")
+            table.refuse(row, "seed", f"the same cell and seed are on {first.name}")
         if run not in measured:
             run.row["spl_declared"] = None
         for name in ("spl", "duration_s", *["spl_declared"] * (run in measured)):
-            if name in sheet.columns and run[name] is None:
+            if name in table.columns and run[name] is None:
                 if run["success"]:
-                    sheet.refuse(row, name, "the value is missing for a successful run")
+                    table.refuse(row, name, "the value is missing for a successful run")
                 if name != "duration_s":
                     run.row[name] = 0.0  # by its definition
 

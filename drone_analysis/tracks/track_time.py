@@ -6,7 +6,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from drone_analysis.csv_file import Sheet
+from drone_analysis.csv_file import CsvFile
 from drone_core.errors import InputError
 from drone_core.geometry import Array
 
@@ -31,37 +31,37 @@ _CLOCK = re.compile(r"(\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d")
 _ADVICE = "state its unit in the header, as in 't (ms)', or with --time-unit"
 
 
-def seconds_of(sheet: Sheet, points: Array, unit: str | None = None) -> Array:
+def seconds_of(table: CsvFile, points: Array, unit: str | None = None) -> Array:
     """From the first row. `unit` overrules the file's own word, which overrules any inference."""
-    if _CLOCK.match(sheet.columns["t"][0]):
-        t = _from_clock(sheet)
+    if _CLOCK.match(table.columns["t"][0]):
+        t = _from_clock(table)
     else:
-        stamps = sheet.rising("t")
-        stated = unit or _stated_unit(sheet, stamps)
+        stamps = table.rising("t")
+        stated = unit or _stated_unit(table, stamps)
         taken = stated or _epoch_unit(stamps) or "s"
         t = (stamps - stamps[0]) / PER_SECOND[taken]
         if not stated and (doubt := _doubt(t, points)):
-            _refuse(sheet, f"the unit is not stated, and in {taken} {doubt}; {_ADVICE}")
+            _refuse(table, f"the unit is not stated, and in {taken} {doubt}; {_ADVICE}")
     if len(t) > 1 and t[-1] == 0:
-        _refuse(sheet, "every row has the same time, so the log has no clock")
+        _refuse(table, "every row has the same time, so the log has no clock")
     if t[-1] > LONGEST_S:
         row = int(np.diff(t).argmax()) + 1
-        sheet.refuse(
+        table.refuse(
             row, "t", f"leaps by {t[row] - t[row - 1]:.3g} s; is that another clock or unit?"
         )
     return t
 
 
-def _stated_unit(sheet: Sheet, stamps: Array) -> str | None:
-    in_header = re.findall(r"[^\W_]+", sheet.headings["t"].lower())[-1]
-    words = {in_header, sheet.units.get("t", "")} - {*_NAMES, "", "-"}
+def _stated_unit(table: CsvFile, stamps: Array) -> str | None:
+    in_header = re.findall(r"[^\W_]+", table.headings["t"].lower())[-1]
+    words = {in_header, table.units.get("t", "")} - {*_NAMES, "", "-"}
     units = {UNITS.get(word, word) for word in words}
     if len(units) > 1 or not units <= PER_SECOND.keys():
-        _refuse(sheet, f"its unit is given as {' and '.join(sorted(words))}; {_ADVICE}")
+        _refuse(table, f"its unit is given as {' and '.join(sorted(words))}; {_ADVICE}")
     for unit in units:
         if (epoch := _epoch_unit(stamps)) and PER_SECOND[epoch] > PER_SECOND[unit]:
             cause = f"said to be in {unit}, but it looks like {epoch} since 1970"
-            _refuse(sheet, f"{cause}; say which with --time-unit")
+            _refuse(table, f"{cause}; say which with --time-unit")
     return units.pop() if units else None
 
 
@@ -90,11 +90,11 @@ def _doubt(t: Array, points: Array) -> str:
     return ""
 
 
-def _from_clock(sheet: Sheet) -> Array:
+def _from_clock(table: CsvFile) -> Array:
     """ISO 8601 dates with their time, or times of one day."""
-    dated = sheet.columns["t"][0][4] == "-"
+    dated = table.columns["t"][0][4] == "-"
     moments: list[datetime] = []
-    for row, text in enumerate(sheet.texts("t")):
+    for row, text in enumerate(table.texts("t")):
         try:
             moments.append(
                 datetime.fromisoformat(text)
@@ -102,13 +102,13 @@ def _from_clock(sheet: Sheet) -> Array:
                 else datetime.combine(date(2000, 1, 1), time.fromisoformat(text))
             )
             if row and moments[-1] < moments[-2]:
-                sheet.refuse(row, "t", f"{text} is earlier than the row before; it must not fall")
+                table.refuse(row, "t", f"{text} is earlier than the row before; it must not fall")
         except (ValueError, TypeError):  # the latter where only some have a time zone
-            sheet.refuse(
+            table.refuse(
                 row, "t", f"expected a time in ISO 8601, all of one form, not {text!r:.40}"
             )
     return np.array([(moment - moments[0]).total_seconds() for moment in moments])
 
 
-def _refuse(sheet: Sheet, cause: str) -> NoReturn:
-    raise InputError(f"{sheet.path}: column '{sheet.headings['t']}': {cause}")
+def _refuse(table: CsvFile, cause: str) -> NoReturn:
+    raise InputError(f"{table.path}: column '{table.headings['t']}': {cause}")

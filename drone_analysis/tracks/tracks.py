@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from drone_analysis.csv_file import Sheet, read_sheet
+from drone_analysis.csv_file import CsvFile, read_csv_file
 from drone_analysis.run.flight import load_flight
 from drone_analysis.tracks import route, track_time
 from drone_analysis.tracks.route import Polyline
@@ -57,9 +57,9 @@ def load_route(source: Path) -> IdealRoute:
         mission = load_mission(source)
         line = Polyline(mission.route)
     else:
-        sheet = read_sheet(source, "xyz", "s", _ALIASES)
-        line = Polyline(_points(sheet))
-        s = sheet.rising("s") if "s" in sheet.columns else None
+        table = read_csv_file(source, "xyz", "s", _ALIASES)
+        line = Polyline(_points(table))
+        s = table.rising("s") if "s" in table.columns else None
     s = line.s if s is None else s - s[0]
     if min(line.length, s[-1]) < 1e-3:
         raise InputError(f"{source}: the route has no length; it needs two different points")
@@ -83,14 +83,14 @@ def load_track(source: Path, time_unit: str | None = None) -> Track:
         contact, clearance = flight.truth["contact"], flight.truth["clearance_m"]
         return Track(flight.t, flight.position, contact, None, clearance)
     optional = ("collision", "lane_invasion", "clearance_m")
-    sheet = read_sheet(source, "txyz", optional, _ALIASES, track_time.UNITS)
+    table = read_csv_file(source, "txyz", optional, _ALIASES, track_time.UNITS)
     collision, lane_invasion = (
-        sheet.flags(name, required=False) if name in sheet.columns else None
+        table.flags(name, required=False) if name in table.columns else None
         for name in ("collision", "lane_invasion")
     )
-    gaps = sheet.numbers("clearance_m", required=False) if "clearance_m" in sheet.columns else None
-    points = _points(sheet)
-    t = track_time.seconds_of(sheet, points, time_unit)
+    gaps = table.numbers("clearance_m", required=False) if "clearance_m" in table.columns else None
+    points = _points(table)
+    t = track_time.seconds_of(table, points, time_unit)
     return Track(t, points, collision, lane_invasion, gaps)
 
 
@@ -127,8 +127,8 @@ def measure_track(
     }
 
 
-def _points(sheet: Sheet) -> Array:
-    points = np.column_stack([sheet.numbers(axis) for axis in "xyz"])
+def _points(table: CsvFile) -> Array:
+    points = np.column_stack([table.numbers(axis) for axis in "xyz"])
     for row, axis in np.argwhere(np.abs(points) > MAX_COORDINATE_M)[:1]:
-        sheet.refuse(row, "xyz"[axis], f"beyond the limit of {MAX_COORDINATE_M:g} m")
+        table.refuse(row, "xyz"[axis], f"beyond the limit of {MAX_COORDINATE_M:g} m")
     return points

@@ -4,6 +4,7 @@ from typing import Literal
 from drone_core.settings.section import Section, setting
 
 COUNTING_HZ = 5.0
+JITTER_M, JITTER_DEG = 1.5, 10.0  # of the spawn, each way
 
 
 class RunSettings(Section):

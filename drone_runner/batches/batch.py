@@ -15,7 +15,7 @@ from drone_core.mission import find_mission
 from drone_core.run_spec import RunSpec
 from drone_core.settings import Settings
 from drone_runner.batches import outside
-from drone_runner.batches.venue import WORLD_FACTOR, Stage, generate_stage, is_setting, load_stage
+from drone_runner.batches.venue import WORLD_FACTOR, Venue, generate_venue, is_setting, load_venue
 from drone_runner.batches.version import Version
 from drone_sim.embedded.vehicle import spawn_pose
 
@@ -65,7 +65,7 @@ class Batch:
         self.settings = self._base_settings()
         self.manifests = self._find_manifests(file)
         self.notes: list[str] = []  # for the report
-        self.stages: dict[tuple[str, Levels], Stage] = {}
+        self.venues: dict[tuple[str, Levels], Venue] = {}
         # The cells of a seed fly one after another, so one generated world serves them all.
         self._generated = lru_cache(maxsize=4)(self._generate)
 
@@ -113,7 +113,7 @@ class Batch:
             settings = self.settings_at(levels)
             if self.manifests:
                 manifest = self.manifests[scenario]
-                self.stages[scenario, levels] = load_stage(
+                self.venues[scenario, levels] = load_venue(
                     manifest, settings, self.choices.world, dict(levels)
                 )
             elif (
@@ -127,10 +127,10 @@ class Batch:
                 )
             else:
                 self._generated(levels, self.seeds[0])
-        for stage in self.stages.values():
-            labels = {waypoint.label for waypoint in stage.mission.waypoints}
+        for venue in self.venues.values():
+            labels = {waypoint.label for waypoint in venue.mission.waypoints}
             for label in set(self.lote.pilot.reach if self.lote.pilot else ()) - labels:
-                raise InputError(f"{self.origin}: pilot: {stage.manifest} has no '{label}'")
+                raise InputError(f"{self.origin}: pilot: {venue.manifest} has no '{label}'")
         self._check_places()
         self._check_spawns()
 
@@ -146,7 +146,7 @@ class Batch:
 
     def _check_spawns(self) -> None:
         for slot in self.slots() if self.manifests else ():
-            settings, world = self.settings_at(slot.levels), self.stage(slot).world
+            settings, world = self.settings_at(slot.levels), self.venue(slot).world
             if settings.run.seed_jitter and world:
                 spawn_pose(world, settings, self.spec(slot, Version({})).noise_key)
 
@@ -156,13 +156,13 @@ class Batch:
             self.settings.changed(changes, f"{self.origin}: factors") if changes else self.settings
         )
 
-    def stage(self, slot: Slot) -> Stage:
+    def venue(self, slot: Slot) -> Venue:
         if self.manifests:
-            return self.stages[slot.scenario, slot.levels]
+            return self.venues[slot.scenario, slot.levels]
         return self._generated(slot.levels, slot.seed)
 
     def spec(self, slot: Slot, version: Version, session: str = "") -> RunSpec:
-        stage = self.stage(slot)
+        venue = self.venue(slot)
         return RunSpec(
             lote=self.lote.name,
             pilot=self.choices.pilot,
@@ -172,12 +172,12 @@ class Batch:
             default_strategy=self._resolve(slot.cell.arm).strategy,
             seed=slot.seed,
             factors=dict(slot.levels),
-            mission=stage.mission,
-            planned_mission=stage.planned,
-            world_name=stage.world_name,
-            world_chosen=self._chooses_world(stage),
-            world=stage.world_data,
-            shortest_path_m=stage.shortest_path_m,
+            mission=venue.mission,
+            planned_mission=venue.planned,
+            world_name=venue.world_name,
+            world_chosen=self._chooses_world(venue),
+            world=venue.world_data,
+            shortest_path_m=venue.shortest_path_m,
             settings=self.settings_at(slot.levels),
             design=self.design,
             code_version=str(version),
@@ -186,10 +186,10 @@ class Batch:
             notes=tuple(self.notes),
         )
 
-    def _chooses_world(self, stage: Stage) -> bool:
-        if not self.choices.world or not stage.manifest:
+    def _chooses_world(self, venue: Venue) -> bool:
+        if not self.choices.world or not venue.manifest:
             return False
-        named = stage.manifest.parent / (stage.mission.world or "")
+        named = venue.manifest.parent / (venue.mission.world or "")
         return Path(self.choices.world).resolve() != named.resolve()
 
     def _base_settings(self) -> Settings:
@@ -214,9 +214,9 @@ class Batch:
             raise InputError(f"{self.origin}: scenarios: two files have the same name")
         return {path.stem: path for path in paths}
 
-    def _generate(self, levels: Levels, seed: int) -> Stage:
+    def _generate(self, levels: Levels, seed: int) -> Venue:
         try:
-            return generate_stage(
+            return generate_venue(
                 self.lote.generate or {}, seed, self.settings_at(levels), dict(levels)
             )
         except InputError as error:

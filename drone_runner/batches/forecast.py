@@ -30,7 +30,7 @@ def cost(batch: Batch, jobs: int, at_most: bool = False) -> Cost:
     wall_s = disk = 0.0
     for scenario, levels in batch.conditions:
         settings = batch.settings_at(levels)
-        mission = batch.stage(Slot(scenario, levels, batch.cells[0], batch.seeds[0])).mission
+        mission = batch.venue(Slot(scenario, levels, batch.cells[0], batch.seeds[0])).mission
         run = settings.run
         typical_s = DETOUR * path_length(mission.route) / settings.flight.cruise_speed
         flown_s = min(

@@ -21,7 +21,7 @@ WORLD_FACTOR, WAYPOINT_FACTOR, REPEAT_FACTOR = "world.", "waypoint.", "repeat"
 
 
 @dataclass(frozen=True, eq=False)
-class Stage:
+class Venue:
     mission: Mission
     world: World | None  # None on AirSim, which has its own
     world_name: str
@@ -37,7 +37,7 @@ class Stage:
     def shortest_path_m(self) -> float | None:
         return reference_length(self.world, self.mission, self.acceptance_m) if self.world else None
 
-    def with_plan(self, planned: Mission) -> "Stage":
+    def with_plan(self, planned: Mission) -> "Venue":
         return dataclasses.replace(self, planned=planned)
 
 
@@ -45,30 +45,30 @@ def is_setting(factor: str) -> bool:
     return not factor.startswith((WORLD_FACTOR, WAYPOINT_FACTOR)) and factor != REPEAT_FACTOR
 
 
-def load_stage(
+def load_venue(
     manifest: Path, settings: Settings, world_choice: str | None, factors: Mapping[str, Level]
-) -> Stage:
+) -> Venue:
     mission = _moved(read_document(manifest, Mission), _under(WAYPOINT_FACTOR, factors), manifest)
     acceptance_m = settings.flight.acceptance_m
     require_a_flight(mission, settings, str(manifest))
     if settings.run.sim == "airsim":
         level = Path(world_choice or mission.world or "").stem
-        return Stage(mission, None, level, acceptance_m, manifest)
+        return Venue(mission, None, level, acceptance_m, manifest)
     world = world_for(mission, manifest, world_choice)
     if changes := _under(WORLD_FACTOR, factors):
         world = validate({**world.model_dump(exclude_defaults=True), **changes}, World, "factors")
     check_mission(world, mission, str(manifest))
-    return Stage(mission, world, world.name, acceptance_m, manifest)
+    return Venue(mission, world, world.name, acceptance_m, manifest)
 
 
-def generate_stage(
+def generate_venue(
     parameters: Mapping[str, Level], seed: int, settings: Settings, factors: Mapping[str, Level]
-) -> Stage:
+) -> Venue:
     if _under(WAYPOINT_FACTOR, factors):
         raise InputError("factors: the waypoints of a generated mission cannot be moved")
     world, mission = generate({**parameters, **_under(WORLD_FACTOR, factors)}, seed)
     require_a_flight(mission, settings, world.name)
-    return Stage(mission, world, world.name, settings.flight.acceptance_m)
+    return Venue(mission, world, world.name, settings.flight.acceptance_m)
 
 
 def _under(prefix: str, factors: Mapping[str, Level]) -> dict[str, Level]:

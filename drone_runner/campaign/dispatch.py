@@ -1,4 +1,4 @@
-"""Keeps the crew busy with the missing runs, and tries again those that infrastructure lost."""
+"""Keeps the workers busy with the missing runs, and tries again those that infrastructure lost."""
 
 from collections import deque
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from drone_core.errors import DronelabError, InfrastructureError
 from drone_runner.batches.batch import Batch, Slot
 from drone_runner.campaign.attempt import Job, Outcome
-from drone_runner.campaign.executors import Crew
+from drone_runner.campaign.executors import Workers
 from drone_runner.storage.ledger import Ledger
 
 GIVE_UP_AFTER = 3  # runs in a row that used all their attempts
@@ -31,7 +31,7 @@ class Task:
 
 def dispatch(
     tasks: list[Task],
-    crew: Crew,
+    workers: Workers,
     make_job: Callable[[Task], Job],
     report: Callable[[Task, Outcome], None],
 ) -> list[Task]:
@@ -40,9 +40,9 @@ def dispatch(
     flying: dict[Future[Outcome], Task] = {}
     lost_in_a_row = 0
     while waiting or flying:
-        for _ in range(min(len(waiting), crew.size() - len(flying))):
+        for _ in range(min(len(waiting), workers.size() - len(flying))):
             task = waiting.popleft()
-            flying[crew.executor.submit(crew.fly, make_job(task))] = task
+            flying[workers.executor.submit(workers.fly, make_job(task))] = task
         for future in wait(flying, timeout=5, return_when=FIRST_COMPLETED).done:
             task, outcome = flying.pop(future), _outcome(future)
             task.tries += 1

@@ -19,7 +19,7 @@ SILENCE_S = 6
 
 
 @dataclass(frozen=True)
-class Crew:
+class Workers:
     executor: Executor
     size: Callable[[], int]  # how many runs to keep submitted
     fly: Callable[[Job], Outcome] = attempt
@@ -41,12 +41,12 @@ def _await_fork_server() -> None:
 
 
 @contextlib.contextmanager
-def local_crew(jobs: int) -> Iterator[Crew]:
+def local_workers(jobs: int) -> Iterator[Workers]:
     """Threads are enough, since each only watches the processes of its run."""
     _await_fork_server()
     with ThreadPoolExecutor(jobs) as executor:
         try:
-            yield Crew(executor, lambda: jobs)
+            yield Workers(executor, lambda: jobs)
         except BaseException:
             stopping.set()
             raise
@@ -74,7 +74,7 @@ def _attempt_on_terms(terms: WorkerTerms, job: Job) -> Outcome:
 
 
 @contextlib.contextmanager
-def dask_crew(address: str, terms: WorkerTerms) -> Iterator[Crew]:
+def dask_workers(address: str, terms: WorkerTerms) -> Iterator[Workers]:
     try:
         from distributed import Client
     except ImportError as error:
@@ -91,7 +91,7 @@ def dask_crew(address: str, terms: WorkerTerms) -> Iterator[Crew]:
         if not client.nthreads():
             Progress.say(f"Waiting for a worker to join {address}")
         executor = client.get_executor(pure=False)
-        yield Crew(
+        yield Workers(
             executor,
             size=lambda: max(1, sum(client.nthreads().values())),
             fly=partial(_attempt_on_terms, terms),

@@ -17,7 +17,7 @@ from drone_runner.storage.ledger import identity
 
 def single_level(batches: Sequence[Batch]) -> str:
     """AirSim cannot change level, and would fly a mission over the wrong one in silence."""
-    levels = {stage.world_name.lower() for batch in batches for stage in batch.stages.values()}
+    levels = {venue.world_name.lower() for batch in batches for venue in batch.venues.values()}
     if len(levels) > 1:
         raise InputError(
             f"these lotes need different Unreal levels ({', '.join(sorted(levels))}); "
@@ -67,7 +67,7 @@ def note_bench(batch: Batch, say: Callable[[str], None]) -> None:
     from drone_lab.bench.verdict import bench_note
 
     if any(sources_of(batch.settings, cell) for cell in batch.cells):
-        for name, world in {s.world_name: s.world for s in batch.stages.values()}.items():
+        for name, world in {s.world_name: s.world for s in batch.venues.values()}.items():
             batch.notes.append(
                 bench_note(with_locations(batch.settings, batch.locate), name, world)
             )
@@ -80,10 +80,10 @@ def plan_routes(batch: Batch, lote_folder: Path) -> None:
         return
     from drone_lab.planner import plan_route
 
-    for (scenario, levels), stage in batch.stages.items():
-        assert stage.manifest  # generated worlds are refused a planner
+    for (scenario, levels), venue in batch.venues.items():
+        assert venue.manifest  # generated worlds are refused a planner
         condition = Slot(scenario, levels, batch.cells[0], 0).place.parents[1]
         folder = lote_folder / condition / "route_plan"
         settings = with_locations(batch.settings, batch.locate)
-        planned = plan_route(stage.mission, stage.manifest, stage.world, settings, folder)
-        batch.stages[scenario, levels] = stage.with_plan(planned)
+        planned = plan_route(venue.mission, venue.manifest, venue.world, settings, folder)
+        batch.venues[scenario, levels] = venue.with_plan(planned)

@@ -16,7 +16,7 @@ from drone_runner.campaign import pilot_flights, readiness
 from drone_runner.campaign.airsim_watch import AirSimWatch
 from drone_runner.campaign.attempt import Job, Outcome
 from drone_runner.campaign.dispatch import RunsLostError, Task, dispatch
-from drone_runner.campaign.executors import Crew, WorkerTerms, dask_crew, local_crew
+from drone_runner.campaign.executors import Workers, WorkerTerms, dask_workers, local_workers
 from drone_runner.campaign.runner_node import runner_node
 from drone_runner.graph import domains
 from drone_runner.storage.ledger import Ledger, identity
@@ -24,7 +24,7 @@ from drone_sim.airsim.lock import simulator_lock
 
 
 @dataclass(frozen=True)
-class Means:
+class Execution:
     """How the runs are flown. None of it changes a flight."""
 
     jobs: int
@@ -35,9 +35,9 @@ class Means:
 
 class Runner:
     def __init__(
-        self, batches: Sequence[Batch], root: Path, version: Version, means: Means
+        self, batches: Sequence[Batch], root: Path, version: Version, execution: Execution
     ) -> None:
-        self._batches, self._version, self._means = batches, version, means
+        self._batches, self._version, self._execution = batches, version, execution
         self._root = root
         self._settings = batches[0].settings
         self._pilot = batches[0].choices.pilot
@@ -59,7 +59,7 @@ class Runner:
     def _reach_airsim(self) -> AirSimWatch:
         level = readiness.single_level(self._batches)
         for batch in self._batches:
-            readiness.require_pilot(batch, self._version, self._root, self._means.skip_pilot)
+            readiness.require_pilot(batch, self._version, self._root, self._execution.skip_pilot)
         self._stack.enter_context(simulator_lock(self._settings))
         return AirSimWatch(self._settings, level, Progress.say)
 
@@ -79,8 +79,8 @@ class Runner:
     def _fly(self, tasks: list[Task], total: int) -> None:
         disk = sum(forecast.cost(batch, 1).disk_bytes for batch in self._batches)
         forecast.require_disk(self._root, disk * len(tasks) / total)
-        jobs = 1 if self._means.scheduler else min(self._means.jobs, len(tasks))
-        crew = self._hire(jobs)
+        jobs = 1 if self._execution.scheduler else min(self._execution.jobs, len(tasks))
+        workers = self._hire(jobs)
         slots = domains.reserve(jobs, users_own=self._wall_clock)
         Progress.say(watch_hint(slots))
         self._node = self._stack.enter_context(runner_node(slots[0]))
@@ -88,28 +88,33 @@ class Runner:
         self._started = time.monotonic()
         with Progress(title, total, done=total - len(tasks)) as self._progress:
             self._node.announce(tasks[0].batch.lote.name, self._progress)
-            lost = dispatch(tasks, crew, self._job, self._report)
+            lost = dispatch(tasks, workers, self._job, self._report)
         if lost:
             raise RunsLostError(
                 f"{len(lost)} of {total} runs could not be flown, such as {lost[0]}; "
                 f"`dronelab status {self._root}` says why, and the same command tries them again"
             )
 
-    def _hire(self, jobs: int) -> Crew:
-        if not self._means.scheduler:
-            return self._stack.enter_context(local_crew(jobs))
+    def _hire(self, jobs: int) -> Workers:
+        if not self._execution.scheduler:
+            return self._stack.enter_context(local_workers(jobs))
         marker = self._root.resolve() / f".runner-{uuid.uuid4().hex}"
         marker.touch()
         self._stack.callback(marker.unlink)
         terms = WorkerTerms(self._version, marker)
-        return self._stack.enter_context(dask_crew(self._means.scheduler, terms))
+        return self._stack.enter_context(dask_workers(self._execution.scheduler, terms))
 
     def _job(self, task: Task) -> Job:
         session = self._watch.session() if self._watch else ""
         spec = task.batch.spec(task.slot, self._version, session)
         folder = task.ledger.folder.resolve()
         return Job(
-            spec, folder, task.slot.place, self._version, self._means.separate, again=self._pilot
+            spec,
+            folder,
+            task.slot.place,
+            self._version,
+            self._execution.separate,
+            again=self._pilot,
         )
 
     def _report(self, task: Task, outcome: Outcome) -> None:

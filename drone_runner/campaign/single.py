@@ -16,7 +16,7 @@ from drone_runner.batches.batch import Batch
 from drone_runner.batches.selection import version_of
 from drone_runner.campaign import readiness
 from drone_runner.campaign.attempt import Job, Outcome, attempt
-from drone_runner.campaign.executors import local_crew
+from drone_runner.campaign.executors import local_workers
 from drone_runner.graph import domains
 
 
@@ -51,9 +51,9 @@ def claim_simulator(job: Job) -> Iterator[None]:
 def fly_once(job: Job) -> RunFolder:
     """Shows the simulated time as it goes. Raises InfrastructureError if the run is not whole."""
     run, cycles = job.spec.settings.run, [0]
-    with claim_simulator(job), local_crew(1) as crew:
+    with claim_simulator(job), local_workers(1) as workers:
         Progress.say(watch_hint(domains.reserve(1, users_own=run.wall_clock)))
-        flight = crew.executor.submit(attempt, job, cycles.append)
+        flight = workers.executor.submit(attempt, job, cycles.append)
         with tqdm(bar_format="flying: {n:.0f} s", disable=None, leave=False) as bar:
             while not wait([flight], LINE_PERIOD_S if bar.disable else 0.2).done:
                 bar.update(cycles[-1] * run.period_s - bar.n)

@@ -31,8 +31,8 @@ def prepare(args: argparse.Namespace) -> "Job":
     if batch.settings.vlm.preflight_scan:
         from drone_lab.preflight import preflight_scan
 
-        (stage,) = batch.stages.values()
-        print(preflight_scan(stage.planned or stage.mission, stage.world, batch.settings))
+        (venue,) = batch.venues.values()
+        print(preflight_scan(venue.planned or venue.mission, venue.world, batch.settings))
     return job
 
 

@@ -40,13 +40,13 @@ def run(args: argparse.Namespace) -> None:
     from drone_analysis.campaign import require_room
     from drone_analysis.study.from_folders import whole_runs
     from drone_runner.campaign.dispatch import RunsLostError
-    from drone_runner.campaign.runner import Means, Runner
+    from drone_runner.campaign.runner import Execution, Runner
 
     root = args.out or default_root(batches, version)
     if not args.pilot:
         require_room(root)
-    means = Means(jobs, args.scheduler, args.separate, args.skip_pilot)
-    runner = Runner(batches, root, version, means)
+    execution = Execution(jobs, args.scheduler, args.separate, args.skip_pilot)
+    runner = Runner(batches, root, version, execution)
     try:
         runner.fly()
     except RunsLostError:

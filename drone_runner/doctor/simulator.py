@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from drone_core.errors import DronelabError
 from drone_core.settings import Settings
 from drone_runner.doctor.finding import Finding, Status, expect
-from drone_sim.airsim import scenery
+from drone_sim.airsim import preparation
 from drone_sim.airsim.cameras import RemoteCamera
 from drone_sim.airsim.connection import Connection
 from drone_sim.airsim.level import read_fingerprint, recognise
@@ -183,7 +183,7 @@ def _clock(connection: Connection) -> Finding:
 def _level(connection: Connection, settings: Settings) -> Finding:
     loaded = read_fingerprint(connection)
     name = recognise(settings, loaded)
-    if not name and not scenery.at_spawn(scenery.shown_pose(connection)):
+    if not name and not preparation.at_spawn(preparation.shown_pose(connection)):
         fact = "not recognised from here, but one that streams is known only from its spawn"
         return Finding("level", Status.WARN, fact, "press Backspace in Unreal to reset the drone")
     fact = f"{len(loaded.objects)} objects, " + (

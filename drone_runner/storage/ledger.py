@@ -115,7 +115,7 @@ class Ledger:
 
     def enter(self, batch: "Batch", version: Version) -> None:
         """Records a batch whose routes are planned, and the runs that it wants."""
-        plans = (str(stage.planned and stage.planned.waypoints) for stage in batch.stages.values())
+        plans = (str(venue.planned and venue.planned.waypoints) for venue in batch.venues.values())
         flown_with = {**identity(batch, version), "route plan": digest(*plans)}
         self.refuse_other(flown_with, version)
         wanted: dict[str, set[int]] = defaultdict(set)
@@ -161,7 +161,7 @@ def _first_few(names: list[str]) -> str:
 
 def identity(batch: "Batch", version: Version) -> dict[str, Any]:
     """All that a lote's runs must have in common, short of the route plan."""
-    stages = batch.stages.values()
+    venues = batch.venues.values()
     changed = Settings().changed(batch.choices.overrides).differences(Settings())
     return {
         **version.parts,
@@ -169,6 +169,6 @@ def identity(batch: "Batch", version: Version) -> dict[str, Any]:
         "uncommitted changes": version.dirty,
         "changed settings": comparable(changed),
         "declaration": batch.design.digest,
-        "manifest": digest(*(stage.mission.model_dump_json() for stage in stages)),
-        "world": digest(*(stage.world_data or stage.world_name for stage in stages)),
+        "manifest": digest(*(venue.mission.model_dump_json() for venue in venues)),
+        "world": digest(*(venue.world_data or venue.world_name for venue in venues)),
     }

@@ -14,7 +14,7 @@ from drone_core.files.documents import Document, read_document
 from drone_core.files.paths import config_folder
 from drone_core.maps import level_name
 from drone_core.settings import Settings
-from drone_sim.airsim import scenery
+from drone_sim.airsim import preparation
 from drone_sim.airsim.cameras import RemoteCamera
 from drone_sim.airsim.connection import Connection
 from drone_sim.airsim.lock import simulator_lock
@@ -113,7 +113,7 @@ def require_claimed_level(settings: Settings, name: str) -> str:
             loaded = _read_at_spawn(connection, settings)
         known = recognise(settings, loaded)
         if known == name:
-            scenery.require_real_time(connection)
+            preparation.require_real_time(connection)
             # Every other call can answer while images hang for good.
             RemoteCamera(connection, settings.airsim.camera).insist(ImageType.SCENE)
             return session_id(connection)
@@ -129,8 +129,8 @@ def require_claimed_level(settings: Settings, name: str) -> str:
 
 def _read_at_spawn(connection: Connection, settings: Settings) -> Fingerprint:
     """A level that streams lists only what is near the drone, and takes a while to load that."""
-    if not scenery.at_spawn(scenery.shown_pose(connection)):
-        scenery.send_to_spawn(connection)
+    if not preparation.at_spawn(preparation.shown_pose(connection)):
+        preparation.send_to_spawn(connection)
     settle_s = settings.airsim.settle_s
     steady, changed_s = read_fingerprint(connection), time.monotonic()
     deadline = changed_s + MAX_LOADING_S + settle_s
@@ -141,7 +141,7 @@ def _read_at_spawn(connection: Connection, settings: Settings) -> Fingerprint:
         if loaded.likeness(steady) < (1 + settings.airsim.level_match) / 2:
             steady, changed_s = loaded, time.monotonic()
         if time.monotonic() - changed_s >= settle_s:
-            scenery.require_at_spawn(connection, scenery.shown_pose(connection))
+            preparation.require_at_spawn(connection, preparation.shown_pose(connection))
             if loaded.objects:
                 return loaded
             raise InfrastructureError(f"{connection.name} lists no objects; is the level loaded?")

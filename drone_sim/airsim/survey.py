@@ -11,7 +11,7 @@ from drone_core.camera import Camera
 from drone_core.errors import InfrastructureError
 from drone_core.geometry import Array, Pose
 from drone_core.settings import Settings
-from drone_sim.airsim import scenery
+from drone_sim.airsim import preparation
 from drone_sim.airsim.cameras import Picture, RemoteCamera
 from drone_sim.airsim.connection import Connection
 from drone_sim.airsim.lock import simulator_lock
@@ -41,8 +41,8 @@ class AirSimSurveyor:
             opened.enter_context(simulator_lock(settings))
             self._connection = opened.enter_context(Connection(airsim, airsim.capture_timeout_s))
             self._eye = RemoteCamera(self._connection, airsim.camera)
-            scenery.reset(self._connection)
-            scenery.light(self._eye, settings)
+            preparation.reset(self._connection)
+            preparation.light(self._eye, settings)
             self._offset = self._eye.require_fit().offset
             self.camera = self._eye.optics()
             self._opened = opened.pop_all()
@@ -66,7 +66,7 @@ class AirSimSurveyor:
         body = Pose(pose.position - pose.rotation @ self._offset, pose.attitude)
         earlier: Picture | None = None
         for _ in range(MAX_CAPTURES):
-            scenery.place(self._connection, body)
+            preparation.place(self._connection, body)
             self._connection.call("simContinueForTime", TICK_S)
             colour, depth = self._eye.insist(ImageType.SCENE, ImageType.DEPTH_PLANAR)
             arrived = _is_at(depth.pose, pose)

@@ -15,7 +15,7 @@ from drone_core.geometry import Array, Pose, from_heading
 from drone_core.settings import Settings
 from drone_core.vehicle_records import Command, GroundTruth, Telemetry
 from drone_core.watchdog import command_lasts_s
-from drone_sim.airsim import scenery
+from drone_sim.airsim import preparation
 from drone_sim.airsim.cameras import Picture, RemoteCamera
 from drone_sim.airsim.connection import Connection
 from drone_sim.airsim.contacts import Contacts
@@ -41,11 +41,13 @@ class AirSimVehicle:
             self._control = opened.enter_context(Connection(airsim))
             images = opened.enter_context(Connection(airsim, airsim.capture_timeout_s))
             self._eye = RemoteCamera(images, airsim.camera)
-            self._body = scenery.reset(self._control)
+            self._body = preparation.reset(self._control)
             self._offset = self._eye.require_fit().offset
-            scenery.light(self._eye, settings)
+            preparation.light(self._eye, settings)
             if settings.run.seed_jitter:
-                self._body = scenery.shift_spawn(self._control, self._body, spawn_jitter(noise_key))
+                self._body = preparation.shift_spawn(
+                    self._control, self._body, spawn_jitter(noise_key)
+                )
             self.camera = self._eye.optics()
             self.rearm()
             self._opened = opened.pop_all()
@@ -89,7 +91,7 @@ class AirSimVehicle:
         self._move(velocity, command.yaw_rate, command_lasts_s(self._period_s))
 
     def rearm(self) -> None:
-        scenery.take_control(self._control)
+        preparation.take_control(self._control)
         self._contacts = Contacts(rest_z=float(self._body.position[2]))
 
     def close(self) -> None:

@@ -9,13 +9,13 @@ import numpy as np
 from drone_core.experiment.noise import noise_stream
 from drone_core.geometry import Array, Pose
 from drone_core.settings.embedded import EmbeddedSettings
+from drone_core.settings.run import JITTER_DEG, JITTER_M
 from drone_core.vehicle_records import Telemetry
 
 if TYPE_CHECKING:  # AirSim flights use the jitter too, and need no numba
     from drone_sim.embedded.dynamics import Multirotor
 
 GUST_TIME_S, DRIFT_TIME_S = 2.0, 20.0
-JITTER_M, JITTER_DEG = 1.5, 10.0
 MAX_CYCLE_CHANGE = 0.5  # of a period
 _GRAIN_LEVELS = 32  # one standard deviation of the stored grain
 

@@ -11,7 +11,7 @@ from drone_core.errors import InputError
 from drone_core.geometry import Array
 from drone_core.mission import Mission
 from drone_core.settings import Settings
-from drone_sim.embedded.disturbances import JITTER_M
+from drone_core.settings.run import JITTER_M
 from drone_sim.world.scene import Scene
 from drone_sim.world.world import World
 

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from drone_agents.arms.slm.blank_walls import Lookout
+from drone_agents.arms.slm.blank_walls import BlankWalls
 from drone_agents.arms.slm.strategic import StrategicLayer
 from drone_agents.behaviours.detour import Detour
 from drone_agents.behaviours.evasion import Evasion
-from drone_agents.behaviours.free_space import Outlook
+from drone_agents.behaviours.free_space import FreeSpace
 from drone_agents.behaviours.recovery import Recovery
 from drone_agents.cockpit import Cockpit
 from drone_agents.contract import Arm, Choice, Situation
@@ -27,36 +27,36 @@ class SlmArm(Arm):
         self._evasion = Evasion(cockpit.settings)
         self._detour = Detour()
         self._recovery = Recovery(cockpit, (Action.CLIMB,), self._detour)
-        self._lookout = Lookout(cockpit.settings.memory)
-        self._strategic = StrategicLayer(cockpit, self._lookout)
+        self._blank_walls = BlankWalls(cockpit.settings.memory)
+        self._strategic = StrategicLayer(cockpit, self._blank_walls)
 
     def decide(self, now: Situation) -> Choice:
         self._strategic.read(now)  # first, so that no rule can keep an answer waiting
-        outlook = Outlook(now, self.cockpit, self._lookout.room(now))
-        return replace(self._first_rule(outlook), room=outlook.room)
+        space = FreeSpace(now, self.cockpit, self._blank_walls.room(now))
+        return replace(self._first_rule(space), room=space.room)
 
-    def _first_rule(self, outlook: Outlook) -> Choice:
-        if recovering := self._recovery.step(outlook):
+    def _first_rule(self, space: FreeSpace) -> Choice:
+        if recovering := self._recovery.step(space):
             self._strategic.cancel()
             self._evasion.stop()
             return recovering
-        choice = self._react(outlook)
+        choice = self._react(space)
         # A gap to the side never shows in the frame, so only the fast loop can notice it.
-        walled_off = not self._detour.way_is_open(outlook)
+        walled_off = not self._detour.way_is_open(space)
         if not walled_off:
             self._strategic.stop_skirting()
-        self._strategic.ask(outlook.now, walled_off, may_steer=not self._recovery.leading_out)
+        self._strategic.ask(space.now, walled_off, may_steer=not self._recovery.leading_out)
         return choice
 
-    def _react(self, outlook: Outlook) -> Choice:
-        now, evasion = outlook.now, self._evasion
+    def _react(self, space: FreeSpace) -> Choice:
+        now, evasion = space.now, self._evasion
         felt = now.stall.imu_contact or now.stall.blind_wall
-        if (felt or outlook.blocked) and not evasion.under_way:
-            side = self._detour.choose_side(outlook)
-            evasion.start(outlook, side, unseen=felt)
-            if outlook.closed(WALL_DEG):
+        if (felt or space.blocked) and not evasion.under_way:
+            side = self._detour.choose_side(space)
+            evasion.start(space, side, unseen=felt)
+            if space.closed(WALL_DEG):
                 self._strategic.hurry()
-        if choice := evasion.step(outlook):
+        if choice := evasion.step(space):
             heading = choice.heading_deg
             if heading is not None and abs(wrap_degrees(heading - now.pose.yaw_deg)) > WALL_DEG:
                 return replace(choice, action=Action.TURN, route=Route.TURN)

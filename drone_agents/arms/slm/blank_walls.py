@@ -47,7 +47,7 @@ class Sighting:
     blank: Array
 
 
-class Lookout:
+class BlankWalls:
     def __init__(self, settings: MemorySettings) -> None:
         self._settings = settings
         self._points = np.empty((0, 3))

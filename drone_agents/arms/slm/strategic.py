@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from drone_agents.arms.slm.blank_walls import GRID, Lookout, Sighting, blank_ahead, blank_cells
+from drone_agents.arms.slm.blank_walls import GRID, BlankWalls, Sighting, blank_ahead, blank_cells
 from drone_agents.behaviours.sectors import CELLS, angles, body_offset, cell_of, cell_ray, towards
 from drone_agents.cockpit import Cockpit
 from drone_agents.contract import Situation
@@ -33,12 +33,12 @@ class Anchor(Sighting):
 
     query_id: int
     waypoint_index: int
-    steers: bool  # else it was asked only for the lookout
+    steers: bool  # else it was asked only for blank walls
 
 
 class StrategicLayer:
-    def __init__(self, cockpit: Cockpit, lookout: Lookout) -> None:
-        self._cockpit, self._lookout = cockpit, lookout
+    def __init__(self, cockpit: Cockpit, blank_walls: BlankWalls) -> None:
+        self._cockpit, self._blank_walls = cockpit, blank_walls
         settings = cockpit.settings
         self._enabled = settings.judge.source != "off"
         slow = settings.judge.source == "vlm"
@@ -93,7 +93,7 @@ class StrategicLayer:
     def _use(self, view: ViewJudgment, anchor: Anchor, now: Situation) -> None:
         self._gives_depth = bool(view.depth.width)
         if self._gives_depth:
-            self._lookout.add(anchor, view.depth.metres)
+            self._blank_walls.add(anchor, view.depth.metres)
         if not anchor.steers:
             self._close(anchor, "vigia")
         elif anchor.waypoint_index != now.guidance.waypoint_index:

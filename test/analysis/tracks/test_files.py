@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from drone_analysis import csv_file
 from drone_analysis.study.from_table import read_table
 from drone_analysis.study.results import Results
 from drone_analysis.tracks import tracks
@@ -90,7 +91,7 @@ def test_a_faulty_track_is_refused_with_its_line_and_cause(tmp_path, capsys, tra
 
 
 def test_the_limit_of_rows_is_refused(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr(sheet, "MAX_ROWS", 3)
+    monkeypatch.setattr(csv_file, "MAX_ROWS", 3)
     assert "limit of 3 rows" in measure(tmp_path, capsys)[1]
 
 

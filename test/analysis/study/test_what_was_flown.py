@@ -23,7 +23,7 @@ from drone_runner.batches.batch import Choices
 from drone_runner.batches.selection import select_batches
 from drone_runner.batches.version import Version
 
-STORED = next(Path(__file__).parents[1].glob("runner/stored/format_1/seed_*"))
+STORED = next(Path(__file__).parents[2].glob("runner/stored/format_1/seed_*"))
 ELSEWHERE = CORNER.model_copy(update={"waypoints": CORNER.waypoints[::-1]})
 OTHER_SET_UPS = {
     "flight.standoff_m": {"settings": Settings().changed({"flight.standoff_m": 3})},
