@@ -18,7 +18,7 @@ from drone_core.maps import RegisteredMap, map_files, save_map
 from drone_core.mission import Mission
 from drone_core.runtime.progress import Progress
 from drone_core.settings import Settings
-from drone_lab.survey import OVERHEAD_FOV_DEG, OVERHEAD_M, Shot, open_surveyor
+from drone_sim.survey import OVERHEAD_FOV_DEG, OVERHEAD_M, Shot, open_surveyor
 from drone_sim.world.world import World
 
 DEFAULT_SCALE = 3.0  # pixels a metre

@@ -9,8 +9,8 @@ import numpy as np
 
 from drone_core.camera import Camera, Frame
 from drone_core.geometry import Array
-from drone_lab.survey import Shot
 from drone_perception.grid import PERCENTILE, cell_depths, cells_of
+from drone_sim.survey import Shot
 
 MIN_CORRELATION = 0.5
 THUMBNAIL = (64, 48)

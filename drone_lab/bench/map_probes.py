@@ -26,9 +26,9 @@ from drone_lab.planner import patches
 from drone_lab.planner.candidates import Candidate, candidates_for, legs_of
 from drone_lab.planner.choice import Inspector, State
 from drone_lab.planner.plan import map_for
-from drone_lab.survey import Surveyor, downwards
 from drone_perception.grid import cell_depths
 from drone_perception.vlm.client import VlmClient
+from drone_sim.survey import Surveyor, downwards
 
 MAP_PROBE = Question("map", "is a patch of the map open ground?", STATES)
 ROUTES_PROBE = Question("routes", "is a route free, judged by its patches?", STATES)

@@ -11,7 +11,7 @@ from drone_lab.bench.evaluation import Labels
 from drone_lab.bench.journal import Journal
 from drone_lab.bench.labels import Label, label_shot
 from drone_lab.bench.samples import Pack, as_pose
-from drone_lab.survey import Surveyor, open_surveyor
+from drone_sim.survey import Surveyor, open_surveyor
 
 
 @contextmanager

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from drone_core.errors import InputError
+from drone_core.runtime.finding import Finding, Status
 from drone_runner.commands.options import add_settings, overrides, settings_from
-from drone_runner.doctor.finding import Finding, Status
 
 if TYPE_CHECKING:
     from drone_core.settings import Settings
@@ -46,7 +46,7 @@ def _findings(settings: "Settings", named: set[str]) -> Iterator[Finding]:
 
     yield from check_ros()
     if settings.run.sim == "airsim":
-        from drone_runner.doctor.simulator import check_airsim
+        from drone_sim.airsim.diagnosis import check_airsim
 
         yield from check_airsim(settings)
     yield from check_source(settings)

@@ -10,10 +10,10 @@ from drone_core.camera import Camera, Frame, encode_jpeg
 from drone_core.errors import DronelabError
 from drone_core.geometry import Pose
 from drone_core.judgment import Query, QueryKind
+from drone_core.runtime.finding import Finding, Status, expect
 from drone_core.settings import Settings
 from drone_perception.sources import build_source
 from drone_perception.vlm.readiness import colours_seen, require_vlm
-from drone_runner.doctor.finding import Finding, Status, expect
 
 SLOW_ANSWER_S = 1.0
 CUDA = "install torch for CUDA and check nvidia-smi (docs/airsim.md), or use --depth-model compact"

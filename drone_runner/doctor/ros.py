@@ -18,7 +18,7 @@ from drone_core.ros.transport import (
     open_transport,
     user_domain,
 )
-from drone_runner.doctor.finding import Finding, Status, expect
+from drone_core.runtime.finding import Finding, Status, expect
 
 DELIVERY_TIMEOUT_S = 20.0
 MESSAGE_BYTES = 100_000  # like a frame, it takes more than one datagram

@@ -10,8 +10,8 @@ from drone_core.geometry import Pose
 from drone_core.maps import load_map
 from drone_core.settings import Settings
 from drone_lab.bench.labels import label_shot
-from drone_lab.survey import open_surveyor
 from drone_runner.cli import main
+from drone_sim.survey import open_surveyor
 from drone_sim.world.world import World
 
 HALL = {"name": "hall", "boxes": [{"min": [12, -30, -22], "max": [40, 3, 0]}]}

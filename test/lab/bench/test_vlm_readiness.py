@@ -10,9 +10,9 @@ from vlm_server import all_is_free, completion, pictures_of, schema_of, serving
 
 import drone_perception
 from drone_core.errors import InfrastructureError
+from drone_core.runtime.finding import Status
 from drone_core.settings import Settings
 from drone_perception.vlm import readiness
-from drone_runner.doctor.finding import Status
 from drone_runner.doctor.models import check_vlm
 
 SWITCHES = {"reasoning_effort": "none", "chat_template_kwargs": {"enable_thinking": False}}

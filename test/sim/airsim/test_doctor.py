@@ -7,8 +7,8 @@ import sys
 import pytest
 from airsim_double import AirSimDouble, settings_json
 
-from drone_runner.doctor.finding import Status
-from drone_runner.doctor.simulator import check_airsim
+from drone_core.runtime.finding import Status
+from drone_sim.airsim.diagnosis import check_airsim
 
 TIMED = {"capture time", "clock speed"}  # what they say depends on the machine's load
 

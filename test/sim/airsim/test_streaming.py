@@ -8,7 +8,7 @@ from flights import wait_for
 
 from drone_core.errors import InputError
 from drone_runner.campaign.airsim_watch import AirSimWatch
-from drone_runner.doctor.simulator import check_airsim
+from drone_sim.airsim.diagnosis import check_airsim
 from drone_sim.airsim.level import register_level, require_level
 from drone_sim.airsim.lock import simulator_lock
 

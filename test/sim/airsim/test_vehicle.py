@@ -18,8 +18,8 @@ from drone_core.geometry import Pose
 from drone_core.mission import Mission
 from drone_core.settings import Settings
 from drone_core.vehicle_records import Command
-from drone_runner.doctor.simulator import check_airsim
 from drone_sim.airsim.cameras import MAX_OFFSET_M
+from drone_sim.airsim.diagnosis import check_airsim
 from drone_sim.airsim.level import register_level, require_level
 from drone_sim.airsim.probe import AirSimProbe
 from drone_sim.airsim.survey import AirSimSurveyor

@@ -5,8 +5,8 @@ import time
 from collections.abc import Iterator
 
 from drone_core.errors import DronelabError
+from drone_core.runtime.finding import Finding, Status, expect
 from drone_core.settings import Settings
-from drone_runner.doctor.finding import Finding, Status, expect
 from drone_sim.airsim import preparation
 from drone_sim.airsim.cameras import RemoteCamera
 from drone_sim.airsim.connection import Connection
