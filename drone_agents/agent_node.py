@@ -20,7 +20,7 @@ from drone_core.ros.records import from_message, message_class, to_message
 
 class AgentNode(FlightNode):
     NAME = "agent"
-    SECTIONS = ("flight", "arms")
+    SECTIONS = ("vehicle", "flight", "arms")
     OPTIONS: ClassVar = {
         "mission": ("", "A shipped scenario, or a manifest file"),
         "cell": ("slm:depth", "The arm, and its way out of a deadlock"),

@@ -23,7 +23,7 @@ class SlowLink:
         self._pending: dict[tuple[int, int], _Pending] = {}
 
     def sent(self, query: Query, cycle: int) -> None:
-        due = None if self._settings.run.wall_clock else cycle + self._delay_cycles(query)
+        due = None if self._settings.wall_clock else cycle + self._delay_cycles(query)
         self._pending[query.stamp_ns, query.id] = _Pending(due)
 
     def received(self, judgment: Judgment) -> None:

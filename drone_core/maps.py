@@ -130,7 +130,7 @@ def find_map(name: str | None, beside: Path = Path()) -> RegisteredMap | None:
 def find_level_map(
     level: str, name: str | None, places: Sequence[Path], route: Array
 ) -> RegisteredMap | None:
-    """Of the maps of an AirSim level, the newest that covers the most of a route.
+    """Of the maps of a simulator's own level, the newest that covers the most of a route.
 
     A map is of the level if it says so, or if it says nothing and has the manifest's `name`.
     """
@@ -140,7 +140,7 @@ def find_level_map(
     listed = [folder / each for folder in folders for each in _entries(folder)]
 
     def fits(chart: RegisteredMap) -> bool:
-        if chart.sidecar.get("simulator") == "embedded":
+        if "world_digest" in chart.sidecar:  # of a stand-in
             return False
         stated = chart.sidecar.get("level")
         return stated == level_name(level) if stated and level else chart.path in named

@@ -30,14 +30,15 @@ class RunSpec(Document):
     planned_mission: Mission | None = None  # as flown, if a planner changed it
     world_name: str = ""
     world_chosen: bool = False  # with --world, and not as the manifest names it
-    world: dict[str, Any] | None = None  # a drone_sim World; None on AirSim
+    world: dict[str, Any] | None = None  # a drone_sim World; None in a simulator's own level
     # Flyable, from one acceptance sphere to the next (in format 1, through their centres).
     shortest_path_m: float | None = None  # None without a world
     settings: Settings
+    simulator_defaults: dict[str, Any] = Field(default_factory=dict)  # as its back end had them
     design: Design | None = None
     code_version: str
     git_commit: str = ""
-    session: str = ""  # of the simulator; it changes when AirSim restarts
+    session: str = ""  # of the simulator; it changes when that restarts
     notes: tuple[str, ...] = ()  # for the report to print, such as why a pilot was skipped
 
     @field_validator("settings", mode="before")

@@ -1,10 +1,9 @@
-"""Makes a registered top-down map, with heights, from overhead shots of either simulator."""
+"""Makes a registered top-down map, with heights, from overhead shots of any simulator."""
 
 import itertools
 import math
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
@@ -18,7 +17,8 @@ from drone_core.maps import RegisteredMap, map_files, save_map
 from drone_core.mission import Mission
 from drone_core.runtime.progress import Progress
 from drone_core.settings import Settings
-from drone_sim.survey import OVERHEAD_FOV_DEG, OVERHEAD_M, Shot, open_surveyor
+from drone_sim.backend import backend_for
+from drone_sim.survey import OVERHEAD_FOV_DEG, OVERHEAD_M, Shot
 from drone_sim.world.world import World
 
 DEFAULT_SCALE = 3.0  # pixels a metre
@@ -37,7 +37,7 @@ def area_to_map(mission: Mission) -> Extent:
 def make_map(
     path: Path, area: Extent, scale: float, world: World | None, settings: Settings, level: str = ""
 ) -> RegisteredMap:
-    """Maps a world of the embedded simulator or, given none, the level that AirSim has open."""
+    """Maps a world of ours or, given none, the simulator's own level."""
     require_free(map_files(path))
     rows, columns = _size(area, scale)
     centre = area.centre
@@ -45,7 +45,8 @@ def make_map(
     side = math.ceil(TILE_M * scale)
     corners = list(itertools.product(range(0, rows, side), range(0, columns, side)))
     unstable = 0
-    with open_surveyor(world, settings) as surveyor, Progress("map", len(corners), "tile") as bar:
+    backend = backend_for(settings, world or level)
+    with backend.surveyor() as surveyor, Progress("map", len(corners), "tile") as bar:
         for row, column in corners:
             x = centre[0] + (rows - side - 2 * row) / 2 / scale
             y = centre[1] - (columns - side - 2 * column) / 2 / scale
@@ -65,16 +66,20 @@ def make_map(
         "utc": datetime.now(UTC).isoformat(timespec="seconds"),
     }
     made = RegisteredMap(path, scale, centre)
-    notes = f"Registered. {world.name if world else 'An AirSim level'}, seen from above."
-    save_map(made, image, heights, notes, {"capture": capture, **_origin(world, level)})
+    notes = (
+        f"Registered. {world.name if world else f'A level of {settings.run.sim}'}, seen from above."
+    )
+    origin = {"world": world.name, "world_digest": world.digest} if world else {"level": level}
+    sidecar = {"capture": capture, "simulator": settings.run.sim, **origin}
+    save_map(made, image, heights, notes, sidecar)
     return made
 
 
 def shows(chart: RegisteredMap, world: World | None) -> bool:
-    """False if the map was captured in another simulator, or in another world of ours."""
+    """False if the map was captured in another world of ours, or only one of the two is ours."""
     if "capture" not in chart.sidecar:
         return True
-    return chart.sidecar.get("world_digest") == _origin(world).get("world_digest")
+    return chart.sidecar.get("world_digest") == (world.digest if world else None)
 
 
 def upright(shot: Shot, side_px: int, scale: float) -> tuple[Array, Array]:
@@ -123,9 +128,3 @@ def _size(area: Extent, scale: float) -> tuple[int, int]:
             f" {MAX_MAP_PIXELS // 10**6} million; use `dronelab map` with a smaller --scale"
         )
     return round(rows), round(columns)
-
-
-def _origin(world: World | None, level: str = "") -> dict[str, Any]:
-    if world is None:
-        return {"simulator": "airsim", "level": level}
-    return {"simulator": "embedded", "world": world.name, "world_digest": world.digest}

@@ -15,7 +15,7 @@ from drone_core.vehicle_records import Command, Telemetry
 from drone_perception.vlm import replies
 from drone_perception.vlm.client import Prompt, VlmClient
 from drone_perception.vlm.pictures import scan_jpeg
-from drone_sim.embedded.vehicle import EmbeddedVehicle
+from drone_sim.backend import backend_for
 from drone_sim.vehicle import Reading, Vehicle
 from drone_sim.world.world import World
 
@@ -29,10 +29,10 @@ ASSESSMENTS = ("despejado", "bloqueado", "incierto")
 MAX_TOKENS = 400
 
 
-def preflight_scan(mission: Mission, world: World | None, settings: Settings) -> str:
+def preflight_scan(mission: Mission, world: World | str, settings: Settings) -> str:
     """Uses a vehicle of its own, so the flight is the same with or without it."""
     try:
-        with closing(_open_vehicle(world, settings)) as vehicle:
+        with closing(backend_for(settings, world).vehicle("preflight")) as vehicle:
             frames = look_round(vehicle, settings)
         return f"Pre-flight scan: {advise(frames, mission, VlmClient(settings.vlm))}"
     except (DronelabError, replies.MalformedError) as error:
@@ -47,7 +47,7 @@ def look_round(vehicle: Vehicle, settings: Settings) -> list[Frame]:
             reading = vehicle.sense()
             command = steer(reading.telemetry)
             vehicle.apply(command or Command())
-            if settings.run.sim == "airsim":
+            if settings.simulator.wall_clock:
                 time.sleep(settings.run.period_s)
             if command is None:
                 break
@@ -111,11 +111,3 @@ def _prompt(frames: Sequence[Frame], headings: Sequence[int]) -> Prompt:
         notes={"type": "string", "maxLength": 120},
     )
     return Prompt("headings", system, parts, schema, MAX_TOKENS)
-
-
-def _open_vehicle(world: World | None, settings: Settings) -> Vehicle:
-    if world is not None:
-        return EmbeddedVehicle(world, settings, "preflight")
-    from drone_sim.airsim.vehicle import AirSimVehicle
-
-    return AirSimVehicle(settings, "preflight")

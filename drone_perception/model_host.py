@@ -44,7 +44,7 @@ class HostedSource:
     def __init__(self, address: str, settings: Settings, name: str) -> None:
         host = ModelHost(address)
         host.connect()
-        model = Settings(run={"sim": settings.run.sim}, judge=settings.judge)
+        model = Settings(simulator=settings.simulator, judge=settings.judge)
         for error in host.refusal(model, name).copy():
             raise error
         self._source = host.source(model, name)

@@ -9,7 +9,7 @@ from drone_core.ros.node import FlightNode
 from drone_core.ros.records import from_message, message_class, stamp_ns, to_message
 from drone_core.vehicle_records import DistMin, GroundTruth
 from drone_sim.audit import distmin
-from drone_sim.simulators import WORLD_OPTION, open_probe
+from drone_sim.backend import WORLD_OPTION, backend_for
 
 
 class AuditNode(FlightNode):
@@ -17,7 +17,7 @@ class AuditNode(FlightNode):
     OPTIONS: ClassVar = WORLD_OPTION
 
     def set_up(self) -> None:
-        self._probe = open_probe(self.settings, self.options["world"])
+        self._probe = backend_for(self.settings, self.options["world"]).probe()
         self._samples = self.publisher(topics.DISTMIN)
         self._follow = self.publisher(topics.FOLLOW)
         # Waiting for the command keeps the audit's captures out of the fast loop's way.
@@ -34,7 +34,7 @@ class AuditNode(FlightNode):
         self._film(status)
 
     def _film(self, status: Any) -> None:
-        """Films from behind on AirSim, skipping frames rather than falling behind the flight."""
+        """Films from behind, skipping frames rather than falling behind the flight."""
         in_time = time.monotonic() - status.captured_s < self.settings.run.period_s
         if in_time and self.settings.run.record_frames and (jpeg := self._probe.follow_jpeg()):
             image = message_class(topics.FOLLOW.type)()

@@ -1,4 +1,4 @@
-"""What the graph asks of a simulator. The embedded one and AirSim both answer to this."""
+"""What the graph asks of a simulator in flight."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -29,7 +29,7 @@ class Vehicle(Protocol):
     def sense(self) -> Reading: ...
 
     def apply(self, command: Command) -> None:
-        """Flies the command for one period: the embedded one at once, AirSim without waiting."""
+        """Flies the command for one period: at once or, on the wall clock, without waiting."""
 
     def rearm(self) -> None:
         """Takes control again, after the vehicle has sat on the ground."""
@@ -38,11 +38,13 @@ class Vehicle(Protocol):
         """Leaves the vehicle hovering, or disarmed if it is on the ground."""
 
 
-class DepthProbe(Protocol):
-    """True depth for the audit, which shares nothing with the vehicle."""
+class DepthProbe:
+    """True depth for the audit, which shares nothing with the vehicle. This one has none."""
 
     def planar_depth(self, pose: Pose, time_s: float) -> Array | None:
         """Metres along the camera's axis, at any size; None when the capture failed."""
+        return None
 
     def follow_jpeg(self) -> bytes:
         """The drone seen from behind; empty where that picture can be rendered afterwards."""
+        return b""

@@ -9,8 +9,7 @@ from drone_core.settings import Settings
 from drone_core.surroundings import Surroundings
 from drone_core.vehicle_records import Command, Telemetry
 
-LAG_S = 0.9  # the vehicle coasts this long at its speed, once told to stop
-CLOSING_S = 0.8  # time in which the room left after that may be used up
+CLOSING_S = 0.8  # time in which the room left after the vehicle's lag may be used up
 VERTICAL_SHARE = 0.9  # of the standoff
 PUSH_SPEED = 0.6  # m/s
 PUSH_GAIN = 1.0  # per second
@@ -33,6 +32,7 @@ def shortened(velocity: complex, limit: float) -> complex:
 class Motor:
     def __init__(self, settings: Settings, highest_m: float) -> None:
         self._flight = settings.flight
+        self._lag_s = settings.vehicle.lag_s
         self._closing_s = CLOSING_S + settings.run.period_s
         self._highest_m = highest_m
         self._anchor: Array | None = None
@@ -65,7 +65,7 @@ class Motor:
         azimuth = math.atan2(direction.imag, direction.real)
         closing = moving.real * math.cos(azimuth) + moving.imag * math.sin(azimuth)
         spare_m = room.free_towards(math.degrees(azimuth)) - self._flight.standoff_m
-        return max(0.0, spare_m - LAG_S * max(0.0, closing)) / self._closing_s
+        return max(0.0, spare_m - self._lag_s * max(0.0, closing)) / self._closing_s
 
     def _push(self, room: Surroundings, pose: Pose) -> complex:
         inside_m = self._flight.standoff_m - room.nearest_m

@@ -11,6 +11,7 @@ from drone_analysis.study.set_up import SEPARATOR
 from drone_analysis.study.study import LoteRuns, Sample, Study, grouped
 from drone_analysis.study.validity import Status
 from drone_analysis.study.wording import interval, listed, number, p_value, reading, successes
+from drone_core.settings.simulator import SHIPPED_FACTS
 
 MOST_NAMED = 6
 
@@ -49,11 +50,12 @@ def facts(study: Study) -> dict[str, str]:
 
 def notices(results: Results) -> Iterator[Notice]:
     study = results.study
-    if "embedded" in study.distinct("simulator"):
-        yield Notice(
-            "These flights were made in the embedded simulator. The report describes stand-in "
-            "worlds, not the Unreal levels. Delays are modelled, except in real time."
-        )
+    for name in study.distinct("simulator"):
+        if name in SHIPPED_FACTS and SHIPPED_FACTS[name].known_geometry:
+            yield Notice(
+                f"These flights were made in the {name} simulator. The report describes stand-in "
+                "worlds, not the Unreal levels. Delays are modelled, except in real time."
+            )
     yield from limits(results)
     for what, found in (
         ("Runs whose outcome changed when judged again from the true track", study.judged_again),

@@ -135,7 +135,7 @@ class Measurements:
     def _fast_loop(self) -> dict[str, Any]:
         flight = self.flight
         routes, latency = flight.decision["route"], flight.decision["latency_ms"]
-        clock = flight.status["captured_s"] if flight.spec.settings.run.wall_clock else flight.t
+        clock = flight.status["captured_s"] if flight.spec.settings.wall_clock else flight.t
         histogram = _histogram(routes.tolist())
         overall = _latency(latency)
         return {
@@ -241,9 +241,9 @@ def _identity(spec: RunSpec) -> dict[str, Any]:
 def _watchdog_gaps(flight: Flight) -> int | None:
     """How often a command ran out in the air. None where the simulator waits for each."""
     run, captured_s = flight.spec.settings.run, flight.status["captured_s"]
-    if run.sim != "airsim":
+    if not flight.spec.settings.simulator.watchdog:
         return None
-    pace = _ratio(flight.t[-1], captured_s[-1] - captured_s[0]) or 1.0  # of AirSim's clock
+    pace = _ratio(flight.t[-1], captured_s[-1] - captured_s[0]) or 1.0  # of its clock
     sent_s = pace * (captured_s + flight.decision["latency_ms"] / 1000)
     return int(np.sum(watchdog.fired(sent_s, run.period_s) & ~flight.status["landed"][1:]))
 

@@ -10,7 +10,7 @@ from drone_core.experiment.design import DEFAULT_STRATEGIES, Level, Lote
 from drone_core.files.digests import digest
 from drone_core.files.paths import missions_folder
 from drone_core.mission import Mission
-from drone_core.run_spec import FORMAT_VERSION, RunSpec
+from drone_core.run_spec import RunSpec
 from drone_core.settings import Settings, flatten
 from drone_sim.world.world import load_world
 
@@ -30,7 +30,7 @@ class SetUp(NamedTuple):
     def of(cls, spec: RunSpec) -> "SetUp":
         lote = spec.design.lote(spec.lote) if spec.design else None
         flown = spec.settings.in_effect()
-        departures = changed_settings(flown, lote, spec.factors, spec.format_version)
+        departures = changed_settings(flown, lote, spec.factors, spec)
         if lote and lote.generate:  # each seed has a world and a mission of its own
             return cls(flown, departures)
         named, replaced = spec.mission.world or "", _world_was_replaced(spec)
@@ -66,16 +66,16 @@ def changed_settings(
     flown: Mapping[str, Any],
     lote: Lote | None,
     levels: Mapping[str, Level],
-    format_version: int = FORMAT_VERSION,
+    spec: RunSpec | None = None,
 ) -> dict[str, str]:
-    """A lote that names no simulator may fly either. With no lote, the defaults stand in."""
+    """A lote that names no simulator may fly any. With no lote, the defaults stand in."""
     simulator, defaults = flown["run.sim"], Settings()
     named = flatten(lote.settings) if lote else {}
-    asked = (
-        _FORMER_DEFAULTS.get(format_version, {})
-        | named
-        | (flatten(lote.airsim_settings) if lote and simulator == "airsim" else {})
-    )
+    asked = named | flatten(lote.settings_by_simulator.get(simulator, {}) if lote else {})
+    if spec:  # which tells what its back end supplied, installed here or not
+        facts = flatten({"simulator": spec.settings.simulator.model_dump()})
+        former = _FORMER_DEFAULTS.get(spec.format_version, {})
+        asked = former | spec.simulator_defaults | asked | facts
     asked |= flatten(levels) | {"run.sim": simulator}
     settings = defaults.changed({name: asked[name] for name in asked.keys() & defaults.flat()})
     declared = settings.flat() | settings.in_effect() | {"run.sim": named.get("run.sim", simulator)}

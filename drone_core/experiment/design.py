@@ -72,6 +72,10 @@ class Lote(Document):
     pilot: PilotCriterion | None = None
 
     @property
+    def settings_by_simulator(self) -> dict[str, dict[str, Any]]:
+        return {"airsim": self.airsim_settings}
+
+    @property
     def conditions(self) -> int:
         """How many scenarios and combinations of levels each cell flies."""
         return max(1, len(self.scenarios)) * math.prod(map(len, self.factors.values()))

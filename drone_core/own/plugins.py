@@ -1,4 +1,4 @@
-"""Finds a user's own arm or judgment source: FILE.py:CLASS, or an entry point's name."""
+"""Finds a user's own arm, source or simulator: FILE.py:CLASS, or an entry point's name."""
 
 import importlib.machinery
 import importlib.metadata
@@ -16,6 +16,7 @@ from drone_core.files.paths import data_folder
 
 ARMS = "dronelab.arms"
 SOURCES = "dronelab.sources"
+SIMULATORS = "dronelab.simulators"
 SYSTEM = (
     *("/bin", "/dev", "/etc", "/lib", "/lib64", "/opt/ros", "/proc", "/run", "/sys", "/var/cache"),
     *("/usr/bin", "/usr/lib", "/usr/share", "/usr/local/bin", "/usr/local/cuda", "/usr/local/lib"),

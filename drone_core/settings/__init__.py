@@ -16,11 +16,14 @@ from drone_core.settings.memory import MemorySettings
 from drone_core.settings.plan import PlanSettings
 from drone_core.settings.run import RunSettings
 from drone_core.settings.section import Declaration
+from drone_core.settings.simulator import SHIPPED_FACTS, SimulatorFacts, VehicleSettings
 from drone_core.settings.vlm import VlmSettings
 
 
 class Settings(Document):
     run: RunSettings = RunSettings()
+    simulator: SimulatorFacts = SimulatorFacts()
+    vehicle: VehicleSettings = VehicleSettings()
     embedded: EmbeddedSettings = EmbeddedSettings()
     airsim: AirSimSettings = AirSimSettings()
     flow: FlowSettings = FlowSettings()
@@ -44,7 +47,10 @@ class Settings(Document):
     def changed(self, values: Mapping[str, Any], origin: str = "settings") -> "Settings":
         """A copy with some values replaced. Names are dotted or nested; numbers may be text."""
         data, known = self.model_dump(), self.flat()
-        for name, value in flatten(values).items():
+        values = flatten(values)
+        if (sim := str(values.get("run.sim", self.run.sim))) != self.run.sim:
+            data["simulator"] = SHIPPED_FACTS.get(sim, SimulatorFacts()).model_dump()
+        for name, value in values.items():
             if name not in known:
                 close = suggest(name, list(known))
                 hint = close if close.endswith("?") else "see docs/settings.md"
@@ -56,22 +62,29 @@ class Settings(Document):
 
     def in_effect(self) -> dict[str, Any]:
         """The values that shape a flight with these settings."""
-        idle = ["airsim." if self.run.sim == "embedded" else "embedded."]
+        idle = ["simulator.", *self.idle_sections]
         if self.plan.mode == "off":
             idle.append("plan.")
         values = {n: v for n, v in comparable(self.flat()).items() if not n.startswith((*idle,))}
         return values | {"plan.mode": self.plan.mode, "judge.depth_model": self.depth_model}
 
     @property
+    def idle_sections(self) -> list[str]:
+        """How the names of other simulators' settings begin."""
+        sections = {facts.section for facts in SHIPPED_FACTS.values()} - {self.simulator.section}
+        return [f"{section}." for section in sections]
+
+    @property
+    def wall_clock(self) -> bool:
+        """Whether the run keeps to real time, and so cannot wait for anything."""
+        return self.run.realtime or self.simulator.wall_clock
+
+    @property
     def depth_model(self) -> str:
         """The network behind the `depth` source: the user's choice, else the simulator's own."""
-        return self.judge.depth_model or DEFAULT_DEPTH_MODEL[self.run.sim]
+        return self.judge.depth_model or self.simulator.depth_model
 
 
-DEFAULT_DEPTH_MODEL = {
-    "embedded": "compact",
-    "airsim": "depth-anything/Depth-Anything-V2-Metric-Outdoor-Small-hf",
-}
 _PLUMBING = {
     *("airsim.host", "airsim.port", "airsim.restart_command", "vlm.url"),
     *("airsim.wait_s", "airsim.call_timeout_s", "airsim.capture_timeout_s", "run.stall_s"),

@@ -1,5 +1,4 @@
 import math
-from typing import Literal
 
 from drone_core.settings.section import Section, setting
 
@@ -10,7 +9,7 @@ JITTER_M, JITTER_DEG = 1.5, 10.0  # of the spawn, each way
 class RunSettings(Section):
     """The simulator, the clock and the budget of a run."""
 
-    sim: Literal["embedded", "airsim"] = setting("embedded", "The simulator to fly")
+    sim: str = setting("embedded", "The simulator: embedded, airsim, or one that is installed")
     realtime: bool = setting(False, "Pace the embedded simulator by the wall clock")
     loop_hz: float = setting(5.0, "Cycles a second", "Hz", (1, 50))
     max_seconds: float = setting(1200.0, "Simulated time allowed", "s", (0.2, 86_400))
@@ -35,8 +34,3 @@ class RunSettings(Section):
     def distmin_samples(self, cycles: int) -> int:
         """How many the audit has taken by then: one a second, from the first cycle."""
         return math.floor((cycles - 1) / self.loop_hz) + 1
-
-    @property
-    def wall_clock(self) -> bool:
-        """Whether the run keeps to real time, and so cannot wait for anything."""
-        return self.realtime or self.sim == "airsim"

@@ -16,6 +16,7 @@ from drone_core.files.outputs import require_free
 from drone_core.run_spec import RunFolder
 from drone_core.runtime.progress import Progress
 from drone_core.settings import Settings
+from drone_core.settings.simulator import SimulatorFacts
 from drone_lab.bench import report
 from drone_lab.bench.evaluation import Labels, cases_for, evaluate
 from drone_lab.bench.examinee import Examinee, examinee_for
@@ -37,6 +38,7 @@ from drone_lab.bench.verdict import (
     store_verdict,
 )
 from drone_perception.vlm.readiness import require_vlm
+from drone_sim.backend import backend_class
 
 LABELS_VERSION = 1
 VLM_PROBES = {probe.name: probe for probe in (REGIONS_PROBE, MAP_PROBE, ROUTES_PROBE)}
@@ -84,12 +86,12 @@ class Bench:
 
     def _all_stages(self, runs: Sequence[RunFolder]) -> list[Results]:
         environments = self._sample(runs)
-        sims = {place.sim for place in environments}
+        sims = {p.sim: packs[0].spec.settings.simulator for p, packs in environments.items()}
         names = dict.fromkeys(
             [self.settings.judge.source, *(p for p in self.probes if p in SOURCE_PROBES)]
         )
         # The default depth network follows the simulator. A wrong name stops the bench here.
-        entrants = {sim: [self._entrant(name, sim) for name in names] for sim in sims}
+        entrants = {sim: [self._entrant(name, sim, sims[sim]) for name in names] for sim in sims}
         found = [
             self._examine(entrant, place, labels)
             for place, labels in self._label(environments).items()
@@ -126,8 +128,8 @@ class Bench:
         for place, packs in environments.items():
             try:
                 labelled[place] = label_packs(packs, journal, self.settings, f"labels, {place}")
-            except InputError as error:  # AirSim has one level open at a time
-                if place.sim != "airsim":
+            except InputError as error:
+                if not backend_class(place.sim).one_level:
                     raise
                 refusals.append(error)
         if not labelled:
@@ -136,8 +138,10 @@ class Bench:
             self.say(f"Not benched yet: {refusal}; then run this again.")
         return labelled
 
-    def _entrant(self, name: str, sim: str) -> Entrant:
-        settings = self.settings.changed({"judge.source": name, "run.sim": sim})
+    def _entrant(self, name: str, sim: str, facts: SimulatorFacts) -> Entrant:
+        settings = self.settings.changed(
+            {"judge.source": name, "run.sim": sim, "simulator": facts.model_dump()}
+        )
         examinee = examinee_for(settings)
         source = identify(settings)
         if name == "vlm" and (served := require_vlm(settings)) != settings.vlm.model:

@@ -11,7 +11,8 @@ from drone_lab.bench.evaluation import Labels
 from drone_lab.bench.journal import Journal
 from drone_lab.bench.labels import Label, label_shot
 from drone_lab.bench.samples import Pack, as_pose
-from drone_sim.survey import Surveyor, open_surveyor
+from drone_sim.backend import backend_for
+from drone_sim.survey import Surveyor
 
 
 @contextmanager
@@ -19,11 +20,10 @@ def surveyor_for(pack: Pack, settings: Settings) -> Iterator[Surveyor]:
     """With the run's own camera and light, but at the AirSim address that the user gives now."""
     address = settings.airsim.model_dump(include={"host", "port"})
     flown = pack.spec.settings.changed({"airsim": address})
-    if pack.world is None:
-        from drone_sim.airsim.level import require_level
-
-        require_level(flown, pack.spec.world_name)
-    with open_surveyor(pack.world, flown) as surveyor:
+    backend = backend_for(flown, pack.world or pack.spec.world_name)
+    with backend.claim():
+        backend.check()
+    with backend.surveyor() as surveyor:
         yield surveyor
 
 

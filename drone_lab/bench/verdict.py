@@ -57,7 +57,7 @@ class Finding(Document):
 class Verdict(Document):
     day: date = Field(default_factory=lambda: datetime.now(UTC).date())
     report: str
-    worlds: tuple[str, ...]  # digests of those that were benched; none on AirSim
+    worlds: tuple[str, ...]  # digests of those that were benched; none of a simulator's own
     strategic: Finding
     scan: Finding | None = None  # None if the runs held no scan
 

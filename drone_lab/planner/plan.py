@@ -32,7 +32,7 @@ JUDGE = "patches"
 def plan_route(
     mission: Mission, manifest_path: Path, world: World | None, settings: Settings, folder: Path
 ) -> Mission:
-    """The mission with its vias and `route_plan`. The world is None on AirSim."""
+    """The mission with its vias and `route_plan`. A simulator's own level is no world."""
     declared = tuple(waypoint for waypoint in mission.waypoints if not waypoint.planned_via)
     if not declared:
         raise InputError(f"{manifest_path}: waypoints: every one is a planned via")
@@ -74,18 +74,19 @@ def plan_route(
 def map_for(
     mission: Mission, beside: Path, world: World | None, settings: Settings, folder: Path
 ) -> RegisteredMap:
-    """The user's choice, else the manifest's map, else one made of the embedded world."""
+    """The user's choice, else the manifest's map, else one made of our world."""
     if settings.plan.map:
         return load_map(Path(settings.plan.map))
     chart = find_map(mission.map, beside)
-    airsim = settings.run.sim == "airsim"
-    if chart and (shows(chart, world) or not (world or airsim)):
+    own_level = not settings.simulator.known_geometry
+    if chart and (shows(chart, world) or not (world or own_level)):
         return chart
     if world is None:
         fault = f"'{mission.map}' is not a registered map" if mission.map else "none is named"
         fix = "name a --map or a --world"
-        if airsim:
-            fix = "make one with `dronelab map MISSION --sim airsim`, or use --route-plan off"
+        if own_level:
+            command = f"dronelab map MISSION --sim {settings.run.sim}"
+            fix = f"make one with `{command}`, or use --route-plan off"
         raise InputError(f"mission {mission.mission_id}: map: {fault}; {fix}")
     area = area_to_map(mission)
     name = f"map_{digest(world.digest, area)}.png"

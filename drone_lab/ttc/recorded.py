@@ -33,7 +33,10 @@ def recorded_flight(folder: RunFolder, replay: Settings | None = None) -> pd.Dat
     with Bag(folder) as bag:
         spec, world = bag.spec, world_of(bag.spec)
         if world is None:
-            raise InputError(f"{folder.path}: flown on AirSim, so there is no world to label it by")
+            raise InputError(
+                f"{folder.path}: flown in a level of {spec.settings.run.sim}, so there is"
+                f" no world to label it by"
+            )
         if replay and not bag.count(topics.FRAME):
             raise InputError(f"{folder.path}: has no frames to replay (run.record_frames was off)")
         estimator = FieldEstimator(replay) if replay else None

@@ -13,11 +13,11 @@ from drone_core.errors import InputError
 from drone_core.experiment.design import Cell, Design, Level, Lote
 from drone_core.mission import find_mission
 from drone_core.run_spec import RunSpec
-from drone_core.settings import Settings
+from drone_core.settings import Settings, flatten
 from drone_runner.batches import outside
 from drone_runner.batches.venue import WORLD_FACTOR, Venue, generate_venue, is_setting, load_venue
 from drone_runner.batches.version import Version
-from drone_sim.embedded.vehicle import spawn_pose
+from drone_sim.backend import backend_class, backend_for, supplied
 
 Levels = tuple[tuple[str, Level], ...]
 
@@ -117,13 +117,13 @@ class Batch:
                     manifest, settings, self.choices.world, dict(levels)
                 )
             elif (
-                settings.run.sim == "airsim"
+                not settings.simulator.known_geometry
                 or self.choices.world
                 or self.settings.plan.mode != "off"
             ):
                 raise InputError(
                     f"{self.origin}: generates its worlds, which rules out "
-                    "--sim airsim, --world and --route-plan"
+                    "--world, --route-plan and a simulator with levels of its own"
                 )
             else:
                 self._generated(levels, self.seeds[0])
@@ -148,7 +148,7 @@ class Batch:
         for slot in self.slots() if self.manifests else ():
             settings, world = self.settings_at(slot.levels), self.venue(slot).world
             if settings.run.seed_jitter and world:
-                spawn_pose(world, settings, self.spec(slot, Version({})).noise_key)
+                backend_for(settings, world).spawn(self.spec(slot, Version({})).noise_key)
 
     def settings_at(self, levels: Levels) -> Settings:
         changes = {name: level for name, level in levels if is_setting(name)}
@@ -179,6 +179,7 @@ class Batch:
             world=venue.world_data,
             shortest_path_m=venue.shortest_path_m,
             settings=self.settings_at(slot.levels),
+            simulator_defaults=flatten(backend_class(self.settings.run.sim).defaults),
             design=self.design,
             code_version=str(version),
             git_commit=version.git_commit,
@@ -198,12 +199,14 @@ class Batch:
             raise InputError(f"{self.origin}: {name} is a factor, so it cannot also be set")
         for name in {"run.sim", "run.realtime", "plan.mode"} & self.lote.factors.keys():
             raise InputError(f"{self.origin}: factors: {name} must be the same for a whole lote")
-        settings = Settings().changed(self.lote.settings, f"{self.origin}: settings")
-        on_airsim = settings.changed(self.lote.airsim_settings, f"{self.origin}: airsim_settings")
-        if overrides.get("run.sim", settings.run.sim) == "airsim":
-            settings = on_airsim
-        settings = settings.changed(overrides)
-        idle = ("airsim.",) if settings.run.sim == "embedded" else ("embedded.", WORLD_FACTOR)
+        declared = Settings().changed(self.lote.settings, f"{self.origin}: settings")
+        for sim, values in self.lote.settings_by_simulator.items():
+            declared.changed(values, f"{self.origin}: {sim}_settings")
+        on_top = self.lote.settings_by_simulator.get(overrides.get("run.sim", declared.run.sim), {})
+        settings = supplied(flatten(self.lote.settings) | flatten(on_top) | flatten(overrides))
+        idle = ("simulator.", *settings.idle_sections)
+        if not settings.simulator.known_geometry:
+            idle += (WORLD_FACTOR,)
         for name in (name for name in self.lote.factors if name.startswith(idle)):
             raise InputError(f"{self.origin}: factors: {name} does nothing on {settings.run.sim}")
         return settings

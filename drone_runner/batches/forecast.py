@@ -12,10 +12,11 @@ from drone_core.errors import InfrastructureError
 from drone_core.experiment.design import Design
 from drone_core.geometry import path_length
 from drone_runner.batches.batch import Batch, Slot
+from drone_runner.batches.version import Version
+from drone_sim.backend import backend_class
 
-# Round figures from docs/benchmarks.md; AirSim's frames are about ten times the size.
+# Round figures from docs/benchmarks.md.
 SIMULATED_S_PER_CPU_S = 28
-FRAME_BYTES = {"embedded": 11_000, "airsim": 250_000}
 OTHER_BYTES = 5_000
 DETOUR = 1.4  # a typical flight against its route at cruise speed
 
@@ -28,6 +29,7 @@ class Cost(NamedTuple):
 def cost(batch: Batch, jobs: int, at_most: bool = False) -> Cost:
     """Of a typical batch, or of one whose every run uses its whole budget."""
     wall_s = disk = 0.0
+    frame_bytes = backend_class(batch.settings.run.sim).frame_bytes
     for scenario, levels in batch.conditions:
         settings = batch.settings_at(levels)
         mission = batch.venue(Slot(scenario, levels, batch.cells[0], batch.seeds[0])).mission
@@ -39,8 +41,8 @@ def cost(batch: Batch, jobs: int, at_most: bool = False) -> Cost:
             math.inf if at_most else typical_s,
         )
         flown_s *= len(batch.cells) * len(batch.seeds)
-        wall_s += flown_s if run.wall_clock else flown_s / SIMULATED_S_PER_CPU_S / jobs
-        disk += flown_s * run.loop_hz * (OTHER_BYTES + FRAME_BYTES[run.sim] * run.record_frames)
+        wall_s += flown_s if settings.wall_clock else flown_s / SIMULATED_S_PER_CPU_S / jobs
+        disk += flown_s * run.loop_hz * (OTHER_BYTES + frame_bytes * run.record_frames)
     return Cost(wall_s, disk)
 
 
@@ -77,7 +79,8 @@ def _departures(batch: Batch) -> list[str]:
     from drone_analysis.study.set_up import changed_settings
 
     lote = batch.lote
-    found = list(changed_settings(batch.settings.in_effect(), lote, {}).values())
+    spec = batch.spec(next(batch.slots()), Version({}))
+    found = list(changed_settings(batch.settings.in_effect(), lote, {}, spec).values())
     found += ["--world"] * bool(batch.choices.world)
     found += ["other seeds"] * (not set(batch.seeds) >= set(lote.seeds))
     return found if batch.design.family_size else []

@@ -8,6 +8,7 @@ from drone_core.own import plugins
 from drone_core.own.files import OwnFiles
 from drone_core.settings import Settings
 from drone_perception import sources
+from drone_sim import backend
 
 PATH_SETTINGS = ("judge.source", "judge.depth_model", "judge.segmentation_model", "plan.map")
 OURS = {*registry.BUILT_IN, *sources.BUILT_IN, "compact", "off"}
@@ -27,15 +28,21 @@ def outside_files(
 ) -> list[OwnFiles]:
     """The user's own code and weights that these arms fly, with these settings."""
     groups: dict[str, str] = {}
+    simulators: set[str] = set()
     for arm, settings in runs:
         judge = settings.judge
+        simulators |= {settings.run.sim} - backend.BUILT_IN.keys()
         named = [(arm, plugins.ARMS), (judge.source, plugins.SOURCES)]
         groups |= {
             n: group for n, group in named if n not in OURS and plugins.is_plugin(locate(n), group)
         }
         models = {judge.depth_model, judge.segmentation_model} - {"", "compact"}
         groups |= {name: "" for name in models if Path(locate(name)).exists()}
-    return [OwnFiles.of(name, locate(name), group) for name, group in groups.items()]
+    return [OwnFiles.of(name, locate(name), group) for name, group in groups.items()] + [
+        OwnFiles.of(name, name, plugins.SIMULATORS)
+        for name in simulators
+        if plugins.is_plugin(name, plugins.SIMULATORS)
+    ]
 
 
 def with_locations(settings: Settings, locate: Callable[[str], str]) -> Settings:

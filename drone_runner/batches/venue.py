@@ -23,11 +23,16 @@ WORLD_FACTOR, WAYPOINT_FACTOR, REPEAT_FACTOR = "world.", "waypoint.", "repeat"
 @dataclass(frozen=True, eq=False)
 class Venue:
     mission: Mission
-    world: World | None  # None on AirSim, which has its own
+    world: World | None  # None in a simulator's own level
     world_name: str
     acceptance_m: float
     manifest: Path | None = None
     planned: Mission | None = None
+
+    @property
+    def place(self) -> World | str:
+        """As a back end takes it."""
+        return self.world or self.world_name
 
     @cached_property
     def world_data(self) -> dict[str, Any] | None:
@@ -51,7 +56,7 @@ def load_venue(
     mission = _moved(read_document(manifest, Mission), _under(WAYPOINT_FACTOR, factors), manifest)
     acceptance_m = settings.flight.acceptance_m
     require_a_flight(mission, settings, str(manifest))
-    if settings.run.sim == "airsim":
+    if not settings.simulator.known_geometry:
         level = Path(world_choice or mission.world or "").stem
         return Venue(mission, None, level, acceptance_m, manifest)
     world = world_for(mission, manifest, world_choice)

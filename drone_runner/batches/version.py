@@ -12,6 +12,7 @@ from drone_core.errors import InputError
 from drone_core.files.digests import digest, path_digest
 from drone_core.files.paths import data_folder, missions_folder
 from drone_core.own.files import OwnFiles
+from drone_core.own.plugins import ARMS, SOURCES
 from drone_core.run_spec import DIRTY
 
 FLIGHT_PACKAGES = ("drone_core", "drone_sim", "drone_perception", "drone_agents", "drone_runner")
@@ -37,7 +38,7 @@ class Version:
         shipped = _shipped_parts()
         found = [part for part in shipped if shipped[part] != self.parts.get(part, shipped[part])]
         for own in self.outside:
-            found += own.missing() if own.group else own.changed(own.digests)
+            found += own.missing() if own.group in (ARMS, SOURCES) else own.changed(own.digests)
         return found
 
     def locate(self, name: str) -> str:

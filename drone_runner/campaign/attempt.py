@@ -58,7 +58,7 @@ class Job:
 
     @property
     def on_users_domain(self) -> bool:
-        return self.spec.settings.run.wall_clock or bool(self.launcher)
+        return self.spec.settings.wall_clock or bool(self.launcher)
 
     def lay_out(self, folder: RunFolder, model_host: str = "") -> Graph:
         locate = self.version.locate
@@ -125,7 +125,7 @@ def _fly(job: Job, draft: RunFolder, on_cycle: Callable[[int], None]) -> str:
             if job.launcher:
                 job.launcher(graph, place)
             else:
-                apart = job.separate or job.spec.settings.run.wall_clock
+                apart = job.separate or job.spec.settings.wall_clock
                 run_graph(graph, place, separate=apart, stall_s=_patience_s(job), on_cycle=on_cycle)
     except (InfrastructureError, EOFError, OSError) as error:
         cause = str(error) or "the process that runs are forked from died"
@@ -151,7 +151,7 @@ def _patience_s(job: Job) -> float:
     settings, groups = job.spec.settings, {own.group for own in job.own_code}
     run, sources = settings.run, sources_of(settings, job.spec.cell)
     quick = all(name in ("depth", "motion") and not is_large(settings, name) for name in sources)
-    patience_s = run.stall_s if quick or run.wall_clock else slow_limit_s(run)
+    patience_s = run.stall_s if quick or settings.wall_clock else slow_limit_s(run)
     if groups:
         own_s = slow_limit_s(run) if plugins.SOURCES in groups else run.stall_s
         patience_s += OVERLOAD * own_s

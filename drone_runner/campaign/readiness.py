@@ -1,6 +1,7 @@
 """What must hold before the first run: sources answer, the route is planned, pilots have passed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from drone_core.errors import InputError
@@ -13,18 +14,34 @@ from drone_runner.batches.version import Version
 from drone_runner.campaign import pilot_flights
 from drone_runner.campaign.attempt import sources_of
 from drone_runner.storage.ledger import identity
+from drone_sim.backend import Backend, backend_class
+
+
+@contextmanager
+def claimed(
+    batches: Sequence[Batch], version: Version, root: Path, skip_pilot: str | None
+) -> Iterator[Backend]:
+    """The simulator, held for these lotes. Refuses at once one that is absent, or not theirs."""
+    settings = batches[0].settings
+    kind = backend_class(settings.run.sim)
+    backend = kind(settings, single_level(batches) if kind.one_level else "")
+    for batch in batches if settings.simulator.wall_clock else ():
+        require_pilot(batch, version, root, skip_pilot)
+    with backend.claim():
+        backend.check()
+        yield backend
 
 
 def single_level(batches: Sequence[Batch]) -> str:
-    """AirSim cannot change level, and would fly a mission over the wrong one in silence."""
+    """A simulator that cannot change level would fly a mission over the wrong one in silence."""
     levels = {venue.world_name.lower() for batch in batches for venue in batch.venues.values()}
     if len(levels) > 1:
         raise InputError(
-            f"these lotes need different Unreal levels ({', '.join(sorted(levels))}); "
+            f"these lotes need different levels ({', '.join(sorted(levels))}); "
             "run each level's lotes in a command of their own"
         )
     if levels == {""}:
-        raise InputError(f"{batches[0].origin}: name its Unreal level, as 'world' or with --world")
+        raise InputError(f"{batches[0].origin}: name its level, as 'world' or with --world")
     return levels.pop()
 
 
@@ -35,7 +52,7 @@ def require_pilot(batch: Batch, version: Version, root: Path, skip_reason: str |
         return
     if not (skip_reason or "").strip():
         raise InputError(
-            f"lote {batch.lote.name} needs a passed pilot on AirSim: "
+            f"lote {batch.lote.name} needs a passed pilot on {batch.settings.run.sim}: "
             "fly it with --pilot and the same settings first, or give --skip-pilot REASON"
         )
     batch.notes.append(f"The pilot was skipped: {skip_reason}")

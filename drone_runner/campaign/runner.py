@@ -13,14 +13,12 @@ from drone_runner.batches import forecast
 from drone_runner.batches.batch import Batch
 from drone_runner.batches.version import Version
 from drone_runner.campaign import pilot_flights, readiness
-from drone_runner.campaign.airsim_watch import AirSimWatch
 from drone_runner.campaign.attempt import Job, Outcome
 from drone_runner.campaign.dispatch import RunsLostError, Task, dispatch
 from drone_runner.campaign.executors import Workers, WorkerTerms, dask_workers, local_workers
 from drone_runner.campaign.runner_node import runner_node
 from drone_runner.graph import domains
 from drone_runner.storage.ledger import Ledger, identity
-from drone_sim.airsim.lock import simulator_lock
 
 
 @dataclass(frozen=True)
@@ -39,29 +37,23 @@ class Runner:
     ) -> None:
         self._batches, self._version, self._execution = batches, version, execution
         self._root = root
-        self._settings = batches[0].settings
         self._pilot = batches[0].choices.pilot
-        self._wall_clock = any(batch.settings.run.wall_clock for batch in batches)
+        self._wall_clock = any(batch.settings.wall_clock for batch in batches)
         self._causes: set[tuple[str, str]] = set()  # of faults, each told once
         self.flown: list[tuple[Batch, Path]] = []
 
     def fly(self) -> None:
         """Raises RunsLostError if a run is still missing at the end."""
+        skip_pilot = self._execution.skip_pilot
+        claim = readiness.claimed(self._batches, self._version, self._root, skip_pilot)
         with contextlib.ExitStack() as self._stack:
-            self._watch = self._reach_airsim() if self._settings.run.sim == "airsim" else None
+            self._backend = self._stack.enter_context(claim)
             tasks = [task for batch in self._batches for task in self._open(batch)]
             total = sum(map(len, self._batches))
             if skipped := total - len(tasks):
                 Progress.say(f"{skipped} of {total} runs are already in {self._root}")
             if tasks:
                 self._fly(tasks, total)
-
-    def _reach_airsim(self) -> AirSimWatch:
-        level = readiness.single_level(self._batches)
-        for batch in self._batches:
-            readiness.require_pilot(batch, self._version, self._root, self._execution.skip_pilot)
-        self._stack.enter_context(simulator_lock(self._settings))
-        return AirSimWatch(self._settings, level, Progress.say)
 
     def _open(self, batch: Batch) -> list[Task]:
         campaign = self._root / pilot_flights.PILOTS if self._pilot else self._root
@@ -105,7 +97,7 @@ class Runner:
         return self._stack.enter_context(dask_workers(self._execution.scheduler, terms))
 
     def _job(self, task: Task) -> Job:
-        session = self._watch.session() if self._watch else ""
+        session = self._backend.session(Progress.say)
         spec = task.batch.spec(task.slot, self._version, session)
         folder = task.ledger.folder.resolve()
         return Job(

@@ -18,6 +18,8 @@ from drone_runner.campaign import readiness
 from drone_runner.campaign.attempt import Job, Outcome, attempt
 from drone_runner.campaign.executors import local_workers
 from drone_runner.graph import domains
+from drone_sim.backend import backend_for
+from drone_sim.world.world import world_of
 
 
 def prepare(batch: Batch, out: Path | None, allow_dirty: bool, separate: bool = False) -> Job:
@@ -34,17 +36,10 @@ def prepare(batch: Batch, out: Path | None, allow_dirty: bool, separate: bool = 
 
 @contextlib.contextmanager
 def claim_simulator(job: Job) -> Iterator[None]:
-    """On AirSim: takes it, and refuses a level that is known not to be the mission's."""
-    settings, level = job.spec.settings, job.spec.world_name.lower()
-    if settings.run.sim != "airsim":
-        yield
-        return
-    from drone_sim.airsim.level import registered_levels, require_claimed_level
-    from drone_sim.airsim.lock import simulator_lock
-
-    with simulator_lock(settings):
-        if level in registered_levels():
-            require_claimed_level(settings, level)
+    """Takes it, and refuses a level that is known not to be the mission's."""
+    backend = backend_for(job.spec.settings, world_of(job.spec) or job.spec.world_name)
+    with backend.claim():
+        backend.check(strictly=False)
         yield
 
 
@@ -52,7 +47,7 @@ def fly_once(job: Job) -> RunFolder:
     """Shows the simulated time as it goes. Raises InfrastructureError if the run is not whole."""
     run, cycles = job.spec.settings.run, [0]
     with claim_simulator(job), local_workers(1) as workers:
-        Progress.say(watch_hint(domains.reserve(1, users_own=run.wall_clock)))
+        Progress.say(watch_hint(domains.reserve(1, users_own=job.spec.settings.wall_clock)))
         flight = workers.executor.submit(attempt, job, cycles.append)
         with tqdm(bar_format="flying: {n:.0f} s", disable=None, leave=False) as bar:
             while not wait([flight], LINE_PERIOD_S if bar.disable else 0.2).done:

@@ -48,7 +48,11 @@ def count(text: str) -> int:
 
 def newest_results() -> Path:
     """The campaign that last finished a run or, if there is none, the latest single flights."""
-    for pattern in ("embedded/*", "airsim/*"), ("flights/*/*",):
+    from drone_core.own.plugins import SIMULATORS, installed_plugins
+    from drone_sim.backend import BUILT_IN
+
+    campaigns = [f"{name}/*" for name in (*BUILT_IN, *installed_plugins(SIMULATORS))]
+    for pattern in campaigns, ["flights/*/*"]:
         finished = [
             (summary.stat().st_mtime, root)
             for root in (root for each in pattern for root in RESULTS.glob(each))

@@ -17,22 +17,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from drone_core.mission import find_mission, load_mission
+    from drone_sim.backend import backend_for_mission
     from drone_sim.routes.route_check import require_a_flight
 
     settings, manifest = settings_from(args), find_mission(args.mission)
     mission = load_mission(manifest)
     require_a_flight(mission, settings, str(manifest))
-    if settings.run.sim == "airsim":
-        from drone_sim.airsim.level import require_level
-        from drone_sim.airsim.viewport import draw_route
-
-        if level := args.world or mission.world:
-            require_level(settings, level)
-        draw_route(settings, mission)
-        print(f"{manifest} is valid. See in Unreal's viewport where its route goes.")
-    else:
-        from drone_sim.routes.route_report import report_route
-        from drone_sim.world.world import world_for
-
-        world = world_for(mission, manifest, args.world)
-        print(report_route(world, mission, manifest, args.out / f"{manifest.stem}.png"))
+    backend = backend_for_mission(settings, mission, manifest, args.world)
+    print(backend.show_route(mission, manifest, args.out / f"{manifest.stem}.png"))

@@ -43,12 +43,10 @@ def run(args: argparse.Namespace) -> int:
 def _findings(settings: "Settings", named: set[str]) -> Iterator[Finding]:
     from drone_runner.doctor.models import check_source, check_vlm
     from drone_runner.doctor.ros import check_ros
+    from drone_sim.backend import backend_for
 
     yield from check_ros()
-    if settings.run.sim == "airsim":
-        from drone_sim.airsim.diagnosis import check_airsim
-
-        yield from check_airsim(settings)
+    yield from backend_for(settings).diagnose()
     yield from check_source(settings)
     if "vlm" in (settings.judge.source, settings.plan.mode) or named & {"vlm.url", "vlm.model"}:
         yield from check_vlm(settings)

@@ -32,7 +32,7 @@ def prepare(args: argparse.Namespace) -> "Job":
         from drone_lab.preflight import preflight_scan
 
         (venue,) = batch.venues.values()
-        print(preflight_scan(venue.planned or venue.mission, venue.world, batch.settings))
+        print(preflight_scan(venue.planned or venue.mission, venue.place, batch.settings))
     return job
 
 

@@ -89,7 +89,7 @@ def _jobs(args: argparse.Namespace, batches: "list[Batch]") -> int:
 
     if args.jobs is not None and not 1 <= args.jobs <= MAX_JOBS:
         raise InputError(f"--jobs must be from 1 to {MAX_JOBS}, as each takes a ROS domain")
-    if not any(batch.settings.run.wall_clock for batch in batches):
+    if not any(batch.settings.wall_clock for batch in batches):
         return args.jobs or min(len(os.sched_getaffinity(0)), MAX_JOBS)
     if args.scheduler or (args.jobs or 1) > 1:
         raise InputError("flights in real time go one at a time: drop --jobs and --scheduler")

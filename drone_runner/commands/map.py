@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "mission", nargs="?", metavar="MISSION", help="map the ground round this mission's route"
     )
-    parser.add_argument("--world", help="a shipped world, a world file, or AirSim's level")
+    parser.add_argument("--world", help="a shipped world, a world file, or a simulator's level")
     parser.add_argument(
         "--area",
         nargs=4,
@@ -32,26 +32,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from drone_core.extent import Extent
-    from drone_core.maps import MAPS_FOLDER, level_name, map_name
+    from drone_core.maps import MAPS_FOLDER, map_name
     from drone_core.mission import find_mission, load_mission
     from drone_lab.mapping import DEFAULT_SCALE, area_to_map, make_map
-    from drone_sim.world.world import load_world, world_for
+    from drone_sim.backend import backend_for, backend_for_mission
 
-    settings, world, loaded = settings_from(args), None, ""
+    settings = settings_from(args)
     mission = load_mission(args.mission) if args.mission else None
     level = args.world or (mission.world if mission else None)
-    if settings.run.sim == "airsim":
-        from drone_sim.airsim.level import loaded_level, require_level
-
-        if level:
-            require_level(settings, level)
-        loaded = level_name(level) if level else loaded_level(settings)
-    elif mission:
-        world = world_for(mission, find_mission(args.mission), args.world)
-    elif level:
-        world = load_world(level)
+    if mission:
+        backend = backend_for_mission(settings, mission, find_mission(args.mission), args.world)
+    elif level or not settings.simulator.known_geometry:
+        backend = backend_for(settings, level or "")
     else:
         raise InputError("name a MISSION or a --world to map")
+    world, loaded = backend.world, backend.loaded_level()
     south, north, west, east = args.area or DEFAULT_AREA
     area = area_to_map(mission) if mission and not args.area else Extent(west, east, south, north)
     path = args.out / map_name(args.name or (mission.map if mission else None), level)

@@ -20,7 +20,7 @@ class Shortcut(NamedTuple):
 
 
 SHORTCUTS = {
-    "sim": Shortcut("run.sim", "embedded|airsim", "the simulator (default embedded)"),
+    "sim": Shortcut("run.sim", "NAME", "embedded (the default), airsim, or an installed simulator"),
     "sim-host": Shortcut("airsim.host", "HOST", "where AirSim listens"),
     "sim-port": Shortcut("airsim.port", "PORT", "AirSim's RPC port"),
     "source": Shortcut("judge.source", "SOURCE", "depth, motion, vlm, off or FILE.py:CLASS"),
@@ -78,9 +78,9 @@ def overrides(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def settings_from(args: argparse.Namespace) -> "Settings":
-    from drone_core.settings import Settings
+    from drone_sim.backend import supplied
 
-    return Settings().changed(overrides(args))
+    return supplied(overrides(args))
 
 
 def run_folder(text: str) -> "RunFolder":

@@ -26,7 +26,7 @@ def run(args: argparse.Namespace) -> None:
         settings = settings.changed({"plan.map": args.map})
     mission, world = load_mission(manifest), None
     # A map is enough to plan on, so a manifest need name no world.
-    if settings.run.sim == "embedded" and (args.world or mission.world):
+    if settings.simulator.known_geometry and (args.world or mission.world):
         world = world_for(mission, manifest, args.world)
     folder = args.out / manifest.stem / "route_plan"
     planned = plan_route(mission, manifest, world, settings, folder)

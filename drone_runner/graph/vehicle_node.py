@@ -11,10 +11,11 @@ from drone_core.ros import standard, topics
 from drone_core.ros.decoding import decode
 from drone_core.ros.node import QUEUE_DEPTH, FlightNode
 from drone_core.ros.records import from_message, message_class, set_time, to_message
+from drone_core.settings.simulator import SHIPPED_FACTS
 from drone_core.vehicle_records import RunEnd, Termination, VehicleStatus
 from drone_runner.graph.landing import land
+from drone_sim.backend import WORLD_OPTION, backend_for
 from drone_sim.referee import Referee
-from drone_sim.simulators import WORLD_OPTION, open_vehicle
 from drone_sim.vehicle import Reading
 
 MAX_LEAD_CYCLES = QUEUE_DEPTH // 4
@@ -31,7 +32,7 @@ SENSORS = (
 
 class VehicleNode(FlightNode):
     NAME = "vehicle"
-    SECTIONS = ("run", "embedded", "airsim")
+    SECTIONS = ("run", *(facts.section for facts in SHIPPED_FACTS.values()))
     OPTIONS: ClassVar = {
         **WORLD_OPTION,
         "mission": ("", "The scenario or manifest that the true track must pass"),
@@ -39,9 +40,8 @@ class VehicleNode(FlightNode):
     }
 
     def set_up(self) -> None:
-        self._vehicle = open_vehicle(
-            self.settings, self.options["world"], self.options["noise_key"]
-        )
+        backend = backend_for(self.settings, self.options["world"])
+        self._vehicle = backend.vehicle(self.options["noise_key"])
         self._mission = load_mission(self.options["mission"]) if self.options["mission"] else None
         self._stand_in: StandIn | None = None
         self._referee = Referee(self.settings, self._mission)
@@ -87,9 +87,9 @@ class VehicleNode(FlightNode):
         return [name for name in self.options["nodes"] if name not in self.ready_nodes]
 
     def close(self) -> None:
-        # The record is closed by now, so only a real simulator has anything to show for it.
+        # The record is closed by now, so only one that runs on has anything to show for it.
         succeeded = self.finished and self._end and self._end.reason is Termination.SUCCESS
-        if succeeded and self.settings.run.sim == "airsim":
+        if succeeded and self.settings.simulator.wall_clock:
             land(self._vehicle, self.settings.run.period_s, self._wait_for_tick)
         self._vehicle.close()
 
@@ -98,7 +98,7 @@ class VehicleNode(FlightNode):
         too_far_ahead = "recorder" in nodes and self.cycles - self._recorded >= MAX_LEAD_CYCLES
         if self._reading or self._end or too_far_ahead or self._unready():
             return
-        if self.settings.run.wall_clock:
+        if self.settings.wall_clock:
             self._wait_for_tick()
         self.cycles += 1
         self._reading = self._vehicle.sense()

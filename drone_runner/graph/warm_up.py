@@ -14,9 +14,10 @@ from drone_analysis.run.metrics import metrics_version
 from drone_core.ros import topics
 from drone_core.ros.decoding import typestore
 from drone_core.ros.records import message_class
+from drone_core.settings import Settings
 from drone_perception import estimator
 from drone_runner.graph import bag_writer, spin
-from drone_sim.embedded import vehicle
+from drone_sim.backend import backend_for
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
@@ -36,7 +37,7 @@ def warm_up() -> None:
     metrics_version()
     for kind in (ParameterEvent, GetTypeDescription):  # which every node has
         type(kind).__import_type_support__()
-    vehicle.warm_up()
+    backend_for(Settings()).warm_up()
     estimator.warm_up()
     inspect.stack()  # as a node's first log line does, which indexes every module
     gc.freeze()

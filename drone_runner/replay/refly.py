@@ -21,7 +21,7 @@ def refly(run: RunFolder, separate: bool) -> tuple[Flight, Flight, list[str]]:
     """The recorded flight, the new one, and the user's files that only the first one read."""
     first = load_flight(run)
     settings = first.spec.settings
-    if settings.run.wall_clock or "vlm" in sources_of(settings, first.spec.cell):
+    if settings.wall_clock or "vlm" in sources_of(settings, first.spec.cell):
         raise InputError(
             f"{run.path}: flights in real time or with a VLM do not repeat exactly; "
             "`dronelab replay --arm` checks their decisions"

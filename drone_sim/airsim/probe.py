@@ -6,10 +6,11 @@ from drone_core.settings import Settings
 from drone_sim.airsim.cameras import RemoteCamera
 from drone_sim.airsim.connection import Connection
 from drone_sim.airsim.protocol import ImageType
+from drone_sim.vehicle import DepthProbe
 
 
-class AirSimProbe:
-    """A DepthProbe. A simulator that hangs or dies raises InfrastructureError."""
+class AirSimProbe(DepthProbe):
+    """A simulator that hangs or dies raises InfrastructureError."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = airsim = settings.airsim

@@ -2,20 +2,20 @@
 
 from contextlib import ExitStack, suppress
 from dataclasses import replace
-from typing import NamedTuple, Self
+from typing import Self
 
 import cv2
 import numpy as np
 
-from drone_core.camera import Camera
 from drone_core.errors import InfrastructureError
-from drone_core.geometry import Array, Pose
+from drone_core.geometry import Pose
 from drone_core.settings import Settings
 from drone_sim.airsim import preparation
 from drone_sim.airsim.cameras import Picture, RemoteCamera
 from drone_sim.airsim.connection import Connection
 from drone_sim.airsim.lock import simulator_lock
 from drone_sim.airsim.protocol import ImageType, degrees_apart
+from drone_sim.survey import OVERHEAD_FOV_DEG, OVERHEAD_M, Shot, downwards
 
 MAX_CAPTURES = 6
 TICK_S = 0.005  # AirSim runs at least one frame, and the drone falls meanwhile
@@ -23,13 +23,8 @@ POSE_TOLERANCE_M = 0.1
 POSE_TOLERANCE_DEG = 1.0
 DEPTH_TOLERANCE = 0.02
 STEADY_SHARE = 0.98  # leaves move in the wind
-
-
-class Survey(NamedTuple):
-    rgb: Array
-    depth: Array  # planar metres at the size of `rgb`; sky is inf
-    camera: Camera
-    stable: bool  # false if the camera never reached the pose, or the scene kept changing
+INSIDE_M = 0.3  # AirSim has no test for a camera in a solid, but then all it sees is this near
+LOADING_M = 40.0  # Unreal loads its scenery only round a camera that comes near
 
 
 class AirSimSurveyor:
@@ -47,7 +42,14 @@ class AirSimSurveyor:
             self.camera = self._eye.optics()
             self._opened = opened.pop_all()
 
-    def capture(self, pose: Pose, fov_deg: float | None = None) -> Survey:
+    def look(self, pose: Pose, time_s: float = 0.0) -> Shot:
+        return self.capture(pose)
+
+    def look_down(self, x: float, y: float, px_per_m: float) -> Shot:
+        self.capture(downwards(x, y, LOADING_M))
+        return self.capture(downwards(x, y, OVERHEAD_M), OVERHEAD_FOV_DEG)
+
+    def capture(self, pose: Pose, fov_deg: float | None = None) -> Shot:
         """From the camera at `pose`, with the flight's field of view unless another is given."""
         camera = replace(self.camera, fov_deg=fov_deg or self.camera.fov_deg)
         with ExitStack() as undo:
@@ -59,7 +61,8 @@ class AirSimSurveyor:
             colour, depth, stable = self._settled_pictures(pose)
         size = camera.width, camera.height
         full_depth = cv2.resize(depth.pixels, size, interpolation=cv2.INTER_NEAREST_EXACT)
-        return Survey(colour.pixels, full_depth, camera, stable)
+        inside = bool(np.median(full_depth) < INSIDE_M)
+        return Shot(colour.pixels, full_depth, camera, pose, inside, stable)
 
     def _settled_pictures(self, pose: Pose) -> tuple[Picture, Picture, bool]:
         """The first frames after a teleport can show the old place, or a level still loading."""

@@ -10,7 +10,7 @@ from drone_core.vehicle_records import Command, GroundTruth
 from drone_sim.embedded.disturbances import Disturbances, spawn_jitter
 from drone_sim.embedded.dynamics import Multirotor
 from drone_sim.render.render import Renderer
-from drone_sim.vehicle import Reading
+from drone_sim.vehicle import DepthProbe, Reading
 from drone_sim.world.scene import Scene, as_vector
 from drone_sim.world.world import World
 
@@ -74,17 +74,13 @@ class EmbeddedVehicle:
         self._body.armed = not self._body.landed
 
 
-class EmbeddedProbe:
+class EmbeddedProbe(DepthProbe):
     def __init__(self, world: World, settings: Settings) -> None:
         self._renderer = Renderer(Scene(world, settings.embedded.traffic), camera_of(settings))
 
     def planar_depth(self, pose: Pose, time_s: float = 0.0) -> Array:
         """`time_s` is the cycle's stamp in seconds, which places the traffic."""
         return self._renderer.depth(pose, time_s)
-
-    def follow_jpeg(self) -> bytes:
-        """There is no camera behind the vehicle."""
-        return b""
 
 
 def camera_of(settings: Settings) -> Camera:

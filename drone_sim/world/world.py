@@ -200,7 +200,7 @@ def world_for(mission: Mission, manifest_path: Path, override: str | None) -> Wo
 
 
 def world_of(spec: RunSpec) -> World | None:
-    """The world that a run flew in. None on AirSim, where no stand-in may pass for the level."""
-    if spec.world is None or spec.settings.run.sim != "embedded":
+    """The world that a run flew in. None in a simulator's own level: no stand-in may pass."""
+    if spec.world is None or not spec.settings.simulator.known_geometry:
         return None
     return validate(spec.world, World, f"the world of {spec.scenario}")

@@ -20,7 +20,6 @@ def test_values_may_be_text_dotted_or_nested():
         ({"cruise_speed": 3}, "did you mean 'flight.cruise_speed'"),
         ({"flight.cruise_speed": 900}, "flight.cruise_speed: .*less than or equal"),
         ({"flight.cruise_speed": "nan"}, "flight.cruise_speed: "),
-        ({"run.sim": "gazebo"}, "run.sim: .*'embedded' or 'airsim'"),
     ],
 )
 def test_a_bad_setting_is_named(change, complaint):

@@ -88,7 +88,7 @@ def test_a_dry_run_says_when_too_few_seeds_can_show_nothing(capsys):
         ("lote 4 --realtime --jobs 2", "one at a time"),
         ("lote 4 --set cruise=3", "unknown setting 'cruise'"),
         ("lote 1 --source sonar", "unknown source 'sonar'"),
-        ("lote 1 2 --sim airsim", "different Unreal levels (minisim, townsim)"),
+        ("lote 1 2 --sim airsim", "different levels (minisim, townsim)"),
         ("lote 4 --sim airsim", "needs a passed pilot"),
         ("lote lighting --sim airsim", "embedded.lighting does nothing on airsim"),
         ("lote speed --set flight.cruise_speed=2", "is a factor"),

@@ -22,7 +22,6 @@ GAZE_M, GAZE_S = 3.0, 0.8  # it looks this far along its path
 STEEP_M = 1.0  # with less level distance than this to there, the bearing is noise
 IN_VIEW, OUT_OF_VIEW = 0.35, 0.75  # of the field of view: full speed up to one, none from the other
 YAW_S = 0.55
-BALLOONING = 6.5  # m/s of climb for a squared radian of tilt
 STUCK_S, STUCK_M = 8.0, 1.0
 BLOCKED_AHEAD = 2  # points of the path
 UNGUARDED = Surroundings()  # the motor stage's own standoff would close gaps that can be flown
@@ -56,7 +55,7 @@ class MapperArm(Arm):
         move = self._throttle.choose(now.telemetry, path, facing * settings.flight.cruise_speed)
         most_yaw_rate = settings.flight.yaw_rate if facing == 1 else MAX_YAW_RATE
         yaw_rate = turn_rate(error_deg, YAW_S, most_yaw_rate, settings.run.period_s)
-        command = _command(now, move, yaw_rate)
+        command = _command(now, move, yaw_rate, settings.vehicle.ballooning)
         if not facing:
             return Choice(Action.TURN, Route.TURN, "LOOK", command=command, room=UNGUARDED)
         if not move.speed:
@@ -82,10 +81,10 @@ def _gaze_error(now: Situation, path: Array) -> float:
     return wrap_degrees(bearing_degrees(position, ahead) - now.pose.yaw_deg)
 
 
-def _command(now: Situation, move: Move, yaw_rate: float) -> Command:
+def _command(now: Situation, move: Move, yaw_rate: float, ballooning: float) -> Command:
     velocity = move.rehearsal.command
     level = in_level_frame(np.array(velocity), now.pose)
     roll, pitch, _ = now.pose.attitude.tolist()
     return Command(
-        level.real, level.imag, velocity[2] + BALLOONING * (roll**2 + pitch**2), yaw_rate
+        level.real, level.imag, velocity[2] + ballooning * (roll**2 + pitch**2), yaw_rate
     )

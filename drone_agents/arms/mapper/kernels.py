@@ -27,4 +27,4 @@ def load_kernels() -> None:
     straighten(voxels, task, path)
     path_cost(voxels, task, path)
     keep_clear(voxels, path, task.clearance_m, task.top_z, task.bottom_z)
-    rehearse(voxels, path, start, (0.0, 0.0, 0.0), 1.0, 0.0, Limits(1.0, 1.0, 1.0, 0.0))
+    rehearse(voxels, path, start, (0.0, 0.0, 0.0), 1.0, 0.0, Limits(*[1.0] * len(Limits._fields)))

@@ -18,12 +18,6 @@ Vector = tuple[float, float, float]
 EASED_POINTS, EASING_ROUNDS = 24, 3
 EASING_GAIN, MOST_EASING_M, TENSION = 0.3, 0.15, 0.4
 
-# The vehicle, as SimpleFlight flies it.
-RESPONSE = 1.12  # m/s² for each m/s that it is off its command
-TILT_LAG_S = 0.14
-MOST_BRAKING = 5.0  # m/s off the command, at which the tilt is at its limit
-MOST_URGING = 3.0  # likewise; tilting further would point the camera at the ground
-
 LOOKAHEAD_M, LOOKAHEAD_S = 1.2, 0.6
 ARRIVAL_S = 0.5
 HEIGHT_S, HEIGHT_SLACK_M = 1.0, 1.0
@@ -41,6 +35,11 @@ class Limits(NamedTuple):
     vertical_speed: float
     committed_s: float  # flown on before the braking starts
     urgency: float  # the command overstates a change of velocity by this share, to shorten the lag
+    # The vehicle, as in its settings.
+    response: float
+    tilt_lag_s: float
+    most_braking: float
+    most_urging: float
 
 
 class Rehearsal(NamedTuple):
@@ -92,8 +91,8 @@ def rehearse(
         command = _command(wanted, level, limits)
         if step == 0:
             first = command.real, command.imag, sink
-        acceleration += (RESPONSE * (command - level) - acceleration) * (
-            1 - math.exp(-STEP_S / TILT_LAG_S)
+        acceleration += (limits.response * (command - level) - acceleration) * (
+            1 - math.exp(-STEP_S / limits.tilt_lag_s)
         )
         level += acceleration * STEP_S
         x, y, z = x + level.real * STEP_S, y + level.imag * STEP_S, z + sink * STEP_S
@@ -147,9 +146,8 @@ def _shied(level: complex, sink: float, distance: float, away: Vector) -> tuple[
 def _command(wanted: complex, level: complex, limits: Limits) -> complex:
     change = (1 + limits.urgency) * (wanted - level)
     slowing = (change * level.conjugate()).real < 0
-    return shortened(
-        level + shortened(change, MOST_BRAKING if slowing else MOST_URGING), limits.speed
-    )
+    most = limits.most_braking if slowing else limits.most_urging
+    return shortened(level + shortened(change, most), limits.speed)
 
 
 @compiled(inline="always")

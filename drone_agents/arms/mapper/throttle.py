@@ -32,6 +32,7 @@ class Throttle:
             vertical_speed=flight.vertical_speed,
             committed_s=COMMITTED_S + period_s,
             urgency=min(MOST_URGENCY, max(0.0, STEADY_S / period_s - 1)),
+            **settings.vehicle.model_dump(include=set(Limits._fields)),
         )
 
     def choose(self, telemetry: Telemetry, path: Array, top_speed: float) -> Move:

@@ -11,7 +11,7 @@ from drone_core.maps import load_map
 from drone_core.settings import Settings
 from drone_lab.bench.labels import label_shot
 from drone_runner.cli import main
-from drone_sim.survey import open_surveyor
+from drone_sim.backend import backend_for
 from drone_sim.world.world import World
 
 HALL = {"name": "hall", "boxes": [{"min": [12, -30, -22], "max": [40, 3, 0]}]}
@@ -20,12 +20,12 @@ HALL = {"name": "hall", "boxes": [{"min": [12, -30, -22], "max": [40, 3, 0]}]}
 def test_a_map_and_a_label_from_airsim(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
     pose = Pose.at(2, 0, -18, 10)
-    with open_surveyor(World(**HALL), Settings()) as surveyor:
+    with backend_for(Settings(), World(**HALL)).surveyor() as surveyor:
         ours = surveyor.look(pose)
     with AirSimDouble(tmp_path, world=HALL, settings=settings_json(320, 213)) as sim:
         patient = ["--set", "airsim.call_timeout_s=60", "--set", "airsim.capture_timeout_s=60"]
         assert main(["map", "--area", "-50", "50", "-50", "50", *sim.options, *patient]) == 0
-        with open_surveyor(None, sim.settings()) as surveyor:
+        with backend_for(sim.settings()).surveyor() as surveyor:
             theirs = surveyor.look(pose)
 
     chart = load_map(Path("maps/airsim_ortho.png"))

@@ -7,10 +7,10 @@ from airsim_double import AirSimDouble, teleport
 from flights import wait_for
 
 from drone_core.errors import InputError
-from drone_runner.campaign.airsim_watch import AirSimWatch
 from drone_sim.airsim.diagnosis import check_airsim
 from drone_sim.airsim.level import register_level, require_level
 from drone_sim.airsim.lock import simulator_lock
+from drone_sim.backend import backend_for
 
 STREET = {
     "name": "street",
@@ -35,12 +35,12 @@ def test_it_is_registered_and_known_by_its_spawn_wherever_a_run_ended(city):
     end_a_run_far_away(city)
     objects = json.loads(register_level(settings, "street").read_text())["objects"]
     assert len(objects) == 26 and any(name.endswith("_-118_22") for name in objects)
-    watch = AirSimWatch(settings, "street", print)
-    first = watch.session()
+    watch = backend_for(settings, "street")
+    first = watch.session(print)
     end_a_run_far_away(city)
     level = list(check_airsim(settings))[-1]
     assert "from its spawn" in level.fact and "--register" not in level.remedy
-    assert watch.session() == first
+    assert watch.session(print) == first
 
 
 def test_a_registration_of_the_release_holds_or_says_how_to_renew_it(city, tmp_path):

@@ -274,10 +274,10 @@ def test_the_probe_gives_true_depth_and_the_follow_camera(either_sim):
 def test_the_surveyor_sees_from_the_pose_asked_for(either_sim):
     with AirSimSurveyor(either_sim.settings()) as surveyor:
         down = Pose(np.array([11.0, 0, -1000]), np.array([0, -math.pi / 2, 0]))
-        _, depth, camera, stable = surveyor.capture(down, fov_deg=2)
+        _, depth, camera, *_, stable = surveyor.capture(down, fov_deg=2)
         assert stable and camera == Camera(192, 128, 2)
         assert (depth[64, 96], depth[5, 96]) == pytest.approx((970, 1000), abs=1)
-        rgb, depth, camera, stable = surveyor.capture(Pose.at(30, 0, -28, yaw_deg=180))
+        rgb, depth, camera, *_, stable = surveyor.capture(Pose.at(30, 0, -28, yaw_deg=180))
         assert stable and camera == Camera(192, 128, 90) and rgb.shape[:2] == depth.shape
         assert (depth[64, 96], depth[0, 96]) == (18, np.inf)
         either_sim.fault("frozen")

@@ -1,0 +1,82 @@
+"""AirSim as a back end: one simulator that the user starts, with one level open."""
+
+import subprocess
+import time
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+from drone_core.errors import InfrastructureError
+from drone_core.maps import level_name
+from drone_core.mission import Mission
+from drone_core.runtime.finding import Finding
+from drone_core.settings.simulator import SHIPPED_FACTS
+from drone_sim.airsim import level
+from drone_sim.airsim.diagnosis import check_airsim
+from drone_sim.airsim.lock import simulator_lock
+from drone_sim.airsim.probe import AirSimProbe
+from drone_sim.airsim.survey import AirSimSurveyor
+from drone_sim.airsim.vehicle import AirSimVehicle
+from drone_sim.airsim.viewport import draw_route
+from drone_sim.backend import Backend
+
+POLL_S = 1.0
+
+
+class AirSim(Backend):
+    facts = SHIPPED_FACTS["airsim"]
+    one_level = True
+    frame_bytes = 250_000
+
+    def vehicle(self, noise_key: str) -> AirSimVehicle:
+        return AirSimVehicle(self.settings, noise_key)
+
+    def probe(self) -> AirSimProbe:
+        return AirSimProbe(self.settings)
+
+    def surveyor(self) -> AirSimSurveyor:
+        return AirSimSurveyor(self.settings)
+
+    def claim(self) -> AbstractContextManager[None]:
+        return simulator_lock(self.settings)
+
+    def check(self, strictly: bool = True) -> str:
+        if strictly or self.level.lower() in level.registered_levels():
+            return level.require_claimed_level(self.settings, self.level)
+        return ""
+
+    def session(self, say: Callable[[str], None]) -> str:
+        airsim = self.settings.airsim
+        try:
+            return self.check()
+        except InfrastructureError as error:
+            say(f"{error}; waiting up to {airsim.wait_s:g} s for it")
+        if airsim.restart_command:
+            say(f"running {airsim.restart_command}")
+            # It may be the simulator itself, which must outlive the lote.
+            subprocess.Popen(
+                airsim.restart_command, shell=True, stdin=subprocess.DEVNULL, start_new_session=True
+            )
+        deadline = time.monotonic() + airsim.wait_s
+        while True:
+            time.sleep(POLL_S)
+            try:
+                return self.check()
+            except InfrastructureError:
+                if time.monotonic() > deadline:
+                    raise
+
+    def loaded_level(self) -> str:
+        if not self.level:
+            return level.loaded_level(self.settings)
+        level.require_level(self.settings, self.level)
+        return level_name(self.level)
+
+    def diagnose(self) -> Iterable[Finding]:
+        return check_airsim(self.settings)
+
+    def show_route(self, mission: Mission, manifest: Path, picture: Path) -> str:
+        if self.level:
+            level.require_level(self.settings, self.level)
+        draw_route(self.settings, mission)
+        return f"{manifest} is valid. See in Unreal's viewport where its route goes."

@@ -1,0 +1,145 @@
+"""All that the rest of dronelab asks of a simulator, and the way to the one that is named."""
+
+import pkgutil
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Any, ClassVar
+
+from drone_core.errors import InputError
+from drone_core.files.documents import suggest
+from drone_core.geometry import Pose
+from drone_core.mission import Mission
+from drone_core.own import plugins
+from drone_core.runtime.finding import Finding
+from drone_core.settings import Settings, flatten
+from drone_core.settings.simulator import SimulatorFacts
+from drone_sim.embedded.survey import EmbeddedSurveyor
+from drone_sim.embedded.vehicle import EmbeddedProbe, EmbeddedVehicle, spawn_pose, warm_up
+from drone_sim.survey import Surveyor
+from drone_sim.vehicle import DepthProbe, Vehicle
+from drone_sim.world.world import World, load_world, world_for
+
+BUILT_IN = {
+    "embedded": "drone_sim.backend:Embedded",
+    "airsim": "drone_sim.airsim.backend:AirSim",  # imported only when named, with its client
+}
+WORLD_OPTION = {"world": ("minisim", "A shipped world, a world file, or the simulator's own level")}
+
+
+class Backend:
+    """A simulator, in one world. It is built in several processes, so building starts nothing.
+
+    Only `vehicle` must be written. In a world of ours, our renderer stands in for what is not.
+    """
+
+    facts: ClassVar = SimulatorFacts()
+    defaults: ClassVar[Mapping[str, Any]] = {}  # any settings, such as vehicle.lag_s
+    one_level: ClassVar = False  # it flies the level that the user has opened, and no other
+    frame_bytes: ClassVar = 11_000  # of a typical JPEG, to forecast the disk
+
+    def __init__(self, settings: Settings, world: World | str = "") -> None:
+        if world and isinstance(world, str) and self.facts.known_geometry:
+            world = load_world(world)
+        self.settings = settings
+        self.world = world if isinstance(world, World) else None
+        self.level = world.name if isinstance(world, World) else world
+
+    def vehicle(self, noise_key: str) -> Vehicle:
+        """The key is to seed all that is random."""
+        raise NotImplementedError
+
+    def spawn(self, noise_key: str) -> Pose:
+        """Where the vehicle stands, with any --seed-jitter. Refuses a place inside a solid."""
+        return spawn_pose(self.world or World(name="open ground"), self.settings, noise_key)
+
+    def probe(self) -> DepthProbe:
+        return EmbeddedProbe(self.world, self.settings) if self.world else DepthProbe()
+
+    def surveyor(self) -> AbstractContextManager[Surveyor]:
+        if not self.world:
+            raise InputError(f"{self.settings.run.sim} has no surveyor, to show any pose")
+        return nullcontext(EmbeddedSurveyor(self.world, self.settings))
+
+    def warm_up(self) -> None:
+        """Does what is slow and common to all runs."""
+
+    def claim(self) -> AbstractContextManager[None]:
+        """Keeps the user's other commands off the simulator."""
+        return nullcontext()
+
+    def check(self, strictly: bool = True) -> str:
+        """Under a claim: refuses another level and, if strictly, one that it cannot tell.
+
+        Gives an id that changes when the simulator restarts. Raises InfrastructureError if lost.
+        """
+        return ""
+
+    def session(self, say: Callable[[str], None]) -> str:
+        """As `check`, before each run of a lote. It may restart a lost simulator, or wait."""
+        return self.check()
+
+    def loaded_level(self) -> str:
+        """The name for a map to carry. Refuses if this level is not the one loaded."""
+        return self.level
+
+    def diagnose(self) -> Iterable[Finding]:
+        """Its lines of `dronelab doctor`."""
+        return ()
+
+    def show_route(self, mission: Mission, manifest: Path, picture: Path) -> str:
+        """What `dronelab check` says."""
+        from drone_sim.routes.route_report import report_route  # matplotlib
+
+        if not self.world:
+            return f"{manifest} is valid. Its route was not checked against the level."
+        return report_route(self.world, mission, manifest, picture)
+
+
+class Embedded(Backend):
+    def vehicle(self, noise_key: str) -> Vehicle:
+        assert self.world
+        self.warm_up()
+        return EmbeddedVehicle(self.world, self.settings, noise_key)
+
+    def warm_up(self) -> None:
+        warm_up()
+
+
+def backend_class(name: str) -> type[Backend]:
+    if name in BUILT_IN:
+        return pkgutil.resolve_name(BUILT_IN[name])
+    if name not in (installed := plugins.installed_plugins(plugins.SIMULATORS)):
+        hint = suggest(name, [*BUILT_IN, *installed])
+        raise InputError(f"run.sim: no simulator '{name}' is installed; {hint}")
+    try:
+        found = plugins.load_plugin(name, plugins.SIMULATORS)
+    except Exception as error:
+        raise InputError(f"simulator {name}: {type(error).__name__}: {error}") from error
+    is_backend = isinstance(found, type) and issubclass(found, Backend)
+    if not is_backend or found.vehicle is Backend.vehicle:  # type: ignore[attr-defined]
+        raise InputError(f"simulator {name}: must be a drone_sim.backend.Backend with a `vehicle`")
+    return found
+
+
+def backend_for(settings: Settings, world: World | str = "") -> Backend:
+    return backend_class(settings.run.sim)(settings, world)
+
+
+def backend_for_mission(
+    settings: Settings, mission: Mission, manifest: Path, chosen: str | None
+) -> Backend:
+    """In the world that the user chose, else the manifest's."""
+    if settings.simulator.known_geometry:
+        return backend_for(settings, world_for(mission, manifest, chosen))
+    return backend_for(settings, chosen or mission.world or "")
+
+
+def supplied(chosen: Mapping[str, Any], origin: str = "settings") -> Settings:
+    """The user's values, over the defaults and facts of the simulator that they name."""
+    for name in (name for name in flatten(chosen) if name.startswith("simulator.")):
+        raise InputError(f"{origin}: {name} is a fact of the simulator, and cannot be set")
+    sim = Settings().changed(chosen, origin).run.sim
+    kind = backend_class(sim)
+    own = {**kind.defaults, "run.sim": sim, "simulator": kind.facts.model_dump()}
+    return Settings().changed(own, f"simulator {sim}: defaults").changed(chosen, origin)
