@@ -1,19 +1,15 @@
 """From a campaign's folder, its archive or a runs.csv, to the tables and the report."""
 
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from drone_analysis.archive import unpack
 from drone_analysis.report import output
 from drone_analysis.report.blocks import Report
 from drone_analysis.report.compose import compose
 from drone_analysis.report.terminal import terminal_text
-from drone_analysis.study.from_folders import read_folders
-from drone_analysis.study.from_table import read_table
+from drone_analysis.study.reading import read_study
 from drone_analysis.study.results import Results
 from drone_analysis.study.study import Study
-from drone_core.errors import InputError
 from drone_core.experiment.design import Design
 from drone_core.files.likeness import is_report_part
 from drone_core.files.outputs import remove_ours, require_free, writing, writing_file, written_in
@@ -50,18 +46,9 @@ def analyze(
     root: Path, out: Path | None = None, family: int | None = None, design: Design | None = None
 ) -> Analysis:
     """Writes into `out`: by default the folder itself, or NAME_analysis beside a file."""
-    if not root.exists():
-        raise InputError(f"{root}: there is no such folder or file")
-    if design and (root.is_dir() or root.suffix.lower() == ".zip"):
-        raise InputError(f"{root}: runs carry the design that they flew; --design is for a table")
-    if root.is_dir():
-        return _write(read_folders(root.resolve(), family), out or root)
-    out = out or root.with_name(f"{root.stem}_analysis")
-    if root.suffix.lower() != ".zip":
-        return _write(read_table(root, family, design), out)
-    out.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".unpacked", dir=out) as scratch:
-        return _write(read_folders(unpack(root, Path(scratch)), family), out)
+    out = out or (root if root.is_dir() else root.with_name(f"{root.stem}_analysis"))
+    with read_study(root, family, design, scratch=out) as study:
+        return _write(study, out)
 
 
 def require_room(out: Path) -> None:

@@ -19,7 +19,7 @@ from drone_analysis.study.set_up import SEPARATOR
 from drone_analysis.study.study import Condition, LoteRuns, Sample, Study
 from drone_analysis.study.validity import Check, check_lote
 from drone_analysis.study.verdicts import Verdict, give_verdicts
-from drone_analysis.writing import write_csv
+from drone_analysis.writing import Columns, write_csv
 
 _MEDIANS = ("spl", "spl_declared", "spl_geodesic", "duration_s", "min_obstacle_dist_m")
 _MEANS = ("spl", "spl_declared", "spl_geodesic", "duration_s", "percentage_completed", "avg_speed")
@@ -47,24 +47,30 @@ class Results:
         checks = [check for lote in study.parts for check in check_lote(lote)]
         return cls(study, comparisons, checks, give_verdicts(study.parts, comparisons, checks))
 
-    def write_tables(self, out: Path) -> None:
+    def tables(self) -> dict[str, Columns]:
+        """By the name of their files."""
         study = self.study
-        if (out / "runs.csv").resolve() != study.root.resolve():  # never over the user's own
-            runs = [
-                run.levels | run.row | {"seeds": _seeds(lote), "run": run.name}
-                for lote in study.lotes
-                for *_, sample in lote.samples()
-                for run in sample.runs
-            ]
-            factors = dict.fromkeys(name for run in study.runs for name in run.levels)
-            _write(out / "runs.csv", runs, [*IDENTITY, *METRICS, *LABELS, "seeds", *factors, "run"])
+        runs = [
+            run.levels | run.row | {"seeds": _seeds(lote), "run": run.name}
+            for lote in study.lotes
+            for *_, sample in lote.samples()
+            for run in sample.runs
+        ]
+        factors = dict.fromkeys(name for run in study.runs for name in run.levels)
         cells = [
             _cell_row(lote, *found) for lote in study.parts for found in lote.expected_samples()
         ]
-        _write(out / "cells.csv", cells, list(cells[0]))
         lotes = {lote.name: lote for lote in study.lotes}
         compared = [_comparison_row(lotes[c.condition.lote], c) for c in self.comparisons]
-        _write(out / "comparisons.csv", compared, _COMPARISON_COLUMNS)
+        return {
+            "runs.csv": _columns(runs, [*IDENTITY, *METRICS, *LABELS, "seeds", *factors, "run"]),
+            "cells.csv": _columns(cells, list(cells[0])),
+            "comparisons.csv": _columns(compared, _COMPARISON_COLUMNS),
+        }
+
+    def write_tables(self, out: Path) -> None:
+        for name, columns in self.tables().items():
+            write_csv(out / name, columns)
 
 
 def provenance(sample: Sample) -> dict[str, str]:
@@ -119,8 +125,8 @@ def _comparison_row(lote: LoteRuns, c: Comparison) -> dict[str, Any]:
     return dict(zip(_COMPARISON_COLUMNS, values, strict=True))
 
 
-def _write(path: Path, rows: list[dict[str, Any]], names: list[str]) -> None:
-    write_csv(path, {name: [_plain(row.get(name)) for row in rows] for name in names})
+def _columns(rows: list[dict[str, Any]], names: list[str]) -> Columns:
+    return {name: [_plain(row.get(name)) for row in rows] for name in names}
 
 
 def _plain(value: Any) -> Any:

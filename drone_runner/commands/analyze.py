@@ -3,8 +3,6 @@
 import argparse
 from pathlib import Path
 
-from drone_core.errors import InputError
-
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("root", type=Path, help="a folder of runs, an export, or a runs.csv")
@@ -27,8 +25,6 @@ def run(args: argparse.Namespace) -> None:
     from drone_core.experiment.design import Design
     from drone_core.files.documents import read_document
 
-    if args.family is not None and args.family < 1:
-        raise InputError(f"--family {args.family}: it must be at least 1")
     design = read_document(args.design, Design) if args.design else None
     analysis = analyze(args.root, args.out, args.family, design)
     print(f"{analysis.table}\n\nReport: {analysis.report}")
