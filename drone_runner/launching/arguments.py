@@ -33,25 +33,33 @@ class Argument(NamedTuple):
 AGENT = Argument("agent", "false leaves the agent to a node of your own (true or false)", "true")
 
 
+class _Option(NamedTuple):
+    flag: str  # empty for a positional one
+    switch: bool
+    several: bool
+    argument: Argument
+
+
 class _Declarations(argparse.ArgumentParser):
-    """Keeps each option that a command declares, by its name as a launch argument."""
+    """Notes what a command declares, and parses nothing."""
 
     def __init__(self) -> None:
         super().__init__(add_help=False)
-        self.options: dict[str, argparse.Action] = {}
+        self.options: list[_Option] = []
 
-    def add_argument(self, *names: str, **details: Any) -> argparse.Action:
-        option = super().add_argument(*names, **details)
-        self.options[names[-1].lstrip("-").replace("-", "_")] = option
-        return option
+    def add_argument(self, word: str, /, **details: Any) -> Any:  # type: ignore[override]
+        name, flag = word.lstrip("-").replace("-", "_"), word * word.startswith("-")
+        text, default = details["help"], str(details.get("default") or "") if flag else None
+        if switch := details.get("action") in ("store_true", "store_const"):
+            text, default = f"{text} (true or false)", "false"
+        elif name == "set":
+            text = "settings to change, as 'NAME=VALUE NAME=VALUE' (docs/settings.md)"
+        several = details.get("nargs") == "+" or details.get("action") == "append"
+        self.options.append(_Option(flag, switch, several, Argument(name, text, default)))
 
 
 def launch_arguments(command: str) -> list[Argument]:
-    arguments = [
-        Argument(name, _describe(option), _default(option))
-        for name, option in _options(command).items()
-    ]
-    return arguments + [AGENT] * (command == "fly")
+    return [option.argument for option in _options(command)] + [AGENT] * (command == "fly")
 
 
 def refuse_unknown(command: str, given: Mapping[str, str], launch_file: str) -> None:
@@ -70,16 +78,13 @@ def refuse_unknown(command: str, given: Mapping[str, str], launch_file: str) -> 
 def command_line(command: str, given: Mapping[str, str]) -> list[str]:
     """The words for `dronelab`, from the values of the launch arguments."""
     words = [command]
-    for name, option in _options(command).items():
+    for flag, switch, several, (name, *_) in _options(command):
         value = given.get(name, "")
-        several = option.nargs == "+" or name == "set"
         for item in _split(name, value) if several else filter(None, [value]):
-            if not option.option_strings:
-                words.append(item)
-            elif option.nargs != 0:
-                words.append(f"{option.option_strings[0]}={item}")
+            if not switch:
+                words.append(f"{flag}={item}" if flag else item)
             elif is_true(name, item):
-                words.append(option.option_strings[0])
+                words.append(flag)
     return words
 
 
@@ -98,19 +103,7 @@ def _split(name: str, value: str) -> list[str]:
         raise InputError(f"{name}:={value}: {str(error).lower()}") from error
 
 
-def _options(command: str) -> dict[str, argparse.Action]:
+def _options(command: str) -> list[_Option]:
     declared = _Declarations()
     {"lote": lote, "fly": fly}[command].add_arguments(declared)
-    return {k: v for k, v in declared.options.items() if k not in ONLY_ON_COMMAND_LINE[command]}
-
-
-def _describe(option: argparse.Action) -> str:
-    if option.dest == "set":
-        return "settings to change, as 'NAME=VALUE NAME=VALUE' (docs/settings.md)"
-    return f"{option.help}{' (true or false)' * (option.nargs == 0)}"
-
-
-def _default(option: argparse.Action) -> str | None:
-    if not option.option_strings:
-        return None
-    return "false" if option.nargs == 0 else str(option.default or "")
+    return [o for o in declared.options if o.argument.name not in ONLY_ON_COMMAND_LINE[command]]
