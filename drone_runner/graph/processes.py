@@ -1,6 +1,7 @@
 """Starts a run's graph in fresh processes, and watches them until it ends."""
 
 import atexit
+import contextlib
 import multiprocessing
 import os
 import threading
@@ -12,6 +13,8 @@ from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 from typing import Any
 
+import psutil
+
 from drone_core.errors import InfrastructureError
 from drone_core.runtime.progress import Progress
 from drone_runner.graph import child
@@ -21,6 +24,7 @@ START_S = 180.0  # to the first cycle, on a loaded machine
 LANDING_S = 300.0
 GRACE_S = 2.0
 POLL_S = 0.2
+PRELOAD = "drone_runner.graph.preload"
 
 stopping = threading.Event()  # set to make every run of this process give up
 
@@ -29,7 +33,7 @@ stopping = threading.Event()  # set to make every run of this process give up
 def fork_context() -> Any:
     """Starts the process that runs are forked from, which has no ROS context and no threads."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["drone_runner.graph.preload"])
+    context.set_forkserver_preload([PRELOAD])
     multiprocessing.current_process().daemon = False  # a Dask worker is one, and may not fork
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")  # or the mapper's sparse map fills whole
@@ -40,9 +44,11 @@ def fork_context() -> Any:
 
 def _reap_fork_server() -> None:
     """Waits for it, without which `time` would not count the CPU that the runs used."""
-    server = forkserver._forkserver._forkserver_pid  # type: ignore[attr-defined]
-    os.kill(server, 9)
-    os.waitpid(server, 0)
+    for process in psutil.Process().children():
+        with contextlib.suppress(psutil.Error):
+            if PRELOAD in " ".join(process.cmdline()):
+                process.kill()
+                process.wait()
 
 
 def run_graph(
