@@ -12,8 +12,8 @@ tqdm.monitor_interval = 0  # its watcher is a thread, and runs are forked
 
 
 class Progress:
-    def __init__(self, title: str, total: int, unit: str = "run", done: int = 0) -> None:
-        self.title, self.total, self.done = title, total, done
+    def __init__(self, title: str, total: int | None, unit: str = "run", done: int = 0) -> None:
+        self.title, self.total, self.done, self._unit = title, total, done, unit
         self._first = done
         self._started = self._printed = time.monotonic()
         self._bar = tqdm(
@@ -22,7 +22,7 @@ class Progress:
 
     @property
     def seconds_left(self) -> float:
-        if self.done == self._first:
+        if self.total is None or self.done == self._first:
             return math.nan
         pace = (time.monotonic() - self._started) / (self.done - self._first)
         return pace * (self.total - self.done)
@@ -34,10 +34,9 @@ class Progress:
             self._bar.update(count)
         elif time.monotonic() - self._printed >= LINE_PERIOD_S or self.done == self.total:
             self._printed = time.monotonic()
-            left = f"{tqdm.format_interval(self.seconds_left)} left" if count else ""
-            self.say(
-                ", ".join(filter(None, [f"{self.title}: {self.done}/{self.total}", left, note]))
-            )
+            out_of = self._unit if self.total is None else f"/{self.total}"
+            left = f"{tqdm.format_interval(self.seconds_left)} left" if count and self.total else ""
+            self.say(", ".join(filter(None, [f"{self.title}: {self.done}{out_of}", left, note])))
 
     @staticmethod
     def say(line: str) -> None:

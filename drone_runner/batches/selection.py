@@ -1,8 +1,10 @@
 """Turns the words after `lote` or `fly` into batches, and names the folder for their results."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from drone_analysis.study.catalogue import require_metric
 from drone_core.errors import InputError
 from drone_core.experiment.design import MAX_RUNS, Design, Lote, full_name
 from drone_core.files.digests import digest
@@ -13,11 +15,14 @@ from drone_runner.batches.batch import Batch, Choices
 from drone_runner.batches.outside import outside_files
 from drone_runner.batches.version import Version, current_version
 
+MAX_JOBS = 100  # of the ROS domains, one for each
+
 
 def select_batches(words: Sequence[str], choices: Choices) -> list[Batch]:
     """Lotes of the protocol by number; or an experiment, then optionally some of its lotes."""
     experiments = {p.stem: p for p in sorted((missions_folder() / "experiments").glob("*.yaml"))}
-    file, names = protocol_file(), list(dict.fromkeys(words))
+    split = (word.split(",") if word.replace(",", "").isdecimal() else [word] for word in words)
+    file, names = protocol_file(), list(dict.fromkeys(name for names in split for name in names))
     if names[0] in experiments or Path(names[0]).suffix or Path(names[0]).is_file():
         first = names.pop(0)
         file = experiments.get(first, Path(first))
@@ -37,7 +42,21 @@ def select_batches(words: Sequence[str], choices: Choices) -> list[Batch]:
         raise InputError(f"{file}: more than the limit of {MAX_RUNS} runs")
     if len({batch.settings.run.sim for batch in batches}) > 1:
         raise InputError(f"{file}: its lotes name different simulators, which are never pooled")
+    for batch in batches:
+        require_metric(batch.lote.primary_metric, batch.origin)
+        batch.check()
     return batches
+
+
+def jobs_for(batches: Sequence[Batch], asked: int | None, scheduler: str | None) -> int:
+    """How many runs fly at once."""
+    if asked is not None and not 1 <= asked <= MAX_JOBS:
+        raise InputError(f"--jobs must be from 1 to {MAX_JOBS}, as each takes a ROS domain")
+    if not any(batch.settings.wall_clock for batch in batches):
+        return asked or min(len(os.sched_getaffinity(0)), MAX_JOBS)
+    if scheduler or (asked or 1) > 1:
+        raise InputError("flights in real time go one at a time: drop --jobs and --scheduler")
+    return 1
 
 
 def single_flight(mission: str, cell: str, seed: int, choices: Choices) -> Batch:

@@ -29,6 +29,8 @@ class Execution:
     scheduler: str | None = None
     separate: bool = False
     skip_pilot: str | None = None
+    allow_dirty: bool = False
+    watched: bool = True  # whether to say how ROS's tools can see the flights
 
 
 class Runner:
@@ -74,7 +76,8 @@ class Runner:
         jobs = 1 if self._execution.scheduler else min(self._execution.jobs, len(tasks))
         workers = self._hire(jobs)
         slots = domains.reserve(jobs, users_own=self._wall_clock)
-        Progress.say(watch_hint(slots))
+        if self._execution.watched or self._wall_clock:
+            Progress.say(watch_hint(slots))
         self._node = self._stack.enter_context(runner_node(slots[0]))
         title = "lote " + " ".join(batch.lote.name for batch in self._batches)
         self._started = time.monotonic()

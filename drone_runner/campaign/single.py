@@ -2,16 +2,13 @@
 
 import contextlib
 from collections.abc import Iterator
-from concurrent.futures import wait
 from pathlib import Path
-
-from tqdm import tqdm
 
 from drone_core.errors import InfrastructureError
 from drone_core.files.paths import RESULTS
 from drone_core.ros.transport import watch_hint
 from drone_core.run_spec import RunFolder
-from drone_core.runtime.progress import LINE_PERIOD_S, Progress
+from drone_core.runtime.progress import Progress
 from drone_runner.batches.batch import Batch
 from drone_runner.batches.selection import version_of
 from drone_runner.campaign import readiness
@@ -29,6 +26,11 @@ def prepare(batch: Batch, out: Path | None, allow_dirty: bool, separate: bool = 
     root = (out or RESULTS / "flights" / batch.settings.run.sim / str(version)).resolve()
     readiness.check_sources(batch)
     readiness.plan_routes(batch, root)
+    if batch.settings.vlm.preflight_scan:
+        from drone_lab.preflight import preflight_scan
+
+        (venue,) = batch.venues.values()
+        Progress.say(preflight_scan(venue.planned or venue.mission, venue.place, batch.settings))
     slot = next(batch.slots())
     spec = batch.spec(slot, version).model_copy(update={"lote": "", "design": None})
     return Job(spec, root, slot.place, version, separate, again=True)
@@ -43,18 +45,18 @@ def claim_simulator(job: Job) -> Iterator[None]:
         yield
 
 
-def fly_once(job: Job) -> RunFolder:
+def fly_once(job: Job, watched: bool = True) -> RunFolder:
     """Shows the simulated time as it goes. Raises InfrastructureError if the run is not whole."""
-    run, cycles = job.spec.settings.run, [0]
+    settings, period_s = job.spec.settings, job.spec.settings.run.period_s
     with claim_simulator(job), local_workers(1) as workers:
-        Progress.say(watch_hint(domains.reserve(1, users_own=job.spec.settings.wall_clock)))
-        flight = workers.executor.submit(attempt, job, cycles.append)
-        with tqdm(bar_format="flying: {n:.0f} s", disable=None, leave=False) as bar:
-            while not wait([flight], LINE_PERIOD_S if bar.disable else 0.2).done:
-                bar.update(cycles[-1] * run.period_s - bar.n)
-                if bar.disable:
-                    Progress.say(f"flying: {cycles[-1] * run.period_s:.0f} s")
-    return whole_run(flight.result())
+        reserved = domains.reserve(1, users_own=settings.wall_clock)
+        if watched or settings.wall_clock:
+            Progress.say(watch_hint(reserved))
+        with Progress("flying", None, " s") as progress:
+            flight = workers.executor.submit(
+                attempt, job, lambda n: progress.advance(int(n * period_s) - progress.done)
+            )
+            return whole_run(flight.result())
 
 
 def whole_run(outcome: Outcome) -> RunFolder:

@@ -27,13 +27,7 @@ def prepare(args: argparse.Namespace) -> "Job":
     cell = str(Cell(args.arm, args.strategy or ""))
     choices = Choices(options.overrides(args), world=args.world)
     batch = single_flight(args.mission, cell, args.seed, choices)
-    job = single.prepare(batch, args.out, args.allow_dirty, args.separate)
-    if batch.settings.vlm.preflight_scan:
-        from drone_lab.preflight import preflight_scan
-
-        (venue,) = batch.venues.values()
-        print(preflight_scan(venue.planned or venue.mission, venue.place, batch.settings))
-    return job
+    return single.prepare(batch, args.out, args.allow_dirty, args.separate)
 
 
 def run(args: argparse.Namespace) -> None:

@@ -10,8 +10,6 @@ if TYPE_CHECKING:
     from drone_core.run_spec import RunFolder
     from drone_core.settings import Settings
 
-USER_FILE = Path("dronelab.yaml")
-
 
 class Shortcut(NamedTuple):
     setting: str
@@ -65,16 +63,9 @@ def typed_settings(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def overrides(args: argparse.Namespace) -> dict[str, Any]:
-    """The settings that the user named, checked: dronelab.yaml's, then the command line's."""
-    from drone_core.files.documents import parse_document
-    from drone_core.settings import Settings, flatten
+    from drone_runner.user_file import named_settings
 
-    saved = (parse_document(USER_FILE) or {}) if USER_FILE.is_file() else {}
-    if not isinstance(saved, dict):
-        raise InputError(f"{USER_FILE}: expected settings, such as 'flight.cruise_speed: 4'")
-    typed = typed_settings(args)
-    values = Settings().changed(saved, str(USER_FILE)).changed(typed, "command line").flat()
-    return {name: values[name] for name in flatten(saved) | flatten(typed)}
+    return named_settings(typed_settings(args), "command line")
 
 
 def settings_from(args: argparse.Namespace) -> "Settings":

@@ -10,7 +10,6 @@ from drone_core.errors import InfrastructureError, InputError
 from drone_core.ros.transport import user_domain
 
 DOMAINS = range(101, 0, -1)  # beyond 101, DDS ports meet the kernel's; users pick the low ones
-MAX_JOBS = 100
 
 _locks: list[socket.socket] = []  # held until this process ends
 _idle: queue.SimpleQueue[int] = queue.SimpleQueue()

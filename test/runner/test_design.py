@@ -37,7 +37,6 @@ def test_cells_rotate_within_each_seed():
 def test_factors_cross_and_reach_settings_mission_and_noise(tmp_path):
     factors = {"flight.cruise_speed": [2, 4], "waypoint.WP_1.z": [-5, -7], "repeat": [1, 2]}
     batch = batch_of(write_experiment(tmp_path, factors=factors))
-    batch.check()
     specs = [batch.spec(slot, VERSION) for slot in batch.slots()]
     flown = {(s.settings.flight.cruise_speed, s.mission.waypoints[0].z) for s in specs}
     assert flown == {(2, -5), (2, -7), (4, -5), (4, -7)}
@@ -50,7 +49,7 @@ def test_runs_that_may_not_share_a_report_get_their_own_folder():
 
     assert root().parts == ("runs", "embedded", str(VERSION))
     assert root(cells=("reactive",), seeds=(127,)) == root()
-    others = [root(seeds=(1000,)), root(overrides={"flight.cruise_speed": 4.0}), root(world="w")]
+    others = [root(seeds=(1000,)), root(overrides={"flight.cruise_speed": 4.0}), root(world="minisim")]
     assert len({root(), *others}) == 4
 
 
@@ -64,7 +63,6 @@ def test_airsim_plans_its_routes_and_the_embedded_simulator_does_not():
 )
 def test_each_shipped_experiment_passes_its_checks(file):
     for batch in select_batches([file.stem], Choices()):
-        batch.check()
         assert len(set(batch.slots())) == len(batch) >= 20
 
 

@@ -51,7 +51,6 @@ def design_with(**changes):
 
 def first_spec(*words, **choices):
     (batch,) = select_batches([*map(str, words)], Choices(**choices))
-    batch.check()
     return batch.spec(next(batch.slots()), Version({}))
 
 
