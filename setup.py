@@ -95,8 +95,8 @@ setup(
     long_description_content_type="text/markdown",
     license="Apache-2.0",
     python_requires=">=3.11",
-    packages=find_packages(include=["drone_*"]),
-    package_data={"": ["templates/*", "weights/*"]},
+    packages=find_packages(include=["dronelab", "drone_*"]),
+    package_data={"": ["templates/*", "weights/*", "py.typed"]},
     install_requires=requirements("base") + (requirements("ros") if AMENT_WHEEL else []),
     extras_require={
         "train": ["torch>=2.6", "onnx>=1.16"],

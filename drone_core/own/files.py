@@ -14,7 +14,7 @@ from drone_core.own.plugins import is_library, origin_of
 from drone_core.run_spec import LEDGER
 
 MAX_FILES, MAX_BYTES = 50_000, 4 << 30
-_IGNORED = re.compile(r"\..*|.*(\.log|~)|nohup\.out|__pycache__|seed_\d+_\d{8}T\d{6}Z")
+_IGNORED = re.compile(r"\..*|.*(\.log|\.ipynb|~)|nohup\.out|__pycache__|seed_\d+_\d{8}T\d{6}Z")
 
 
 @dataclass(frozen=True, eq=False)

@@ -83,6 +83,7 @@ def is_library(path: Path | str) -> bool:
 def _library_prefixes() -> tuple[str, ...]:
     ours = [
         *Path(__file__).parents[2].glob("drone_*"),
+        Path(__file__).parents[2] / "dronelab",
         *(data_folder() / n for n in ("missions", "config")),
     ]
     pythons = [

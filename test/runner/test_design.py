@@ -49,7 +49,11 @@ def test_runs_that_may_not_share_a_report_get_their_own_folder():
 
     assert root().parts == ("runs", "embedded", str(VERSION))
     assert root(cells=("reactive",), seeds=(127,)) == root()
-    others = [root(seeds=(1000,)), root(overrides={"flight.cruise_speed": 4.0}), root(world="minisim")]
+    others = [
+        root(seeds=(1000,)),
+        root(overrides={"flight.cruise_speed": 4.0}),
+        root(world="minisim"),
+    ]
     assert len({root(), *others}) == 4
 
 

@@ -1,0 +1,16 @@
+"""Seeded experiments on drone navigation with one camera. See docs/python.md."""
+
+from drone_core.errors import DronelabError, InfrastructureError, InputError
+from dronelab.flying import fly, lote
+from dronelab.results import Results, Run, load
+
+__all__ = [
+    "DronelabError",
+    "InfrastructureError",
+    "InputError",
+    "Results",
+    "Run",
+    "fly",
+    "load",
+    "lote",
+]
