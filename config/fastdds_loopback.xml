@@ -33,6 +33,8 @@
       <propertiesPolicy>
         <properties>
           <property><name>fastdds.max_message_size</name><value>1400</value></property>
+          <!-- ROS matches types by name, and Fast DDS 3.2's type lookup can crash as peers come and go. -->
+          <property><name>fastdds.type_propagation</name><value>disabled</value></property>
         </properties>
       </propertiesPolicy>
     </rtps>

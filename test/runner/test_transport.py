@@ -168,3 +168,13 @@ def test_frames_in_real_time_are_paced_to_fit_a_stock_kernels_buffer(host, pytho
         host.run(*urgent, *python, PROGRAMS, "film", 6, small, STOCK_BUFFER, check=True)
     # How many arrive depends on the machine's load; none can come sooner than 35 bursts take.
     assert ages() and min(ages()) > 0.06
+
+
+def test_the_type_lookup_that_crashes_is_not_started(host):
+    threads = (
+        "import glob, rclpy; from drone_runner.graph.spin import start_ros; start_ros(9);"
+        "node = rclpy.create_node('n');"
+        "print(*map(''.join, map(open, glob.glob('/proc/self/task/*/comm'))))"
+    )
+    names = host.run(sys.executable, "-c", threads).stdout
+    assert "dds.udp" in names and "dds.tls" not in names
