@@ -13,7 +13,7 @@ from drone_core.mission import Mission
 from drone_core.own import plugins
 from drone_core.runtime.finding import Finding
 from drone_core.settings import Settings, flatten
-from drone_core.settings.simulator import SimulatorFacts
+from drone_core.settings.simulator import SIMULATOR_SECTIONS, SimulatorFacts
 from drone_sim.embedded.survey import EmbeddedSurveyor
 from drone_sim.embedded.vehicle import EmbeddedProbe, EmbeddedVehicle, spawn_pose, warm_up
 from drone_sim.survey import Surveyor
@@ -34,7 +34,7 @@ class Backend:
     """
 
     facts: ClassVar = SimulatorFacts()
-    defaults: ClassVar[Mapping[str, Any]] = {}  # any settings, such as vehicle.lag_s
+    defaults: ClassVar[Mapping[str, Any]] = {}  # of vehicle.*, and of its own settings
     one_level: ClassVar = False  # it flies the level that the user has opened, and no other
     frame_bytes: ClassVar = 11_000  # of a typical JPEG, to forecast the disk
 
@@ -58,7 +58,7 @@ class Backend:
 
     def surveyor(self) -> AbstractContextManager[Surveyor]:
         if not self.world:
-            raise InputError(f"{self.settings.run.sim} has no surveyor, to show any pose")
+            raise InputError(f"simulator {self.settings.run.sim} has no surveyor to look with")
         return nullcontext(EmbeddedSurveyor(self.world, self.settings))
 
     def warm_up(self) -> None:
@@ -141,5 +141,8 @@ def supplied(chosen: Mapping[str, Any], origin: str = "settings") -> Settings:
         raise InputError(f"{origin}: {name} is a fact of the simulator, and cannot be set")
     sim = Settings().changed(chosen, origin).run.sim
     kind = backend_class(sim)
+    for name in flatten(kind.defaults):  # any other would change the experiment, unreported
+        if name.partition(".")[0] not in ("vehicle", *SIMULATOR_SECTIONS):
+            raise InputError(f"simulator {sim}: defaults: {name} is not its to supply")
     own = {**kind.defaults, "run.sim": sim, "simulator": kind.facts.model_dump()}
     return Settings().changed(own, f"simulator {sim}: defaults").changed(chosen, origin)

@@ -16,7 +16,12 @@ from drone_core.settings.memory import MemorySettings
 from drone_core.settings.plan import PlanSettings
 from drone_core.settings.run import RunSettings
 from drone_core.settings.section import Declaration
-from drone_core.settings.simulator import SHIPPED_FACTS, SimulatorFacts, VehicleSettings
+from drone_core.settings.simulator import (
+    SHIPPED_FACTS,
+    SIMULATOR_SECTIONS,
+    SimulatorFacts,
+    VehicleSettings,
+)
 from drone_core.settings.vlm import VlmSettings
 
 
@@ -71,8 +76,7 @@ class Settings(Document):
     @property
     def idle_sections(self) -> list[str]:
         """How the names of other simulators' settings begin."""
-        sections = {facts.section for facts in SHIPPED_FACTS.values()} - {self.simulator.section}
-        return [f"{section}." for section in sections]
+        return [f"{name}." for name in SIMULATOR_SECTIONS if name != self.simulator.section]
 
     @property
     def wall_clock(self) -> bool:

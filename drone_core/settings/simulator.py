@@ -35,3 +35,4 @@ SHIPPED_FACTS = {
         section="airsim",
     ),
 }
+SIMULATOR_SECTIONS = tuple(facts.section for facts in SHIPPED_FACTS.values())

@@ -11,7 +11,7 @@ from drone_core.ros import standard, topics
 from drone_core.ros.decoding import decode
 from drone_core.ros.node import QUEUE_DEPTH, FlightNode
 from drone_core.ros.records import from_message, message_class, set_time, to_message
-from drone_core.settings.simulator import SHIPPED_FACTS
+from drone_core.settings.simulator import SIMULATOR_SECTIONS
 from drone_core.vehicle_records import RunEnd, Termination, VehicleStatus
 from drone_runner.graph.landing import land
 from drone_sim.backend import WORLD_OPTION, backend_for
@@ -32,7 +32,7 @@ SENSORS = (
 
 class VehicleNode(FlightNode):
     NAME = "vehicle"
-    SECTIONS = ("run", *(facts.section for facts in SHIPPED_FACTS.values()))
+    SECTIONS = ("run", *SIMULATOR_SECTIONS)
     OPTIONS: ClassVar = {
         **WORLD_OPTION,
         "mission": ("", "The scenario or manifest that the true track must pass"),
