@@ -28,7 +28,7 @@ def fly(
 
 
 def lote(
-    *lotes: int | PathLike,
+    *lotes: int | PathLike | Iterable[int | str],
     cells: str | Iterable[str] | None = None,
     seeds: int | str | Iterable[int] | None = None,
     settings: Mapping[str, Any] | None = None,

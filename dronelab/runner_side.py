@@ -20,6 +20,12 @@ def _text(given: Any) -> str:
     return ",".join(map(str, given)) if isinstance(given, list) else str(given)
 
 
+def _flat(given: list[Any]) -> list[Any]:
+    if names := [name for item in given for name in (item if isinstance(item, list) else [item])]:
+        return names
+    raise ValueError('name one, such as 4, "all" or "mine.yaml"')
+
+
 def _cells(given: Any) -> Any:
     return given.split(",") if isinstance(given, str) else given
 
@@ -71,7 +77,7 @@ class _Fly(_Request):
 
 
 class _Lote(_Request):
-    lotes: tuple[Place, ...] = Field(min_length=1)
+    lotes: Annotated[tuple[Place, ...], BeforeValidator(_flat)]
     cells: Cells | None
     seeds: Seeds | None
     video: Literal["none", "worst", "all"]
@@ -82,12 +88,14 @@ class _Lote(_Request):
     def run(self) -> Path:
         from drone_runner.batches.batch import Choices
         from drone_runner.batches.selection import jobs_for, select_batches
-        from drone_runner.campaign.lotes import fly_lotes
-        from drone_runner.campaign.runner import Execution
 
         choices = Choices(self.overrides, self.cells or (), self.seeds or (), self.world)
         batches = select_batches(self.lotes, choices)
         jobs = jobs_for(batches, self.jobs, self.scheduler)
+
+        from drone_runner.campaign.lotes import fly_lotes
+        from drone_runner.campaign.runner import Execution
+
         execution = Execution(
             jobs, self.scheduler, self.separate, self.skip_pilot, self.allow_dirty, watched=False
         )

@@ -90,13 +90,14 @@ def test_an_arm_that_was_edited_flies_as_it_is_now(tmp_path, monkeypatch, capfd)
     ("arguments", "said"),
     [
         ({"seeds": []}, "lote: seeds: '' is not a seed"),
+        ({"jobs": 0}, "--jobs must be from 1"),
         ({"cells": []}, "lote: cells: "),
         ({"settings": {"flight.cruise_speed": object()}}, "is no text, number or path"),
     ],
 )
 def test_what_would_fly_something_else_is_refused(arguments, said, tmp_path):
     with pytest.raises(dronelab.InputError, match=said):
-        dronelab.lote(4, out=tmp_path, **arguments)
+        dronelab.lote([1], out=tmp_path, **arguments)
 
 
 def test_importing_loads_no_library():
