@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from drone_core.ros.transport import watch_hint
 from drone_core.runtime.progress import Progress
 from drone_runner.batches import forecast
 from drone_runner.batches.batch import Batch
@@ -75,10 +74,8 @@ class Runner:
         forecast.require_disk(self._root, disk * len(tasks) / total)
         jobs = 1 if self._execution.scheduler else min(self._execution.jobs, len(tasks))
         workers = self._hire(jobs)
-        slots = domains.reserve(jobs, users_own=self._wall_clock)
-        if self._execution.watched or self._wall_clock:
-            Progress.say(watch_hint(slots))
-        self._node = self._stack.enter_context(runner_node(slots[0]))
+        domain = domains.reserve(jobs, self._wall_clock, self._execution.watched)
+        self._node = self._stack.enter_context(runner_node(domain))
         title = "lote " + " ".join(batch.lote.name for batch in self._batches)
         self._started = time.monotonic()
         with Progress(title, total, done=total - len(tasks)) as self._progress:

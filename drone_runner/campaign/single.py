@@ -6,7 +6,6 @@ from pathlib import Path
 
 from drone_core.errors import InfrastructureError
 from drone_core.files.paths import RESULTS
-from drone_core.ros.transport import watch_hint
 from drone_core.run_spec import RunFolder
 from drone_core.runtime.progress import Progress
 from drone_runner.batches.batch import Batch
@@ -49,9 +48,7 @@ def fly_once(job: Job, watched: bool = True) -> RunFolder:
     """Shows the simulated time as it goes. Raises InfrastructureError if the run is not whole."""
     settings, period_s = job.spec.settings, job.spec.settings.run.period_s
     with claim_simulator(job), local_workers(1) as workers:
-        reserved = domains.reserve(1, users_own=settings.wall_clock)
-        if watched or settings.wall_clock:
-            Progress.say(watch_hint(reserved))
+        domains.reserve(1, settings.wall_clock, watched)
         with Progress("flying", None, " s") as progress:
             flight = workers.executor.submit(
                 attempt, job, lambda n: progress.advance(int(n * period_s) - progress.done)

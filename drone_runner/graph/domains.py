@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from functools import cache
 
 from drone_core.errors import InfrastructureError, InputError
-from drone_core.ros.transport import user_domain
+from drone_core.ros.transport import user_domain, watch_hint
+from drone_core.runtime.progress import Progress
 
 DOMAINS = range(101, 0, -1)  # beyond 101, DDS ports meet the kernel's; users pick the low ones
 
@@ -15,14 +16,17 @@ _locks: list[socket.socket] = []  # held until this process ends
 _idle: queue.SimpleQueue[int] = queue.SimpleQueue()
 
 
-def reserve(count: int, users_own: bool = False) -> list[int]:
-    """Locks domains now, so that the runner can say where to watch."""
+def reserve(count: int, users_own: bool, watched: bool = True) -> int:
+    """Locks domains now, to say where to watch, and returns the first."""
     if users_own:
-        return [lock_user_domain()]
-    domains = [_lock_free_domain() for _ in range(count)]
-    for domain in domains:
-        _idle.put(domain)
-    return domains
+        domains = [lock_user_domain()]
+    else:
+        domains = [_lock_free_domain() for _ in range(count)]
+        for domain in domains:
+            _idle.put(domain)
+    if watched or users_own:
+        Progress.say(watch_hint(domains))
+    return domains[0]
 
 
 @contextlib.contextmanager

@@ -9,7 +9,6 @@ from typing import TextIO
 
 from drone_core.errors import InfrastructureError, InputError
 from drone_core.own.opened import LOG_VARIABLE
-from drone_core.ros.transport import watch_hint
 from drone_core.runtime.progress import Progress
 from drone_runner.campaign import single
 from drone_runner.campaign.attempt import Job, attempt
@@ -30,7 +29,7 @@ def run() -> None:
     given = json.loads(launch.readline())
     job = dataclasses.replace(_prepare(given), launcher=partial(_hand_over, launch))
     with single.claim_simulator(job):
-        Progress.say(watch_hint(domains.reserve(1, users_own=True)))
+        domains.reserve(1, users_own=True)
         outcome = attempt(job)
     print(fly.describe(job, single.whole_run(outcome)))
 
