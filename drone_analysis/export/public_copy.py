@@ -5,7 +5,9 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +15,7 @@ from drone_analysis.backdrop import map_of
 from drone_analysis.bag import Bag, DamagedRunError
 from drone_analysis.export import contents
 from drone_analysis.export.aliases import Aliases
-from drone_analysis.export.bags import copy_bag
+from drone_analysis.export.bags import Rewrite, copy_bag
 from drone_analysis.run.derive import is_current
 from drone_analysis.study.from_folders import find_runs
 from drone_core.errors import InputError
@@ -23,6 +25,7 @@ from drone_core.files.documents import read_document
 from drone_core.files.outputs import is_ours
 from drone_core.maps import MAPS_FOLDER, REGISTRY, map_name
 from drone_core.run_spec import ATTEMPTS, RunFolder, RunSpec
+from drone_core.runtime.processes import die_with_parent
 from drone_core.runtime.progress import Progress
 
 _PICTURES = (".png", ".jpg")
@@ -44,23 +47,24 @@ class PublicCopy:
         self._records = list(filter(contents.belongs_to_campaign, loose))
         self._copied: set[Path] = set()
         self._aliases = self._find_aliases()
-        self._declarations = self._renamed_declarations()
+        self.public = partial(_public, self._aliases, self._renamed_declarations())
 
     def make(self) -> None:
-        with Progress("export", len(self._specs)) as progress:
-            for run, spec in self._specs.items():
-                self._add_run(run, spec)
-                progress.advance()
+        runs, cores = list(self._specs), len(os.sched_getaffinity(0))
+        copy = partial(_copy_whole_bag, frames=self.frames, rewrite=self.public)
+        pool = ProcessPoolExecutor(max(1, min(cores, len(runs))), initializer=die_with_parent)
+        try:
+            flaws = pool.map(copy, runs, [self._place(run.bag) for run in runs])
+            with Progress("export", len(runs)) as progress:
+                for run, flaw in zip(runs, flaws, strict=True):
+                    self._add_run(run, self._specs[run], flaw)
+                    progress.advance()
+        finally:
+            pool.shutdown(cancel_futures=True)
         for path in self._records:
             self._add(path, unaltered=path.suffix in _PICTURES)
         left = (p for p in self._files if p not in self._copied and p.name not in self.own_code)
         self.strangers = [path for path in left if not _is_known(path)]
-
-    def public(self, text: str) -> str:
-        text = self._aliases(text)
-        for digest, renamed in self._declarations.items():
-            text = text.replace(digest, renamed)
-        return text
 
     def _find_aliases(self) -> Aliases:
         folders = {str(self.root), str(Path.home()), str(Path.cwd())}
@@ -79,17 +83,9 @@ class PublicCopy:
                 renamed[digest] = Design.model_validate(json.loads(public)).digest
         return renamed
 
-    def _add_run(self, run: RunFolder, spec: RunSpec | None) -> None:
-        bag_copy = self._place(run.bag)
-        try:
-            if run.summary.exists():
-                is_current(run)  # raises for a damaged one, which no analysis mends unasked
-            with Bag(run) as bag:
-                copy_bag(bag, bag_copy, self.frames, self.public)
-        except DamagedRunError as error:
-            shutil.rmtree(bag_copy, ignore_errors=True)
-            name = run.path.relative_to(self._top).as_posix()
-            self.damaged[name] = str(error).removeprefix(f"{run.path}{os.sep}")
+    def _add_run(self, run: RunFolder, spec: RunSpec | None, flaw: str) -> None:
+        if flaw:
+            self.damaged[run.path.relative_to(self._top).as_posix()] = flaw
         else:
             for path in contents.derived_from(run):
                 self._add(path)
@@ -126,6 +122,26 @@ class PublicCopy:
         place = self.folder / self.public(path.relative_to(self._top).as_posix())
         place.parent.mkdir(parents=True, exist_ok=True)
         return place
+
+
+def _public(aliases: Aliases, declarations: dict[str, str], text: str) -> str:
+    text = aliases(text)
+    for digest, renamed in declarations.items():
+        text = text.replace(digest, renamed)
+    return text
+
+
+def _copy_whole_bag(run: RunFolder, target: Path, frames: bool, rewrite: Rewrite) -> str:
+    """What is wrong with the run, if it left no copy."""
+    try:
+        if run.summary.exists():
+            is_current(run)  # raises for a damaged one, which no analysis mends unasked
+        with Bag(run) as bag:
+            copy_bag(bag, target, frames, rewrite)
+    except DamagedRunError as error:
+        shutil.rmtree(target, ignore_errors=True)
+        return str(error).removeprefix(f"{run.path}{os.sep}")
+    return ""
 
 
 def _spec_of(run: RunFolder) -> RunSpec | None:
