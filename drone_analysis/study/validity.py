@@ -137,6 +137,8 @@ def _obstacle_met(lote: LoteRuns) -> Found:
             yield Status.UNCHECKED, "no count of deadlocks is known"
         elif deadlocks:
             yield Status.PASSED, f"deadlocks: {deadlocks:.0f}"
+        elif lote.unfilled:
+            yield Status.UNCHECKED, "no run has met a deadlock, but some are missing"
         else:
             yield (
                 Status.INVALID,

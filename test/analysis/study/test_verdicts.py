@@ -201,3 +201,10 @@ def test_a_rival_that_was_never_compared_is_not_beaten(tmp_path):
     for lote in design["lotes"]:
         lote["comparisons"] = [pair for pair in lote["comparisons"] if "fsm:blind" not in pair]
     assert outcomes(results_of(tmp_path, campaign(), design=Design(**design)))[0] == "inconclusive"
+
+
+def test_a_lote_that_lacks_runs_is_not_called_invalid_for_want_of_a_deadlock(tmp_path):
+    rows = changed(campaign(), {"deadlock_events": 0})
+    results = results_of(tmp_path, [row for row in rows if not row["cell"].startswith("fsm")])
+    statuses = {check.status for check in results.checks if check.lote == "4"}
+    assert "incomplete" in statuses and "invalid" not in statuses
