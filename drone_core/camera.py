@@ -61,9 +61,7 @@ class Frame:
     jpeg: bytes  # empty when the capture failed
     pose: Pose
     camera: Camera
-    earlier: "Frame | None" = (
-        None  # that of a fifth of a second before, for sources that need motion
-    )
+    earlier: "Frame | None" = None  # a fifth of a second before, for sources that need motion
 
     @cached_property
     def rgb(self) -> Array:

@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from collections.abc import Sequence
 
 
 class DronelabError(Exception):
@@ -16,6 +17,12 @@ class InputError(DronelabError):
 
 class InfrastructureError(DronelabError):
     """A simulator, node, server or disk failed. Never the arm's fault, and never a result."""
+
+
+def first_few(names: Sequence[str], most: int = 5) -> str:
+    """For a message, which must stay short however many there are."""
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
 
 
 def install_command(*packages: str) -> str:

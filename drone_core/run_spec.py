@@ -13,6 +13,7 @@ from drone_core.settings import Settings, flatten
 FORMAT_VERSION = 2
 LEDGER = "lote.json"  # marks a lote's folder
 ATTEMPTS = "attempts"  # in a lote's folder: what was kept of runs that are not whole
+FAILURE = "failure.json"  # in an attempt's folder: why it left no whole run
 DIRTY = "-dirty"  # ends the code_version of a run that flew uncommitted changes
 
 

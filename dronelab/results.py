@@ -39,12 +39,10 @@ class Run:
     @cached_property
     def cycles(self) -> "DataFrame":
         """A row for each cycle, with the columns of the run's CSV. Positions are true, in NED."""
-        from drone_analysis.run.cycle_table import cycle_table
         from drone_analysis.run.flight import load_flight
         from drone_analysis.run.metrics import Measurements
 
-        measured = Measurements(load_flight(self._folder))
-        return _data_frame(cycle_table(measured.flight, measured.along, measured.queries))
+        return _data_frame(Measurements(load_flight(self._folder)).cycles())
 
     def frame(self, row: int) -> "Array":
         """What the camera saw in `cycles.iloc[row]`: height × width × RGB, as uint8."""

@@ -6,20 +6,17 @@ from functools import cache
 from importlib.metadata import entry_points
 from pathlib import Path
 
+from drone_analysis.run.derive import TABLES
 from drone_core.files.digests import file_sha256
 from drone_core.files.documents import parse_document
 from drone_core.files.outputs import is_ours
-from drone_core.run_spec import ATTEMPTS, RunFolder, RunSpec
+from drone_core.run_spec import ATTEMPTS, FAILURE, LEDGER, RunFolder, RunSpec
 
 _FLOWN_FROM = ("spec.json", "mission.json", "world.json")
-_DERIVED = ("csv", "jsonl", "summary_by_wp.csv", "distmin.ndjson", "summary.json")
 _RECORDS = (
     "route_plan/map_scales.json",
-    *("lote*/lote.json", "lote*/pilot.json", "lote*/batch_????????T??????Z.log"),
-    *(
-        f"{ATTEMPTS}/seed_*/{name}"
-        for name in ("failure.json", "seed_*Z.console.log", *_FLOWN_FROM)
-    ),
+    *(f"lote*/{LEDGER}", "lote*/pilot.json", "lote*/batch_????????T??????Z.log"),
+    *(f"{ATTEMPTS}/seed_*/{name}" for name in (FAILURE, "seed_*Z.console.log", *_FLOWN_FROM)),
 )
 _OUTPUTS = (  # of the planner and the bench, if they are as we wrote them
     *("route_plan/*", "cross_report.md", "labels/*.jsonl", "answers/*.jsonl", "samples/*/*.json"),
@@ -46,19 +43,19 @@ def belongs_to_campaign(path: Path) -> bool:
 
 
 def records_of(run: RunFolder) -> list[Path]:
-    paths = [run.path / name for name in (*_FLOWN_FROM, "own_files.json")]
-    return [*filter(_is_plain, [*paths, run.file("console.log")])]
+    paths = [run.path / name for name in _FLOWN_FROM]
+    return [*filter(_is_plain, [*paths, run.own_files, run.file("console.log")])]
 
 
 def derived_from(run: RunFolder) -> list[Path]:
     """An edited one stays behind, and the analysis derives it again."""
-    return [*filter(is_ours, map(run.file, _DERIVED))]
+    return [*filter(is_ours, [*map(run.file, TABLES), run.summary])]
 
 
 def own_code_of(run: RunFolder, spec: RunSpec) -> list[Path]:
     """The run's copies of the user's own code, and of the files that it read."""
     paths = {run.path / _file_of(name) for name in (spec.arm, spec.settings.judge.source)}
-    own, record = run.path / "own", run.path / "own_files.json"
+    own, record = run.own, run.own_files
     for used in parse_document(record)["used"] if record.exists() else ():
         paths.add(run.path / _file_of(used["location"]))
         for name, sha256 in used["files"].items():

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from drone_analysis.run.cycle_table import cycle_table
 from drone_analysis.run.flight import load_flight
 from drone_analysis.run.metrics import Measurements
 from drone_analysis.study.study import Run
@@ -43,5 +42,4 @@ def _cycles(run: Run) -> pd.DataFrame:
         table = pd.read_csv(path, usecols=[*kinds, "route"], dtype=kinds | {"route": "object"})
         if len(table := table.dropna()) == run["cycles"]:
             return table
-    measured = Measurements(load_flight(run.folder))
-    return pd.DataFrame(cycle_table(measured.flight, measured.along, measured.queries))
+    return pd.DataFrame(Measurements(load_flight(run.folder)).cycles())

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from drone_analysis.bag import DamagedRunError, require_closed
-from drone_analysis.run.cycle_table import cycle_table, plain
+from drone_analysis.run.cycle_table import plain
 from drone_analysis.run.flight import load_flight
 from drone_analysis.run.metrics import Measurements, metrics_version
 from drone_analysis.run.summary import Leg, Stamp, Summary
@@ -17,6 +17,8 @@ from drone_core.errors import DronelabError, InputError
 from drone_core.files.outputs import set_aside, write_output, writing_file
 from drone_core.own.blame import of_exception
 from drone_core.run_spec import FORMAT_VERSION, RunFolder
+
+TABLES = ("csv", "jsonl", "summary_by_wp.csv", "distmin.ndjson")  # the suffixes of their files
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -68,18 +70,12 @@ def _stored(folder: RunFolder, model: type[Model]) -> Model:
 
 def _store(folder: RunFolder, measured: Measurements, summary: Summary) -> None:
     """Writes the summary last, so that its presence marks a whole run."""
-    cycles = cycle_table(measured.flight, measured.along, measured.queries)
+    cycles = measured.cycles()
     legs = {name: [getattr(leg, name) for leg in summary.legs] for name in Leg.model_fields}
-    for suffix, write, columns in (
-        ("csv", write_csv, cycles),
-        ("jsonl", write_json_lines, cycles),
-        ("summary_by_wp.csv", write_csv, legs),
-        ("distmin.ndjson", write_json_lines, _distmin(measured)),
-    ):
-        with (
-            suppress(InputError),
-            writing_file(folder.file(suffix)) as draft,
-        ):  # an edited one stays
+    for suffix, columns in zip(TABLES, (cycles, cycles, legs, _distmin(measured)), strict=True):
+        write = write_csv if suffix.endswith("csv") else write_json_lines
+        # One that the user has edited stays.
+        with suppress(InputError), writing_file(folder.file(suffix)) as draft:
             write(draft, columns)
     set_aside(folder.summary)
     write_output(folder.summary, f"{summary.model_dump_json(indent=1)}\n".encode())

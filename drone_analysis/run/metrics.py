@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from drone_analysis.run import spans
+from drone_analysis.run.cycle_table import Table, cycle_table
 from drone_analysis.run.flight import Flight
 from drone_analysis.run.geodesic import shortest_path_m
 from drone_analysis.run.summary import Latency, Leg, Summary
@@ -54,6 +55,9 @@ class Measurements:
         self.subgoals = spans.subgoals(flight)
         self.distmin_rows = flight.rows_at(flight.distmin.stamps)
         self.success = flight.end.reason is Termination.SUCCESS
+
+    def cycles(self) -> Table:
+        return cycle_table(self.flight, self.along, self.queries)
 
     def summary(self) -> Summary:
         return Summary(

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from drone_analysis.bag import Bag, DamagedRunError
-from drone_analysis.run.derive import derive_run, is_current, read_summary
+from drone_analysis.run.derive import TABLES, derive_run, is_current, read_summary
 from drone_analysis.study.assembly import Lost, assemble
 from drone_analysis.study.declaration import Slot, factors_text
 from drone_analysis.study.set_up import SetUp, differing, may_ask_vlm
@@ -19,11 +19,9 @@ from drone_core.experiment.design import MAX_RUNS, Design
 from drone_core.files.documents import parse_document
 from drone_core.own.record import read_record
 from drone_core.ros import topics
-from drone_core.run_spec import ATTEMPTS, RunFolder, RunSpec
+from drone_core.run_spec import ATTEMPTS, FAILURE, RunFolder, RunSpec
 from drone_core.runtime.progress import Progress
 
-FAILURE = "failure.json"
-_DERIVED = ("csv", "jsonl", "summary_by_wp.csv", "distmin.ndjson")
 _SHARED = ("lote", "scenario", "factors", "arm", "seed", "code_version")  # by summary and spec
 _RUN_NAME, _ATTEMPT_NAME = re.compile(r"seed_\d+_\d{8}T\d{6}Z"), re.compile(r"seed_\d+_\d+")
 
@@ -147,7 +145,7 @@ def _needs_deriving(folder: RunFolder) -> bool:
     try:
         if not is_current(folder):
             return True
-        whole = all(folder.file(suffix).exists() for suffix in _DERIVED)
+        whole = all(folder.file(suffix).exists() for suffix in TABLES)
         return not whole and bool(read_summary(folder))
     except DamagedRunError:
         return False

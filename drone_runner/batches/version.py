@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from drone_core.errors import InputError
+from drone_core.errors import InputError, first_few
 from drone_core.files.digests import digest, path_digest
 from drone_core.files.paths import data_folder, missions_folder
 from drone_core.own.files import OwnFiles
@@ -49,9 +49,8 @@ def current_version(outside: Iterable[OwnFiles] = (), allow_dirty: bool = True) 
     changed = _git("status", "--porcelain", "--", *FLIGHT_PACKAGES, "missions", "interfaces")
     if changed and not allow_dirty:
         files = [line.split(maxsplit=1)[1] for line in changed.splitlines()]
-        more = f" and {len(files) - 3} more" if len(files) > 3 else ""
         raise InputError(
-            f"uncommitted changes to {', '.join(files[:3])}{more}: "
+            f"uncommitted changes to {first_few(files, 3)}: "
             "commit them, or pass --allow-dirty for runs that are marked as such"
         )
     own = tuple(sorted(outside, key=lambda files: files.name))

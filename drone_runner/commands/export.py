@@ -1,12 +1,9 @@
 """dronelab export ROOT"""
 
 import argparse
-from collections.abc import Collection
 from pathlib import Path
 
-from drone_core.errors import InputError
-
-MOST_NAMED = 5
+from drone_core.errors import InputError, first_few
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,18 +26,14 @@ def run(args: argparse.Namespace) -> None:
     copy = made.copy
     for name, cause in copy.damaged.items():
         print(f"Damaged, so it is missing from the archive: {name}: {cause}")
-    if strangers := [str(path.relative_to(copy.root)) for path in copy.strangers]:
-        print(f"Left behind, as not dronelab's or edited since: {_some(strangers)}")
+    if strangers := sorted(str(path.relative_to(copy.root)) for path in copy.strangers):
+        print(f"Left behind, as not dronelab's or edited since: {first_few(strangers)}")
     if copy.own_code:
-        print(f"It holds your own code and what that read, unaltered: {_some(copy.own_code)}")
+        names = first_few(sorted(copy.own_code))
+        print(f"It holds your own code and what that read, unaltered: {names}")
     if copy.renamed_cells:
         print(
             "A full path seeded the noise of these cells and is left out, so `verify` cannot "
-            f"repeat their runs from the archive: {_some(copy.renamed_cells)}"
+            f"repeat their runs from the archive: {first_few(sorted(copy.renamed_cells))}"
         )
     print(f"Archive: {target} ({made.runs} runs, {target.stat().st_size / 1e6:.1f} MB)")
-
-
-def _some(names: Collection[str]) -> str:
-    more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
-    return ", ".join(sorted(names)[:MOST_NAMED]) + more

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock, Timeout
 
-from drone_core.errors import InputError
+from drone_core.errors import InputError, first_few
 from drone_core.files.atomic import write_json
 from drone_core.files.digests import digest
 from drone_core.files.documents import parse_document
@@ -81,7 +81,7 @@ class Ledger:
                     changes[OUTSIDE] = other._own_changes(version) or changes[OUTSIDE]
                 raise other._refusal(", ".join(f"{n} ({how})" for n, how in changes.items()))
             if version.outside and (changed := other._changed_elsewhere(version)):
-                raise other._refusal(f"{OUTSIDE} ({_first_few(changed)})")
+                raise other._refusal(f"{OUTSIDE} ({first_few(changed)})")
 
     def _refusal(self, what: str) -> InputError:
         return InputError(f"{self.folder} holds runs with other {what}; choose another --out")
@@ -92,7 +92,7 @@ class Ledger:
         changed = then.keys() ^ now.keys()
         for name in then.keys() & now.keys():
             changed |= {file for file, _ in then[name].items() ^ now[name].items()}
-        return _first_few(sorted(changed))
+        return first_few(sorted(changed))
 
     def _changed_elsewhere(self, version: Version) -> list[str]:
         """What its runs read beyond the folders that the version holds, and has since changed."""
@@ -153,10 +153,6 @@ class Ledger:
 
 def _own_digests(version: Version) -> dict[str, dict[str, str]]:
     return {own.name: own.digests for own in version.outside}
-
-
-def _first_few(names: list[str]) -> str:
-    return ", ".join(names[:5]) + f" and {len(names) - 5} more" * (len(names) > 5)
 
 
 def identity(batch: "Batch", version: Version) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from drone_analysis.bag import DamagedRunError
 from drone_analysis.run.derive import is_current, read_summary
 from drone_analysis.run.flight import load_flight
 from drone_core.files.atomic import write_json
-from drone_core.run_spec import ATTEMPTS, RunFolder, RunSpec
+from drone_core.run_spec import ATTEMPTS, FAILURE, RunFolder, RunSpec
 from drone_runner.graph.bag_writer import recover
 
 
@@ -93,10 +93,10 @@ def set_aside(folder: RunFolder, lote_folder: Path, spec: RunSpec, cause: str) -
         folder.path.parent.rmdir()
     (kept.path / folder.summary.name).unlink(missing_ok=True)  # only a whole run has one
     try:
-        write_json(kept.path / "failure.json", failure)
+        write_json(kept.path / FAILURE, failure)
     except OSError:  # on a full disk, the cause is worth more than part of a bag
         shutil.rmtree(kept.bag, ignore_errors=True)
-        write_json(kept.path / "failure.json", failure)
+        write_json(kept.path / FAILURE, failure)
     with contextlib.suppress(OSError):
         recover(kept.bag)
     return kept.path
@@ -104,7 +104,7 @@ def set_aside(folder: RunFolder, lote_folder: Path, spec: RunSpec, cause: str) -
 
 def failures(lote_folder: Path) -> list[dict[str, Any]]:
     """The lost attempts of a lote, oldest first."""
-    files = lote_folder.glob(f"{ATTEMPTS}/*/failure.json")
+    files = lote_folder.glob(f"{ATTEMPTS}/*/{FAILURE}")
     # Two attempts can be lost within a second, and only their folders' names are finer than that.
     in_order = sorted(files, key=lambda file: file.parent.name.rpartition("_")[2])
     return [json.loads(file.read_bytes()) for file in in_order]
