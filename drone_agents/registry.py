@@ -21,6 +21,8 @@ BUILT_IN = {
     "fsm": "drone_agents.arms.fsm:FsmArm",
     "reactive": "drone_agents.arms.reactive:ReactiveArm",
     "mapper": "drone_agents.arms.mapper.arm:MapperArm",
+    "follow": "drone_agents.arms.follow:FollowArm",
+    "ttc": "drone_agents.arms.ttc:TtcArm",
 }
 
 

@@ -14,7 +14,10 @@ from drone_core.files.documents import Document
 from drone_core.files.paths import missions_folder
 
 STRATEGIES = ("depth", "blind", "deep_vlm")
-DEFAULT_STRATEGIES = {"slm": "depth", "fsm": "depth", "reactive": "", "mapper": ""}  # of our arms
+DEFAULT_STRATEGIES = {  # of our arms
+    **dict.fromkeys(("slm", "fsm"), "depth"),
+    **dict.fromkeys(("reactive", "mapper", "follow", "ttc"), ""),
+}
 MAX_RUNS = 1_000_000
 MAX_SEED = 2**31 - 1
 Seed = Annotated[int, Field(ge=0, le=MAX_SEED)]

@@ -11,7 +11,9 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("mission", help="a shipped scenario, such as townsim_ini, or a manifest")
     parser.add_argument(
-        "--arm", default="slm", help="slm (default), fsm, reactive, mapper or FILE.py:CLASS"
+        "--arm",
+        default="slm",
+        help="slm (default), fsm, reactive, mapper, ttc, follow or FILE.py:CLASS",
     )
     parser.add_argument("--strategy", help="the way out of a deadlock: depth, blind or deep_vlm")
     parser.add_argument("--seed", type=flying.seed, default=1, help="seeds all noise (default 1)")

@@ -41,6 +41,7 @@ class StrategicLayer:
         self._cockpit, self._blank_walls = cockpit, blank_walls
         settings = cockpit.settings
         self._enabled = settings.judge.source != "off"
+        self._sets_subgoals = settings.arms.subgoals
         slow = settings.judge.source == "vlm"
         period_s = settings.arms.vlm_period_s if slow else settings.arms.depth_period_s
         self._interval_s = period_s - settings.run.period_s / 2  # cycles jitter
@@ -84,7 +85,7 @@ class StrategicLayer:
         if self._pending or not self._enabled or now.time_s - self._asked_s < self._interval_s:
             return
         self._asked_s = now.time_s
-        steers = may_steer and _needs_steering(now, walled_off)
+        steers = self._sets_subgoals and may_steer and _needs_steering(now, walled_off)
         blank = blank_cells(now.frame) if now.frame and self._gives_depth else np.zeros(GRID, bool)
         if steers or blank_ahead(blank):
             query_id, index = self._cockpit.ask(now.telemetry), now.guidance.waypoint_index
