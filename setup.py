@@ -96,7 +96,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.11",
     packages=find_packages(include=["dronelab", "drone_*"]),
-    package_data={"": ["templates/*", "weights/*", "py.typed"]},
+    package_data={"": ["templates/*", "locale/*/*.po", "weights/*", "py.typed"]},
     install_requires=requirements("base") + (requirements("ros") if AMENT_WHEEL else []),
     extras_require={
         "train": ["torch>=2.6", "onnx>=1.16"],

@@ -5,6 +5,8 @@ from typing import Any
 
 import jinja2
 
+from drone_analysis import language
+
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("drone_analysis"),
     autoescape=True,
@@ -13,6 +15,11 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+_TEMPLATES.globals |= {
+    name: getattr(language, name)
+    for name in ("_", "ngettext", "pgettext", "term", "number", "decimal", "language")
+}
+_TEMPLATES.globals["catalogue"] = lambda: language.catalogue(language.language())
 
 
 def render(template: str, **values: Any) -> str:

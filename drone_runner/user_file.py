@@ -4,17 +4,38 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from drone_analysis.language import LANGUAGES, SOURCE_LANGUAGE
 from drone_core.errors import InputError
 from drone_core.files.documents import parse_document
 from drone_core.settings import Settings, flatten
 
 USER_FILE = Path("dronelab.yaml")
+LANGUAGE = "report.language"  # not among `Settings`, so no run ever records it
 
 
 def named_settings(typed: Mapping[str, Any], origin: str) -> dict[str, Any]:
     """The settings that the user named, checked: the file's, then those typed at `origin`."""
+    saved, typed = _of_flights(_saved()), _of_flights(typed)
+    values = Settings().changed(saved, str(USER_FILE)).changed(typed, origin).flat()
+    return {name: values[name] for name in saved | typed}
+
+
+def report_language(typed: Mapping[str, Any], origin: str) -> str:
+    for values, where in ((flatten(typed), origin), (flatten(_saved()), USER_FILE)):
+        if LANGUAGE in values:
+            if (chosen := str(values[LANGUAGE]).strip().lower()) in LANGUAGES:
+                return chosen
+            known = " or ".join(LANGUAGES)
+            raise InputError(f"{where}: {LANGUAGE} is '{values[LANGUAGE]}'; it must be {known}")
+    return SOURCE_LANGUAGE
+
+
+def _saved() -> dict[str, Any]:
     saved = (parse_document(USER_FILE) or {}) if USER_FILE.is_file() else {}
     if not isinstance(saved, dict):
         raise InputError(f"{USER_FILE}: expected settings, such as 'flight.cruise_speed: 4'")
-    values = Settings().changed(saved, str(USER_FILE)).changed(typed, origin).flat()
-    return {name: values[name] for name in flatten(saved) | flatten(typed)}
+    return saved
+
+
+def _of_flights(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in flatten(values).items() if name != LANGUAGE}

@@ -7,12 +7,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, StrictInt
 
+from drone_analysis.language import speaking
 from drone_core.errors import DronelabError, InfrastructureError, InputError
 from drone_core.experiment.design import parse_seeds
 from drone_core.files.documents import Document, validate
 from drone_core.runtime.processes import die_with_parent
 from drone_runner.exits import exit_code_of
-from drone_runner.user_file import named_settings
+from drone_runner.user_file import named_settings, report_language
 
 
 def _text(given: Any) -> str:
@@ -111,7 +112,8 @@ def serve(command: str, letter: str) -> int:
         kind = _Fly if command == "fly" else _Lote
         try:
             request: _Request = validate(json.loads(Path(letter).read_bytes()), kind, command)
-            reply = {"folder": str(request.run().resolve())}
+            with speaking(report_language(request.settings or {}, "settings")):
+                reply = {"folder": str(request.run().resolve())}
         except (DronelabError, OSError) as error:
             reply = {"error": _public_kind(error).__name__, "cause": str(error)}
         Path(letter).write_text(json.dumps(reply), "utf-8")

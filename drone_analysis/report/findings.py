@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from drone_analysis.language import listed, number
 from drone_analysis.report.blocks import Finding, Notice
 from drone_analysis.study import statistics
 from drone_analysis.study.catalogue import METRICS
@@ -10,7 +11,7 @@ from drone_analysis.study.results import Results, provenance
 from drone_analysis.study.set_up import SEPARATOR
 from drone_analysis.study.study import LoteRuns, Sample, Study, grouped
 from drone_analysis.study.validity import Status
-from drone_analysis.study.wording import interval, listed, number, p_value, reading, successes
+from drone_analysis.study.wording import interval, p_value, reading, successes
 from drone_core.settings.simulator import SHIPPED_FACTS
 
 MOST_NAMED = 6

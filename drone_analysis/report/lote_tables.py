@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from drone_analysis.language import NONE, number, percent
 from drone_analysis.palette import Colours
 from drone_analysis.report.blocks import Entry, Row, Table, file_name
 from drone_analysis.study import statistics
 from drone_analysis.study.catalogue import METRICS
 from drone_analysis.study.study import Condition, LoteRuns, Run, Sample, grouped
-from drone_analysis.study.wording import NONE, counted, interval, number, percent, successes
+from drone_analysis.study.wording import counted, interval, successes
 
 Column = Callable[[Sample], str | Entry]
 REFERENCE_TIMES_S = (60, 120, 300)

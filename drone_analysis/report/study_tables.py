@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from drone_analysis.language import NONE, number
 from drone_analysis.palette import Colours
 from drone_analysis.report.blocks import Entry, Row, Table
 from drone_analysis.report.traces import Traces
@@ -10,7 +11,7 @@ from drone_analysis.study.comparisons import Comparison, Kind, TimeCost, referen
 from drone_analysis.study.declaration import factors_text
 from drone_analysis.study.study import Condition, Study
 from drone_analysis.study.validity import Check, Status
-from drone_analysis.study.wording import NONE, interval, number, p_value, reading, successes
+from drone_analysis.study.wording import interval, p_value, reading, successes
 
 _KINDS = {
     Kind.PRIMARY: ("Primary comparisons", "Declared beforehand; corrected by Bonferroni."),

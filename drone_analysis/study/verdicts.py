@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterable
 from enum import StrEnum
 from typing import NamedTuple
 
+from drone_analysis.language import listed
 from drone_analysis.study import statistics
 from drone_analysis.study.comparisons import Comparison, Kind, time_cost
 from drone_analysis.study.study import LoteRuns, grouped
 from drone_analysis.study.validity import Check
-from drone_analysis.study.wording import interval, listed
+from drone_analysis.study.wording import interval
 from drone_core.experiment.hypotheses import AdditiveCost, Benefit, Interaction
 
 

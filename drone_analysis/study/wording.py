@@ -1,43 +1,25 @@
 """How numbers and comparisons are put into words, alike in every table and sentence."""
 
-import math
 from collections import Counter
-from collections.abc import Iterable
 
+from drone_analysis.language import NONE, _, decimal, number, term
 from drone_analysis.study.catalogue import METRICS
 from drone_analysis.study.comparisons import NOT_COMPARABLE, Comparison
 from drone_analysis.study.statistics import Estimate
 from drone_analysis.study.study import Sample
 
-NONE = "–"
-
-
-def number(value: float | None, decimals: int = 2, signed: bool = False) -> str:
-    if value is None or math.isnan(value):
-        return NONE
-    return f"{value:{'+' if signed else ''}z.{decimals}f}".replace("-", "−")
-
-
-def percent(share: float, decimals: int = 0) -> str:
-    return NONE if math.isnan(share) else f"{100 * share:.{decimals}f} %"
-
 
 def interval(estimate: Estimate, decimals: int = 2, signed: bool = False) -> str:
     value, low, high = (number(part, decimals, signed) for part in estimate)
-    return value if low == NONE else f"{value} [{low}, {high}]"
+    return value if low == NONE else _("{value} [{low}, {high}]", value=value, low=low, high=high)
 
 
 def p_value(p: float) -> str:
-    return number(p, 4) if not p < 1e-4 else f"{p:.1e}".replace("e-0", "e-")
-
-
-def listed(names: Iterable[str]) -> str:
-    *first, last = [*names] or [""]
-    return f"{', '.join(first)} and {last}" if first else last
+    return number(p, 4) if not p < 1e-4 else decimal(f"{p:.1e}".replace("e-0", "e-"))
 
 
 def counted(counts: Counter[str]) -> str:
-    return ", ".join(f"{count} {name}" for name, count in counts.most_common()) or NONE
+    return ", ".join(f"{count} {term(name)}" for name, count in counts.most_common()) or NONE
 
 
 def successes(sample: Sample) -> str:

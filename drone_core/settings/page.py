@@ -13,6 +13,7 @@ line wins over `dronelab.yaml`, and both over the experiment.
 # dronelab.yaml
 flight.cruise_speed: 4
 airsim: {host: 192.168.1.20}
+report.language: es    # as --lang does. It is no part of a run or an experiment
 ```
 
 This page is [written from the declarations](contributing.md).

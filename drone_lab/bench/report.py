@@ -6,8 +6,8 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from drone_analysis.language import NONE
 from drone_analysis.markdown import escaped, table
-from drone_analysis.study.wording import NONE
 from drone_core.errors import InputError
 from drone_core.files.outputs import remove_ours, require_free, write_output
 from drone_lab.bench.results import COMPARED_WITHIN_M, DANGER_M, CellShares, Results

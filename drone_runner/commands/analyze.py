@@ -3,6 +3,8 @@
 import argparse
 from pathlib import Path
 
+from drone_runner.commands.options import add_language
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("root", type=Path, help="a folder of runs, an export, or a runs.csv")
@@ -18,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, metavar="FOLDER", help="default: ROOT, or NAME_analysis beside a file"
     )
+    add_language(parser)
 
 
 def run(args: argparse.Namespace) -> None:

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from drone_core.errors import InputError, first_few
+from drone_runner.commands.options import add_language
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, default=Path(), metavar="FOLDER", help="where to put ROOT.zip"
     )
+    add_language(parser)
 
 
 def run(args: argparse.Namespace) -> None:

@@ -18,6 +18,7 @@ def add_flight_options(parser: argparse.ArgumentParser, videos: tuple[str, ...])
         "--allow-dirty", action="store_true", help="fly uncommitted code, marking the runs"
     )
     parser.add_argument("--out", type=Path, metavar="FOLDER", help="default: under runs/")
+    options.add_language(parser)
 
 
 def seeds(text: str) -> tuple[int, ...]:

@@ -50,6 +50,20 @@ def add_settings(parser: argparse.ArgumentParser, *names: str) -> None:
     )
 
 
+def add_language(parser: argparse.ArgumentParser) -> None:
+    """The command then runs in that language."""
+    parser.add_argument(
+        "--lang", metavar="en|es", help="of reports and viewers (default: report.language, or en)"
+    )
+
+
+def language(args: argparse.Namespace) -> str:
+    from drone_runner.user_file import LANGUAGE, report_language
+
+    typed = typed_settings(args) if "set" in args else {}
+    return report_language(typed | ({LANGUAGE: args.lang} if args.lang else {}), "command line")
+
+
 def typed_settings(args: argparse.Namespace) -> dict[str, Any]:
     """What the command line says, not yet checked."""
     typed = {s.setting: getattr(args, s.setting, None) for s in SHORTCUTS.values()}

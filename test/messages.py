@@ -1,0 +1,45 @@
+"""The messages of the source, against the catalogues. Run it to print the entries they lack."""
+
+import sys
+from functools import cache
+from pathlib import Path
+
+from babel.messages.catalog import Catalog
+from babel.messages.extract import extract_from_file
+from babel.messages.pofile import write_po
+
+from drone_analysis import language
+
+PACKAGE = Path(language.__file__).parent
+EXTRACTORS = {".py": "python", ".html": "jinja2.ext:babel_extract", ".js": "javascript"}
+KEYWORDS = {"_": None, "N_": None, "ngettext": (1, 2), "pgettext": ((1, "c"), 2)}
+
+
+@cache
+def in_source():
+    found = Catalog()
+    for path in sorted(PACKAGE.rglob("*")):
+        if path.suffix in EXTRACTORS and (path.suffix != ".py" or "language" in path.read_text()):
+            options = {"silent": "false", "parse_template_string": True}
+            for line, text, _, context in extract_from_file(
+                EXTRACTORS[path.suffix], path, KEYWORDS, options=options
+            ):
+                found.add(text, locations=[(str(path.relative_to(PACKAGE)), line)], context=context)
+    return {key(message): message for message in found if message.id}
+
+
+def key(message):
+    text = message.id[0] if message.pluralizable else message.id
+    return f"{message.context}|{text}" if message.context else text
+
+
+def untranslated(chosen):
+    return [m for name, m in in_source().items() if name not in language.catalogue(chosen)]
+
+
+if __name__ == "__main__":
+    lacking = Catalog()
+    for message in untranslated("es"):
+        message.flags.clear()
+        lacking[message.id] = message
+    write_po(sys.stdout.buffer, lacking, width=0, omit_header=True)
