@@ -1,4 +1,4 @@
-"""The mapper in closed loop with the embedded simulator and real perception, without ROS."""
+"""An arm in closed loop with the embedded simulator and real perception, without ROS."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -51,9 +51,9 @@ def scene(boxes, *waypoints, ceiling_m=None):
     return world, Mission(mission_id="TEST", waypoints=places, ceiling_m=ceiling_m)
 
 
-def fly(world, mission, settings=None, seconds=90):
+def fly(world, mission, settings=None, seconds=90, arm="mapper"):
     settings = Settings().changed({**(settings or {}), "run.max_seconds": seconds})
     vehicle = partial(EmbeddedVehicle, world, settings, "test")
-    steps = list(Episode(vehicle, settings, mission, Cell("mapper"), "test"))
+    steps = list(Episode(vehicle, settings, mission, Cell(arm), "test"))
     assert steps[-1].end.reason != "arm_error", steps[-1].end.detail
     return Flown([step.truth for step in steps], [step.output for step in steps], steps[-1].end)

@@ -1,4 +1,7 @@
-"""`ttc`: steers by the nine cells of this frame alone, with no obstacle memory and no standoff."""
+"""`ttc`: steers by the nine cells of this frame alone, with no obstacle memory and no standoff.
+
+It flies level, so only their middle row is in its way; the others hold sky and ground.
+"""
 
 import math
 from dataclasses import replace
@@ -13,10 +16,10 @@ from drone_core.decision import Action, Route
 from drone_core.geometry import Array, wrap_degrees
 from drone_core.surroundings import Surroundings
 
-TOP, MIDDLE, CENTRE = 0, 1, 1
+MIDDLE = CENTRE = 1
 CELL_DEG = 30.0  # from one column of cells to the next
 BRUSH_M = 3.0  # a side cell this near is about to be touched
-CLEARER = 1.2  # a side must be this much deeper to be worth leaving the goal's side for
+CLEARER, COMMITTED = 1.2, 1.6  # how much deeper the other side must be, before and in an evasion
 EVASIONS = {LEFT: Action.EVADE_LEFT, RIGHT: Action.EVADE_RIGHT}
 
 
@@ -38,17 +41,19 @@ class TtcArm(Arm):
             self._side = 0
         nearer_side = min((LEFT, RIGHT), key=lambda side: ahead_m[CENTRE + side])
         goal_side = RIGHT if now.guidance.bearing_error_deg > 0 else LEFT
+        turning = abs(now.guidance.bearing_error_deg) > CELL_DEG / 2
         if ahead_m[CENTRE] < near_m:
             self._veer(now, self._side_to_pass(ahead_m, goal_side), CELL_DEG)
         elif ahead_m[CENTRE + nearer_side] < BRUSH_M:
             self._veer(now, -nearer_side, CELL_DEG / 2)
-        elif self._would_turn_into(now, ahead_m[CENTRE + goal_side] < near_m):
+        elif turning and ahead_m[CENTRE + goal_side] < arms.evade_distance_m:
             self._veer(now, -goal_side, 0.0)
         if not self._side:
             return Choice()
         if ahead_m[CENTRE] < max(BRUSH_M, arms.brake_ttc_s * speed):
             self._veer(now, self._side, 2 * CELL_DEG)
         if abs(wrap_degrees(self._heading_deg - now.pose.yaw_deg)) > 1.2 * CELL_DEG:
+            self._veer(now, self._side, 0.0)  # on the spot it sees nothing, so the hold waits
             return Choice(Action.TURN, Route.TURN, heading_deg=self._heading_deg)
         return Choice(EVASIONS[self._side], Route.EVASIVE, heading_deg=self._heading_deg)
 
@@ -62,13 +67,10 @@ class TtcArm(Arm):
         return np.where(ranges < max(needed_m, BRUSH_M), ranges, math.inf)
 
     def _side_to_pass(self, ahead_m: Array, goal_side: int) -> int:
-        """The side already taken, else the goal's, unless the other is much the deeper."""
-        side = self._side or goal_side
-        margin = 2 * CLEARER if self._side else CLEARER
-        return -side if ahead_m[CENTRE - side] > margin * ahead_m[CENTRE + side] else side
-
-    def _would_turn_into(self, now: Situation, goal_side_is_near: bool) -> bool:
-        return goal_side_is_near and abs(now.guidance.bearing_error_deg) > CELL_DEG / 2
+        """The goal's side, unless the other is deeper. A side once taken is harder to leave."""
+        margin = {0: CLEARER, goal_side: COMMITTED, -goal_side: 1 / COMMITTED}[self._side]
+        goal_m, other_m = ahead_m[CENTRE + goal_side], ahead_m[CENTRE - goal_side]
+        return -goal_side if other_m > margin * goal_m else goal_side
 
     def _veer(self, now: Situation, side: int, turn_deg: float) -> None:
         """Turns at least this far to a side, and holds that heading for a moment."""

@@ -35,3 +35,10 @@ def test_the_network_is_not_trusted_over_flow_where_there_is_texture():
 
 def test_an_arm_without_a_slow_loop_flies_into_it():
     assert Rig(AHEAD, "fsm", [UNSEEN], jpeg=encode_jpeg(GREY)).fly(12).clearance == 0
+
+
+def test_without_sub_goals_slm_still_sees_it():
+    rig = Rig(AHEAD, "slm", [UNSEEN], {"arms.subgoals": False}, jpeg=encode_jpeg(GREY)).fly(20)
+    assert rig.clearance > 1.2
+    assert "vigia" in rig.labels("strategic")
+    assert "subgoal" not in rig.labels("strategic")
