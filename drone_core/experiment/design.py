@@ -3,7 +3,7 @@
 import hashlib
 import math
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
@@ -73,6 +73,9 @@ class Lote(Document):
     primary_metric: str = "spl"  # a column of runs.csv
     comparisons: tuple[tuple[str, str], ...] = ()  # pairs of cells: the first minus the second
     pilot: PilotCriterion | None = None
+    margin: float | None = Field(None, gt=0)  # the least difference in that metric that matters
+    level_comparisons: dict[str, tuple[tuple[Level, Level], ...]] = Field(default_factory=dict)
+    difficulty: str | None = None  # its one factor, if the levels are listed from easy to hard
 
     @property
     def settings_by_simulator(self) -> dict[str, dict[str, Any]]:
@@ -82,6 +85,22 @@ class Lote(Document):
     def conditions(self) -> int:
         """How many scenarios and combinations of levels each cell flies."""
         return max(1, len(self.scenarios)) * math.prod(map(len, self.factors.values()))
+
+    @property
+    def tests(self) -> int:
+        """How many comparisons it declares. A graded lote compares cells over all its levels."""
+        between_levels = sum(
+            len(pairs) * len(self.cells) * self.conditions // len(self.factors[name])
+            for name, pairs in self.level_comparisons.items()
+        )
+        return len(self.comparisons) * (1 if self.difficulty else self.conditions) + between_levels
+
+    def world_seed(self, seed: int, levels: Mapping[str, Level]) -> int:
+        """Each level of a graded lote has worlds of its own, so that they count as independent."""
+        if not self.difficulty:
+            return seed
+        grades = self.factors[self.difficulty]
+        return seed * len(grades) + grades.index(levels[self.difficulty])
 
     @property
     def scenario_names(self) -> list[str]:
@@ -119,11 +138,23 @@ class Lote(Document):
             raise ValueError("comparisons: a cell cannot be compared with itself")
         return self
 
+    @model_validator(mode="after")
+    def _names_its_factors(self) -> Self:
+        for name, pairs in self.level_comparisons.items():
+            if name not in self.factors:
+                raise ValueError(f"level_comparisons: '{name}' is not among the factors")
+            for a, b in pairs:
+                if a == b or not {a, b} <= {*self.factors[name]}:
+                    raise ValueError(f"level_comparisons: {a} and {b} are not two levels of {name}")
+        if self.difficulty and ([*self.factors] != [self.difficulty] or self.scenarios[1:]):
+            raise ValueError(f"difficulty: '{self.difficulty}' must be all that the lote varies")
+        return self
+
 
 class Design(Document):
     title: str = ""
     alpha: float = Field(0.05, gt=0, lt=1)
-    family: int | None = Field(None, ge=1)  # for Bonferroni; by default, all that is declared
+    family: int | None = Field(None, ge=1)  # to correct for; by default, all that is declared
     hypotheses: Hypotheses | None = None
     lotes: tuple[Lote, ...] = Field(min_length=1)
 
@@ -157,7 +188,7 @@ class Design(Document):
 
     @property
     def family_size(self) -> int:
-        return self.family or sum(len(lote.comparisons) * lote.conditions for lote in self.lotes)
+        return self.family or sum(lote.tests for lote in self.lotes)
 
     @property
     def digest(self) -> str:

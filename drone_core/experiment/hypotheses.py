@@ -29,6 +29,7 @@ class AdditiveCost(Document):
     short_lote: str
     long_lote: str
     constant_within: float = Field(0.01, ge=0)  # a fall in the ratio surely below this is none
+    negligible_cost: float | None = Field(None, gt=0)  # as a share of the reference's time
 
 
 class Interaction(Document):

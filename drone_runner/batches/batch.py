@@ -218,6 +218,7 @@ class Batch:
         return {path.stem: path for path in paths}
 
     def _generate(self, levels: Levels, seed: int) -> Venue:
+        seed = self.lote.world_seed(seed, dict(levels))
         try:
             return generate_venue(
                 self.lote.generate or {}, seed, self.settings_at(levels), dict(levels)
