@@ -5,11 +5,11 @@ import io
 import math
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, compress
 from pathlib import Path
-from typing import NoReturn
+from typing import NoReturn, Self
 
 import numpy as np
 
@@ -29,9 +29,14 @@ _NO = {"0", "0.0", "0,0", "false", "no", "n", "f", "falso"}
 _GROUPED = re.compile(
     r"[-−+]?[1-9]\d{0,2}(?P<mark>[,.\s])\d{3}(?:(?P=mark)\d{3})*(?P<decimals>[,.]\d+)?"
 )
+_NUMBER = re.compile(r"[-−+]?[\d.,]+(e[-+]?\d+)?", re.IGNORECASE)
 _ADVICE = "save numbers without thousands separators"
 _UNITS_ROW = {"", "-", "s", "m"}
 _OUR_UNITS = re.compile(r"\s*[(\[](m|s)[)\]]$")
+
+
+class NoHeaderError(InputError):
+    """No row names the columns that are needed, so the file may be no table at all."""
 
 
 @dataclass
@@ -47,6 +52,10 @@ class CsvFile:
     def refuse(self, row: int, column: str, cause: str) -> NoReturn:
         raise InputError(f"{self.path}: line {self.lines[row]}: {column}: {cause}")
 
+    def only(self, rows: Sequence[bool] | Array) -> Self:
+        columns = {name: list(compress(cells, rows)) for name, cells in self.columns.items()}
+        return replace(self, columns=columns, lines=list(compress(self.lines, rows)))
+
     def texts(self, column: str, required: bool = True) -> list[str]:
         """Without the apostrophe that keeps a spreadsheet from running a formula."""
         cells = self.columns[column]
@@ -57,6 +66,8 @@ class CsvFile:
 
     def numbers(self, column: str, required: bool = True) -> Array:
         """NaN where a value that is not required is blank."""
+        if (plain := self._plain_numbers(self.columns[column])) is not None:
+            return plain
         values = [self._number(row, column, required) for row in range(len(self.lines))]
         if required and math.nan in values:
             self.refuse(values.index(math.nan), column, "the value is missing")
@@ -74,6 +85,19 @@ class CsvFile:
             if word and word not in _YES and word not in _NO:
                 self.refuse(row, column, f"expected true or false, or 1 or 0, not {word!r:.40}")
         return np.array([word in _YES for word in words])
+
+    def _plain_numbers(self, cells: list[str]) -> Array | None:
+        """All at once, where each is as a program writes it."""
+        if self.decimal_mark == "," or self._thousands_mark == ".":
+            return None
+        try:
+            values = np.array(cells, float)
+        except ValueError:
+            return None
+        if not (np.abs(values) < 1e19).all():
+            return None
+        self.decimal_mark = "." if "." in "".join(cells) else self.decimal_mark
+        return values
 
     def _number(self, row: int, column: str, required: bool) -> float:
         cell = self.columns[column][row]
@@ -101,7 +125,7 @@ class CsvFile:
     @cached_property
     def _thousands_mark(self) -> str:
         """Known only from a number that shows both marks, such as 1.234,5."""
-        found = map(_GROUPED.fullmatch, chain(*self.columns.values()))
+        found = (_GROUPED.fullmatch(cell) for cell in chain(*self.columns.values()) if "," in cell)
         return next((match["mark"] for match in found if match and match["decimals"]), "")
 
     @cached_property
@@ -116,13 +140,15 @@ def read_csv_file(
     optional: Sequence[str] = (),
     aliases: Mapping[str, str] | None = None,
     units: Collection[str] = (),
+    headless: Sequence[str] = (),
 ) -> CsvFile:
     """The named columns. Header case and spacing do not matter; other columns are ignored.
 
-    `units` are those that a row of units may hold, besides metres and seconds.
+    `units` are those that a row of units may hold, besides metres and seconds. A file with no
+    header has the columns `headless`, if it starts with a row of just so many numbers.
     """
     text = read_text(path, MAX_BYTES)
-    separator, skipped, headings = _find_header(path, text, required, aliases or {})
+    separator, skipped, headings = _find_header(path, text, required, aliases or {}, headless)
     header = _names(headings, aliases or {})
     wanted = {name: header.index(name) for name in (*required, *optional) if name in header}
     for name in wanted:
@@ -133,7 +159,7 @@ def read_csv_file(
     named = {name: headings[index] for name, index in wanted.items()}
     table = CsvFile(path, separator, {name: [] for name in wanted}, [], named)
     for line, cells in _rows(path, text, separator):
-        if line <= skipped:
+        if line <= skipped or (separator == " " and cells[0].startswith("#")):
             continue
         row = {name: cells[index] if index < len(cells) else "" for name, index in wanted.items()}
         if not table.lines and not any(cell[:1].isdigit() for cell in cells):
@@ -171,21 +197,37 @@ def _rows(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str
 
 
 def _find_header(
-    path: Path, text: str, required: Sequence[str], aliases: Mapping[str, str]
+    path: Path,
+    text: str,
+    required: Sequence[str],
+    aliases: Mapping[str, str],
+    headless: Sequence[str],
 ) -> tuple[str, int, list[str]]:
     """The separator, the header's line and its cells."""
     missing = list(required)
+    rows = list(_first_rows(path, text))
+    for separator, line, cells in rows:
+        commented = separator == " " and cells[0] == "#"  # as over a TUM trajectory
+        names = _names(cells[commented:], aliases)
+        missing = min(missing, [name for name in required if name not in names], key=len)
+        if not missing:
+            return separator, line, cells[commented:]
+    for separator, line, cells in rows:
+        values = list(filter(None, cells))
+        if len(values) == len(headless) and all(map(_NUMBER.fullmatch, values)):
+            above = (c for s, n, c in rows if s == separator and n < line and c[0][:1] != "#")
+            if not any(len(list(filter(None, other))) == len(values) for other in above):
+                return separator, line - 1, list(headless)
+    raise NoHeaderError(f"{path}: no column '{missing[0]}'; the header needs {', '.join(required)}")
+
+
+def _first_rows(path: Path, text: str) -> Iterator[tuple[str, int, list[str]]]:
+    """Those that may be the header, split by each separator in turn."""
     for separator in SEPARATORS:
         for line, cells in _rows(path, text[: 1 << 16], separator):
             if line > HEADER_WITHIN_ROWS:
                 break
-            if separator == " " and cells[0] == "#":  # a comment, as over a TUM trajectory
-                del cells[0]
-            names = _names(cells, aliases)
-            missing = min(missing, [name for name in required if name not in names], key=len)
-            if not missing:
-                return separator, line, cells
-    raise InputError(f"{path}: no column '{missing[0]}'; the header needs {', '.join(required)}")
+            yield separator, line, cells
 
 
 def _names(headings: list[str], aliases: Mapping[str, str]) -> list[str]:

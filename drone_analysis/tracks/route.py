@@ -56,11 +56,25 @@ class Projection(NamedTuple):
     deviation: Array  # metres from the part of the route around that progress
 
 
-def project(route: Polyline, track: Array, window_m: float = WINDOW_M) -> Projection:
-    """A shortcut that skips more than the window, or flight against the route, gains nothing."""
+def window_on(route: Polyline, window_m: float) -> float:
+    return min(max(window_m, route.length / 1e5), route.length / 4)
+
+
+def project(
+    route: Polyline,
+    track: Array,
+    window_m: float = WINDOW_M,
+    start_m: float = 0.0,
+    round_again: bool = False,
+) -> Projection:
+    """A shortcut that skips more than the window, or flight against the route, gains nothing.
+
+    With `round_again` the route's end leads back to its start, and progress goes on rising.
+    """
     if route.length == 0:
         return Projection(np.zeros(len(track)), np.linalg.norm(track - route.points[0], axis=1))
-    cursor = _Cursor(route, min(max(window_m, route.length / 1e5), route.length / 4))
+    window = window_on(route, window_m)
+    cursor = _Circuit(route, window, start_m) if round_again else _Cursor(route, window, start_m)
     flown = Polyline(track)
     # Points are filled in between sparse rows, so that the result does not depend on the rate.
     filled = np.arange(0, flown.length, max(cursor.span / 2, flown.length / _MOST_FILLED))
@@ -94,8 +108,8 @@ def allow_take_off(along: Projection, mission: Mission, track: Array) -> Project
 class _Cursor:
     """The furthest place reached on a route."""
 
-    def __init__(self, route: Polyline, window: float) -> None:
-        self.window, self.span, self.reached = window, window / 3, 0.0
+    def __init__(self, route: Polyline, window: float, start: float) -> None:
+        self.window, self.span, self.reached = window, window / 3, start
         kept = route.thinned(window / 100)
         self.points, self.s = route.points[kept], route.s[kept]
         self.headings = route.heading((self.s[:-1] + self.s[1:]) / 2, self.span)
@@ -142,6 +156,20 @@ class _Cursor:
         gaps = np.linalg.norm(points[:, None] - self.landmarks[ahead:], axis=2)
         against = (headings * self.landmark_headings[ahead + gaps.argmin(axis=1)]).sum(axis=1) < 0
         return against & (gaps.min(axis=1) + self.span / 2 < distance)
+
+
+class _Circuit(_Cursor):
+    """On three laps of a closed route, stepping back a lap whenever it enters the third."""
+
+    def __init__(self, route: Polyline, window: float, start: float) -> None:
+        laps = Polyline(np.tile(route.points, (3, 1)))
+        super().__init__(laps, window, start)
+        self.lap, self.behind = float(laps.s[len(route.points)]), 0.0
+
+    def follow(self, points: Array, headings: Array) -> Array:
+        if self.reached > 2 * self.lap:
+            self.reached, self.behind = self.reached - self.lap, self.behind + self.lap
+        return super().follow(points, headings) + np.array([[self.behind], [0.0]])
 
 
 def group_events(t: Array, flagged: Array, gap_s: float) -> list[Array]:

@@ -24,6 +24,7 @@ _NAMES = ("t", "time", "timestamp", "time_stamp", "stamp")
 HEADERS = {*_NAMES, *(f"{name}_{word}" for name in _NAMES for word in UNITS)}
 
 EPOCH_S = (1e9, 4e9)  # the years 2001 to 2096
+_DAY_S = 86_400
 LONGEST_S = 1e8  # three years
 # In too large a unit any flight under 100 m/s crawls; in too small a one it outruns a bullet.
 SLOWEST_MPS, FASTEST_MPS = 0.1, 2000.0
@@ -31,14 +32,18 @@ _CLOCK = re.compile(r"(\d{4}-\d\d-\d\d[T ])?\d\d:\d\d:\d\d")
 _ADVICE = "state its unit in the header, as in 't (ms)', or with --time-unit"
 
 
-def seconds_of(table: CsvFile, points: Array, unit: str | None = None) -> Array:
-    """From the first row. `unit` overrules the file's own word, which overrules any inference."""
+def seconds_of(table: CsvFile, points: Array, unit: str | None = None, usual: str = "s") -> Array:
+    """From the first row. `unit` overrules the file's own word, which overrules any inference.
+
+    `usual` is the unit of the logger that the file seems to come from.
+    """
     if _CLOCK.match(table.columns["t"][0]):
         t = _from_clock(table)
     else:
         stamps = table.rising("t")
         stated = unit or _stated_unit(table, stamps)
-        taken = stated or _epoch_unit(stamps) or "s"
+        since_boot = stamps[0] < _DAY_S * PER_SECOND[usual]
+        taken = stated or (None if since_boot else _epoch_unit(stamps)) or usual
         t = (stamps - stamps[0]) / PER_SECOND[taken]
         if not stated and (doubt := _doubt(t, points)):
             _refuse(table, f"the unit is not stated, and in {taken} {doubt}; {_ADVICE}")

@@ -1,69 +1,69 @@
-"""Ideal routes and tracks as files, and the route metrics of anyone's track."""
+"""Ideal routes and tracks, from each form that they come in."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from drone_analysis.csv_file import CsvFile, read_csv_file
+from drone_analysis.bag import Bag, DamagedRunError
+from drone_analysis.csv_file import NoHeaderError
 from drone_analysis.run.flight import load_flight
-from drone_analysis.tracks import route, track_time
+from drone_analysis.tracks.from_bag import is_bag, read_bag
+from drone_analysis.tracks.from_log import read_line, read_log
 from drone_analysis.tracks.route import Polyline
+from drone_analysis.tracks.track import NED, IdealRoute, Track
 from drone_analysis.writing import write_csv
-from drone_core.arrival import arrivals_of
 from drone_core.errors import InputError
 from drone_core.files.outputs import writing_file
-from drone_core.geometry import Array
-from drone_core.mission import Mission, load_mission
+from drone_core.mission import load_mission
 from drone_core.run_spec import RunFolder
-from drone_core.settings.flight import FlightSettings
 
-MAX_COORDINATE_M = 1e8
 ROUTE_SPACING_M = 2.0
-ACCEPTANCE_M = FlightSettings().acceptance_m
-_ALIASES = {
-    **dict.fromkeys(track_time.HEADERS, "t"),
-    **{name: axis for axis in "xyzs" for name in (f"pos_{axis}", f"{axis}_m")},
-    **{name: axis for axis in "xyz" for name in (f"t{axis}", f"p_rs_r_{axis}")},  # TUM, EuRoC
-    **dict.fromkeys(["has_collided", "collisions"], "collision"),
-    "lane_invasions": "lane_invasion",
-}
+FORMS = (
+    "These forms are read: a run's folder; a ROS 1 or ROS 2 bag with odometry or poses; TUM; "
+    "EuRoC; AirSim's airsim_rec.txt; PX4's vehicle_local_position or vehicle_odometry as "
+    "ulog2csv writes them; a CSV with t, x, y, z"
+)
 
 
-@dataclass(frozen=True, eq=False)
-class IdealRoute:
-    line: Polyline
-    s: Array  # the file's own measure of each point, from zero; else the distance along the line
-    mission: Mission | None = None  # if it is a manifest's
+def load_track(source: Path, time_unit: str | None = None, part: str | None = None) -> Track:
+    """`part` is a bag's topic, or a vehicle in AirSim's log."""
+    if _is_ours(source):
+        flight = load_flight(RunFolder(source))
+        contact, clearance = flight.truth["contact"], flight.truth["clearance_m"]
+        track = Track(source, "run", flight.t, flight.position, NED, contact, None, clearance)
+    elif is_bag(source):
+        track = read_bag(source, part)
+    elif (table := RunFolder(source.resolve()).file("csv")).is_file():  # of the earlier system
+        track = replace(read_log(table, time_unit), frame=NED)
+    else:
+        with _naming_the_forms(source):
+            track = read_log(source, time_unit, part)
+    return _as_flown(track)
 
 
-@dataclass(frozen=True, eq=False)
-class Track:
-    t: Array
-    points: Array
-    collision: Array | None = None
-    lane_invasion: Array | None = None
-    clearance: Array | None = None
-
-
-def load_route(source: Path) -> IdealRoute:
-    """From a CSV, a flown run's folder, a manifest or the name of a shipped scenario."""
+def load_route(source: Path, part: str | None = None) -> IdealRoute:
+    """From a CSV, a manifest, the name of a shipped scenario, or any track."""
     s = mission = None
-    if (source / "bag").is_dir():
-        flown = Polyline(load_flight(RunFolder(source)).position)
-        line = Polyline(flown.at(np.append(np.arange(0, flown.length, 0.5), flown.length)))
+    frame: str | None = NED
+    if _is_ours(source) or is_bag(source) or RunFolder(source.resolve()).file("csv").is_file():
+        track = load_track(source, part=part)
+        flown, frame = Polyline(track.points), track.frame
+        step = max(0.5, flown.length / 1e6)
+        line = Polyline(flown.at(np.append(np.arange(0, flown.length, step), flown.length)))
     elif source.suffix.lower() in ("", ".json", ".yaml", ".yml"):
         mission = load_mission(source)
         line = Polyline(mission.route)
     else:
-        table = read_csv_file(source, "xyz", "s", _ALIASES)
-        line = Polyline(_points(table))
-        s = table.rising("s") if "s" in table.columns else None
+        with _naming_the_forms(source):
+            points, s, frame = read_line(source, part)
+        line = Polyline(points)
     s = line.s if s is None else s - s[0]
     if min(line.length, s[-1]) < 1e-3:
         raise InputError(f"{source}: the route has no length; it needs two different points")
-    return IdealRoute(line, s, mission)
+    return IdealRoute(line, s, frame, mission)
 
 
 def save_route(ideal: IdealRoute, path: Path) -> None:
@@ -76,59 +76,28 @@ def save_route(ideal: IdealRoute, path: Path) -> None:
         write_csv(draft, dict(zip("xyzs", columns.T.tolist(), strict=True)))
 
 
-def load_track(source: Path, time_unit: str | None = None) -> Track:
-    """From a CSV, such as a run's own, or from a run's folder."""
-    if (source / "bag").is_dir():
-        flight = load_flight(RunFolder(source))
-        contact, clearance = flight.truth["contact"], flight.truth["clearance_m"]
-        return Track(flight.t, flight.position, contact, None, clearance)
-    optional = ("collision", "lane_invasion", "clearance_m")
-    table = read_csv_file(source, "txyz", optional, _ALIASES, track_time.UNITS)
-    collision, lane_invasion = (
-        table.flags(name, required=False) if name in table.columns else None
-        for name in ("collision", "lane_invasion")
-    )
-    gaps = table.numbers("clearance_m", required=False) if "clearance_m" in table.columns else None
-    points = _points(table)
-    t = track_time.seconds_of(table, points, time_unit)
-    return Track(t, points, collision, lane_invasion, gaps)
+def _is_ours(folder: Path) -> bool:
+    return RunFolder(folder).bag.is_dir()
 
 
-def measure_track(
-    track: Track,
-    ideal: IdealRoute,
-    corridor_m: float = route.CORRIDOR_M,
-    gap_s: float = route.EVENT_GAP_S,
-    window_m: float = route.WINDOW_M,
-) -> dict[str, Any]:
-    """A count is None when the track does not bring the column that it needs."""
-    along = route.project(ideal.line, track.points, window_m)
-    if ideal.mission:
-        along = route.allow_take_off(along, ideal.mission, track.points)
-    along = along._replace(progress=np.interp(along.progress, ideal.line.s, ideal.s))
-    t, outside = track.t, along.deviation > corridor_m
-    contact = np.zeros(len(t), bool) if track.collision is None else track.collision
-    invading = outside if track.lane_invasion is None else track.lane_invasion
-    arrived = bool(
-        ideal.mission and arrivals_of(track.points, ideal.mission, ACCEPTANCE_M).complete
-    )
-    near_misses = None
-    if track.clearance is not None and not np.isnan(track.clearance).all():
-        near_misses = route.count_misses(t, track.clearance < route.NEAR_MISS_M, contact, gap_s)
-    return {
-        **route.route_metrics(t, along, float(ideal.s[-1]), arrived),
-        **({} if len(t) > 1 else {"avg_speed": None}),
-        "duration_s": float(t[-1] - t[0]),
-        "path_length_m": Polyline(track.points).length,
-        "collisions": None if track.collision is None else route.count_events(t, contact, gap_s),
-        "near_misses": near_misses,
-        "lane_invasions": route.count_events(t, invading, gap_s),
-        "corridor_excursions": route.count_events(t, outside, gap_s),
-    }
+def _as_flown(track: Track) -> Track:
+    """A run, its table and its bag all arrive by the acceptance radius that the run flew with."""
+    path = track.path.resolve()
+    for folder in filter(_is_ours, (path, *path.parents[:2])):
+        with suppress(DamagedRunError), Bag(RunFolder(folder)) as bag:
+            return replace(track, acceptance_m=bag.spec.settings.flight.acceptance_m)
+    return track
 
 
-def _points(table: CsvFile) -> Array:
-    points = np.column_stack([table.numbers(axis) for axis in "xyz"])
-    for row, axis in np.argwhere(np.abs(points) > MAX_COORDINATE_M)[:1]:
-        table.refuse(row, "xyz"[axis], f"beyond the limit of {MAX_COORDINATE_M:g} m")
-    return points
+@contextmanager
+def _naming_the_forms(source: Path) -> Iterator[None]:
+    if source.is_dir():
+        raise InputError(f"{source}: this folder is neither a run nor a bag. {FORMS}")
+    if source.suffix.lower() == ".ulg":
+        raise InputError(f"{source}: convert it with ulog2csv first. {FORMS}")
+    try:
+        yield
+    except InputError as error:
+        if isinstance(error, NoHeaderError) or source.suffix.lower() not in (".csv", ".txt"):
+            raise InputError(f"{error}. {FORMS}") from error
+        raise

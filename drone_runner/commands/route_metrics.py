@@ -1,4 +1,4 @@
-"""dronelab route-metrics TRACK.csv --route ROUTE.csv"""
+"""dronelab route-metrics TRACK --route ROUTE"""
 
 import argparse
 import json
@@ -11,13 +11,16 @@ from drone_core.errors import InputError
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "track", type=Path, nargs="?", help="a CSV with t,x,y,z, the last three in metres, or a run"
+        "track",
+        type=Path,
+        nargs="?",
+        help="a run, a ROS 1 or 2 bag, a log of TUM, EuRoC, AirSim or PX4, or a CSV of t,x,y,z",
     )
     parser.add_argument(
         "--route",
         type=Path,
         required=True,
-        help="a CSV with x,y,z and optionally s; or a manifest, a shipped scenario or a flown run",
+        help="a CSV with x,y,z and optionally s; or a manifest, a shipped scenario or any track",
     )
     for name, unit, purpose in (
         ("--corridor", "METRES", "distance from the route that makes an excursion (default 5)"),
@@ -30,6 +33,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=("s", "ms", "us", "ns", "min", "h"),
         help="of the track's time column (default: as its header says, else inferred)",
     )
+    parser.add_argument(
+        "--topic",
+        "--vehicle",
+        dest="part",
+        metavar="NAME",
+        help="which of a bag's topics, or of the vehicles in AirSim's log, if there are several",
+    )
+    for name in ("track", "route"):
+        parser.add_argument(
+            f"--{name}-frame",
+            type=str.lower,
+            choices=("ned", "enu"),
+            help=f"the axes of the {name} (default: as its form says, else those of the other)",
+        )
     parser.add_argument(
         "--out", type=Path, metavar="FOLDER", help="also write the route there, as route.csv"
     )
@@ -45,17 +62,19 @@ def _not_negative(text: str) -> float:
 
 
 def run(args: argparse.Namespace) -> None:
-    from drone_analysis.tracks import tracks
+    from drone_analysis.tracks import measure, tracks
 
     if not args.track and not args.out:
         raise InputError("give a track to measure, or --out to write the route as a CSV")
-    ideal = tracks.load_route(args.route)
+    ideal = tracks.load_route(args.route, args.part)
     if args.track:
         options = {"corridor_m": args.corridor, "gap_s": args.event_gap, "window_m": args.window}
         given = {name: value for name, value in options.items() if value is not None}
-        track = tracks.load_track(args.track, args.time_unit)
-        metrics = tracks.measure_track(track, ideal, **given)
-        print(json.dumps({k: v and round(v, 6) for k, v in metrics.items()}, indent=1))
+        track = tracks.load_track(args.track, args.time_unit, args.part)
+        track = measure.in_frame_of(ideal, track, args.track_frame, args.route_frame)
+        metrics = measure.measure_track(track, ideal, **given)
+        rounded = {k: round(v, 6) if isinstance(v, float) else v for k, v in metrics.items()}
+        print(json.dumps(rounded, indent=1))
     if args.out:
         target = args.out / "route.csv"
         if target.resolve() in {path.resolve() for path in (args.route, args.track) if path}:

@@ -11,6 +11,7 @@ from drone_analysis import csv_file
 from drone_analysis.study.from_table import read_table
 from drone_analysis.study.results import Results
 from drone_analysis.tracks import tracks
+from drone_analysis.tracks.measure import measure_track
 from drone_core.errors import InputError
 from drone_runner.cli import main
 
@@ -111,7 +112,7 @@ bodies = st.one_of(
 )
 READERS = {
     "x;y;z;s": tracks.load_route,
-    "t;x;y;z;collision": lambda path: tracks.measure_track(
+    "t;x;y;z;collision": lambda path: measure_track(
         tracks.load_track(path), tracks.load_route(path.with_name("route.csv"))
     ),
     "lote;scenario;cell;seed;success;spl;spl_declared": lambda path: Results.of(read_table(path)),

@@ -1,10 +1,6 @@
 """One flight, 20 m in 10 s, as different loggers count its time."""
 
-import json
-
 import pytest
-
-from drone_runner.cli import main
 
 T, X = (0, 2.5, 5, 7.5, 10), (0, 5, 10, 15, 20)
 
@@ -18,15 +14,11 @@ def counting(per_second, start_s=0):
 
 
 @pytest.fixture
-def measure(tmp_path, capsys):
+def measure(metrics_of):
     def measured(text, *options):
-        (tmp_path / "track.txt").write_text(text, encoding="utf-8")
-        (tmp_path / "route.csv").write_text("x,y,z\n0,0,-5\n20,0,-5\n")
-        words = [str(tmp_path / "track.txt"), "--route", str(tmp_path / "route.csv"), *options]
-        code, printed = main(["route-metrics", *words]), capsys.readouterr()
-        if code:
-            return printed.err
-        found = json.loads(printed.out)
+        found = metrics_of(text, "x,y,z\n0,0,-5\n20,0,-5\n", *options)
+        if isinstance(found, str):
+            return found
         return found["percentage_completed"], found["duration_s"], found["avg_speed"]
 
     return measured
