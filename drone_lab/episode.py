@@ -11,6 +11,7 @@ from drone_agents.pilot import Pilot
 from drone_agents.slow_link import SlowLink
 from drone_agents.stand_in import StandIn
 from drone_core.camera import Frame
+from drone_core.decision import Decision
 from drone_core.experiment.design import Cell
 from drone_core.field import ObstacleField
 from drone_core.judgment import Judgment, Query
@@ -24,6 +25,8 @@ from drone_perception.sources import flight_source
 from drone_sim.referee import Referee
 from drone_sim.vehicle import Reading, Vehicle
 
+HOVER = Command()
+
 
 class Step(NamedTuple):
     """One whole cycle."""
@@ -32,6 +35,14 @@ class Step(NamedTuple):
     output: Output
     truth: GroundTruth
     end: RunEnd | None
+
+
+class _Open(NamedTuple):
+    """A cycle that awaits its command."""
+
+    reading: Reading
+    observation: Observation
+    books: Decision  # as the stand-in keeps them
 
 
 class SlowLoop:
@@ -74,34 +85,43 @@ class Episode:
         self.vehicle = self._open_vehicle()
         self._stages.callback(self.vehicle.close)
         self._camera = standard.camera_as_received(self.vehicle.camera)
-        self._perceive = self.open_perception()
+        self.perceive = self.open_perception()
         self.pilot = Pilot(mission, settings, self.cell) if mission and self.cell else None
         if self.pilot:
             self._stages.callback(self.pilot.close)
-        self._stand_in = StandIn(mission, settings.flight.acceptance_m)
+        self._stand_in = StandIn(mission, settings)
         self._slow_loop = self.open_slow_loop(self.pilot.strategy if self.pilot else "")
         self._stages.callback(self._slow_loop.judge.close)
         self._referee = Referee(settings, mission)
         self._cycle = 0
-        self._open: tuple[Reading, Observation] | None = None
+        self._open: _Open | None = None
 
     def observe(self) -> Observation:
         """What the next step will act on."""
-        return self._open_cycle()[1]
+        return self._open_cycle().observation
+
+    def preview(self) -> Step:
+        """The next step as far as no command can change it, which includes most endings."""
+        reading, observation, books = self._open_cycle()
+        end = self._referee.foresee(reading, books)
+        return Step(observation, Output(HOVER, books), reading.truth, end)
 
     def step(self, command: Command | None = None) -> Step:
-        reading, observation = self._open_cycle()
-        self._open = None
+        _, observation, books = self._open_cycle()
         if self.pilot and command is None:
-            output = self.pilot.step(observation)
-        else:
-            decision = self._stand_in.decision(self._cycle, observation.telemetry)
-            output = Output(command or Command(), decision)
-        if output.query:
-            self._slow_loop.ask(output.query, self._cycle)
-        received = standard.command_as_received(output.command)
-        end = self._referee.close_cycle(self.vehicle, reading, received, output.decision)
-        return Step(observation, output, reading.truth, end)
+            if not self.pilot.needs_frames:
+                observation = dataclasses.replace(observation, frame=None)
+            return self._close_cycle(self.pilot.step(observation))
+        return self._close_cycle(Output(command or HOVER, books))
+
+    def take_off(self) -> None:
+        """Has the pilot fly until its arm would decide, or the run would end. Commands follow."""
+        assert self.pilot
+        while not self.preview().end:
+            output = self.pilot.step(self.observe())
+            if not output.decision.takeoff or self._close_cycle(output).end:
+                break
+        self.pilot = None
 
     def open_perception(self) -> Callable[[Frame], ObstacleField]:
         estimator.warm_up()
@@ -114,19 +134,28 @@ class Episode:
         reading = self.vehicle.sense()
         return dataclasses.replace(reading, telemetry=standard.as_received(reading.telemetry))
 
-    def _open_cycle(self) -> tuple[Reading, Observation]:
+    def _open_cycle(self) -> _Open:
         if not self._open:
             self._cycle += 1
             reading = self.sense()
             frame = reading.frame(self._camera)
             self._slow_loop.judge.keep(frame.stamp_ns, partial(reading.frame, self._camera))
-            field, answers = self._perceive(frame), self._slow_loop.answers(self._cycle)
-            seen = frame if not self.pilot or self.pilot.needs_frames else None
-            self._open = (
+            field, answers = self.perceive(frame), self._slow_loop.answers(self._cycle)
+            self._open = _Open(
                 reading,
-                Observation(self._cycle, reading.telemetry, field, self._camera, answers, seen),
+                Observation(self._cycle, reading.telemetry, field, self._camera, answers, frame),
+                self._stand_in.decision(self._cycle, reading.telemetry),
             )
         return self._open
+
+    def _close_cycle(self, output: Output) -> Step:
+        reading, observation, _ = self._open_cycle()
+        self._open = None
+        if output.query:
+            self._slow_loop.ask(output.query, self._cycle)
+        received = standard.command_as_received(output.command)
+        end = self._referee.close_cycle(self.vehicle, reading, received, output.decision)
+        return Step(observation, output, reading.truth, end)
 
     def __iter__(self) -> Iterator[Step]:
         self.reset()

@@ -1,12 +1,10 @@
 """The one judge of when a run ends, and why."""
 
 import math
-
-import numpy as np
+import operator
 
 from drone_core.arrival import Arrivals
 from drone_core.decision import Decision
-from drone_core.geometry import Array
 from drone_core.mission import Mission
 from drone_core.settings import Settings
 from drone_core.vehicle_records import Command, RunEnd, Termination
@@ -20,13 +18,16 @@ UNJUDGED = "by the agent's word, since the vehicle was given no mission"
 class Referee:
     def __init__(self, settings: Settings, mission: Mission | None) -> None:
         """Without a mission, as among nodes started by hand, it takes the agent's word."""
-        self._settings = settings.run
+        run = settings.run
+        self._most_frozen, self._most_cycles = map(run.cycles, (run.freeze_cycles, run.max_cycles))
+        self._most_seconds = run.max_seconds
         self._arrivals = Arrivals(mission, settings.flight.acceptance_m) if mission else None
         self._ceiling_m = (mission and mission.ceiling_m) or math.inf
-        self._patience = math.ceil(settings.run.landed_s * settings.run.loop_hz)
+        self._patience = math.ceil(run.landed_s * run.loop_hz)
         self._first_stamp_ns = 0
         self._cycles = self._queries = self._landed_cycles = self._frozen_cycles = 0
-        self._state: Array = np.full(9, math.nan)
+        self._followed: Reading | None = None
+        self._state = [math.inf]
 
     def close_cycle(
         self, vehicle: Vehicle, reading: Reading, command: Command, decision: Decision
@@ -41,44 +42,53 @@ class Referee:
 
     def review(self, reading: Reading, command: Command, decision: Decision) -> RunEnd | None:
         """Call once a cycle. Gives the end of the run, if this cycle is its last."""
-        stamp_ns = reading.truth.stamp_ns
-        self._cycles += 1
         self._queries += bool(decision.query_id)
+        self._count_frozen(reading, command)
+        return self.foresee(reading, decision)
+
+    def foresee(self, reading: Reading, decision: Decision) -> RunEnd | None:
+        """The end, if the cycle is the last whatever its command. It may precede `review`."""
+        if reading is not self._followed:
+            self._follow(reading)
+        if verdict := self._verdict(reading, decision):
+            return RunEnd(reading.truth.stamp_ns, *verdict, self._cycles, self._queries)
+        return None
+
+    def _follow(self, reading: Reading) -> None:
+        self._followed = reading
+        self._cycles += 1
         if self._cycles == 1:
-            self._first_stamp_ns = stamp_ns
+            self._first_stamp_ns = reading.truth.stamp_ns
         if reading.telemetry.valid and reading.jpeg:  # else the vehicle was told to hover
             self._landed_cycles = self._landed_cycles + 1 if reading.telemetry.landed else 0
-        self._count_frozen(reading, command)
         if self._arrivals:
-            self._arrivals.follow(reading.truth.position)
-        verdict = self._verdict(reading, decision)
-        return RunEnd(stamp_ns, *verdict, self._cycles, self._queries) if verdict else None
+            self._arrivals.follow(reading.truth.position.tolist())
 
     def _verdict(self, reading: Reading, decision: Decision) -> tuple[Termination, str] | None:
-        truth, limits = reading.truth, self._settings
+        truth = reading.truth
         if truth.contact:
             return Termination.COLLISION, truth.contact_object
-        if truth.pose.altitude > self._ceiling_m:
+        if -truth.position[2] > self._ceiling_m:
             return Termination.COLLISION, "the mission's ceiling"
         if decision.error:
             return Termination.ARM_ERROR, decision.error
         if decision.completed:
             return self._arrivals.verdict() if self._arrivals else (Termination.SUCCESS, UNJUDGED)
-        if self._frozen_cycles >= limits.cycles(limits.freeze_cycles):
+        if self._frozen_cycles >= self._most_frozen:
             return Termination.PHYSICS_LOCKED, ""
         if self._landed_cycles >= 2 * self._patience:
             return Termination.NOT_AIRBORNE, ""
-        if (truth.stamp_ns - self._first_stamp_ns) / 1e9 >= limits.max_seconds:
+        if (truth.stamp_ns - self._first_stamp_ns) / 1e9 >= self._most_seconds:
             return Termination.TIME_LIMIT, ""
-        if self._cycles >= limits.cycles(limits.max_cycles):
+        if self._cycles >= self._most_cycles:
             return Termination.CYCLE_LIMIT, ""
         return None
 
     def _count_frozen(self, reading: Reading, command: Command) -> None:
         """A steady hover is no freeze: only stillness against a command to move counts."""
         truth, telemetry = reading.truth, reading.telemetry
-        state = np.concatenate([truth.position, truth.attitude, truth.velocity])
-        still = np.abs(state - self._state).max() < STILL
+        state = truth.position.tolist() + truth.attitude.tolist() + truth.velocity.tolist()
+        still = all(abs(change) < STILL for change in map(operator.sub, state, self._state))
         self._state = state
         speed = math.hypot(command.vx, command.vy, command.vz)
         if not still or telemetry.landed or not telemetry.valid:

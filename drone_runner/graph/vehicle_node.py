@@ -71,7 +71,7 @@ class VehicleNode(FlightNode):
             return [f"{name} to publish its name on {topics.READY.name}" for name in unsettled]
         silent = not self.count_publishers(self.resolve_topic_name(topics.DECISION.name))
         if silent and not self._stand_in and ("agent" not in nodes or self.has_settled("agent")):
-            self._stand_in = StandIn(self._mission, self.settings.flight.acceptance_m)
+            self._stand_in = StandIn(self._mission, self.settings)
             self._send[topics.DECISION] = self.publisher(topics.DECISION)
         return super().lacks_to_start()
 

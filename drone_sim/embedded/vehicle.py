@@ -26,6 +26,7 @@ class EmbeddedVehicle:
     ) -> None:
         own = settings.embedded
         self.camera = camera_of(settings)
+        self.filming = True  # else no frame is rendered
         self._scene = Scene(world, own.traffic)
         if own.traffic and not any(road.busy for road in world.roads):
             raise InputError(f"embedded.traffic: the world '{world.name}' has no busy road")
@@ -41,7 +42,7 @@ class EmbeddedVehicle:
 
     def sense(self) -> Reading:
         body, pose = self._body, self._body.pose
-        rgb = self._noise.grain.add(self._renderer.colour(pose, self._stamp_ns / 1e9))
+        self._scene.set_time(self._stamp_ns / 1e9)
         truth = GroundTruth(
             self._stamp_ns,
             pose.position,
@@ -52,7 +53,11 @@ class EmbeddedVehicle:
             clearance_m=self._scene.segment_clearance(self._came_from, pose.position),
         )
         telemetry = self._noise.telemetry(self._stamp_ns, body)
-        return Reading(telemetry, encode_jpeg(rgb, self._quality), truth)
+        return Reading(telemetry, self._jpeg(pose) if self.filming else b"", truth)
+
+    def _jpeg(self, pose: Pose) -> bytes:
+        rgb = self._renderer.colour(pose, self._stamp_ns / 1e9)
+        return encode_jpeg(self._noise.grain.add(rgb), self._quality)
 
     def apply(self, command: Command) -> None:
         cycle_ns = round(self._noise.cycle_length(self._period_s) * 1e9)
