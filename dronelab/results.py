@@ -123,7 +123,8 @@ class Results:
             raise InputError(f"{self.path}: {len(rows)} runs match; give a lote, cell or seed")
         folder = next(run.folder for run in self._found.study.runs if run.name == rows.run.item())
         if not folder:
-            raise InputError(f"{self.path}: a table has no flights; load their folder or export")
+            cause = "a table has no flights, and the earlier system's runs have no bags"
+            raise InputError(f"{self.path}: {cause}; load a folder or an export of dronelab's")
         run = Run(folder.path)
         run._results = self
         return run

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from drone_analysis.bag import Bag, DamagedRunError
+from drone_analysis.language import _
 from drone_analysis.run.derive import TABLES, derive_run, is_current, read_summary
 from drone_analysis.study.assembly import Lost, assemble
 from drone_analysis.study.declaration import Slot, factors_text
@@ -82,10 +83,14 @@ class _Found(NamedTuple):
 def read_folders(root: Path, family: int | None = None) -> Study:
     folders, failures = find_runs(root)
     found, left_out, lost = _read_runs(root, folders)
-    for kind, is_kind in (("a pilot", "pilot"), ("a single flight", "single")):
+    kinds = {
+        "pilot": _("a pilot, which no lote counts"),
+        "single": _("a single flight, which no lote counts"),
+    }
+    for is_kind, reason in kinds.items():
         aside = [run for run in found if run.row[is_kind]]
         if len(aside) < len(found):  # on their own, they are what the user wants described
-            left_out += [LeftOut(run.name, f"{kind}, which no lote counts") for run in aside]
+            left_out += [LeftOut(run.name, reason) for run in aside]
             found = [run for run in found if not run.row[is_kind]]
     attempts = [*map(_read_failure, failures)]
     if not found:
@@ -172,7 +177,7 @@ def _described(lote: list[_Found]) -> Iterator[Run]:
         values = shared.setdefault(row["set_up"], set_up.values)
         if files := _files_beyond_version(run.folder):
             values = values | files
-        yield Run(row, run.name, run.folder, run.design, values, set_up.doubt)
+        yield Run(row, run.name, run.folder, run.design, values, (set_up.doubt,))
 
 
 def _files_beyond_version(folder: RunFolder) -> dict[str, str]:

@@ -9,19 +9,24 @@ from pathlib import Path
 from typing import Any
 
 from drone_analysis.csv_file import CsvFile, read_csv_file
+from drone_analysis.language import _
 from drone_analysis.study.assembly import assemble
 from drone_analysis.study.catalogue import LABELS, METRICS
 from drone_analysis.study.declaration import Slot, levels_of, places_of
 from drone_analysis.study.set_up import SEPARATOR, changed_settings, departure
 from drone_analysis.study.study import SINGLE_FLIGHTS, Run, Study, grouped, level_order
 from drone_core.errors import InputError
-from drone_core.experiment.design import Design, Lote, full_name
+from drone_core.experiment.design import DEFAULT_STRATEGIES, STRATEGIES, Design, Lote, full_name
 from drone_core.files.documents import read_document
 from drone_core.files.paths import protocol_file
 from drone_core.mission import load_mission
 
 REQUIRED = ("lote", "scenario", "cell", "seed", "success")
 _NUMBERED = re.compile(r"(?:lote[ _]?)?0*(\d+)(?:[.,]0+)?", re.IGNORECASE)
+# The earlier system's tables have `slm x depth` for a cell, and letters for the lotes.
+_CROSSED = re.compile(rf"(\w+)(?:\s+x\s+|\s*×\s*)({'|'.join(STRATEGIES)})", re.IGNORECASE)
+_LETTERED = re.compile(r"(?:lote[ _]?)?([a-f])", re.IGNORECASE)
+_LETTERS = {"a": "1", "b": "2", "c": "5", "d": "3", "e": "4", "f": "6"}
 
 
 def read_table(path: Path, family: int | None = None, design: Design | None = None) -> Study:
@@ -45,14 +50,17 @@ def _run(row: dict[str, Any], line: int, design: Design, digests: set[str]) -> R
     lote, digest, doubt = design.lote(row["lote"]), row.get("design_digest"), ""
     row["single"] = row["lote"] == SINGLE_FLIGHTS and not lote and not digest
     if digest and digest not in digests:
-        lote, doubt = None, f"it flew the declaration {digest}; give that file with --design"
+        lote, doubt = (
+            None,
+            _("it flew the declaration {digest}; give that file with --design", digest=digest),
+        )
     elif lote and not row.get("set_up"):
-        doubt = "the table does not say with which settings it was flown"
+        doubt = _("the table does not say with which settings it was flown")
         if digest:
             row["departures"] = SEPARATOR.join(_evident_departures(row, lote))
     same = ("departures", "set_up", *(["world"] if lote and lote.scenarios else []))
     set_up = {name: row.get(name) or "none" for name in same}
-    return Run(row, f"line {line}", None, design if lote else None, set_up, doubt)
+    return Run(row, f"line {line}", None, design if lote else None, set_up, (doubt,))
 
 
 def _evident_departures(row: dict[str, Any], lote: Lote) -> Iterator[str]:
@@ -91,18 +99,38 @@ def _columns(table: CsvFile, design: Design) -> dict[str, list[Any]]:
     for row in (seeds % 1).nonzero()[0][:1]:
         table.refuse(row, "seed", f"expected a whole number, not {seeds[row]:g}")
     columns["seed"] = list(map(int, seeds))
-    columns["lote"] = [m[1] if (m := _NUMBERED.fullmatch(n)) else n for n in columns["lote"]]
+    flown = list(zip(columns["lote"], columns["scenario"], strict=True))
+    numbered = {pair: _lote_name(*pair, design) for pair in set(flown)}
+    columns["lote"] = [numbered[pair] for pair in flown]
     places = [place for lote in design.lotes for place in places_of(lote)]
     cells = [full_name(cell) for lote in design.lotes for cell in lote.cells]
-    in_full = {cell: full_name(cell, cells) for cell in set(columns["cell"])}
+    in_full = {cell: full_name(_uncrossed(cell), cells) for cell in set(columns["cell"])}
     columns["cell"] = [in_full[cell] for cell in columns["cell"]]
     declared = {
         "lote": ([lote.name for lote in design.lotes], _letters),
-        "scenario": ([scenario for scenario, _ in places], _letters),
-        "factors": ([factors for _, factors in places], _levels),
+        "scenario": ([scenario for scenario, _factors in places], _letters),
+        "factors": ([factors for _scenario, factors in places], _levels),
         "cell": (cells, _letters),
     }
     return columns | {name: _one_spelling(columns[name], *how) for name, how in declared.items()}
+
+
+def _lote_name(name: str, scenario: str, design: Design) -> str:
+    """A letter is one of the protocol's lotes only over that lote's scenario."""
+    if numbered := _NUMBERED.fullmatch(name):
+        return numbered[1]
+    if (lettered := _LETTERED.fullmatch(name)) and not design.lote(name):
+        lote = design.lote(_LETTERS[lettered[1].lower()])
+        if lote and _letters(scenario) in map(_letters, lote.scenario_names):
+            return lote.name
+    return name
+
+
+def _uncrossed(cell: str) -> str:
+    if not (crossed := _CROSSED.fullmatch(cell)):
+        return cell
+    arm, strategy = crossed.groups()
+    return arm if DEFAULT_STRATEGIES.get(arm.lower()) == "" else f"{arm}:{strategy.lower()}"
 
 
 def _letters(name: str) -> Hashable:

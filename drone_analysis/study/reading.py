@@ -1,4 +1,4 @@
-"""A study from any form that results come in: a folder, an export or a runs.csv."""
+"""A study from any form that results come in: run folders, an export or a runs.csv."""
 
 import tempfile
 from collections.abc import Iterator
@@ -6,11 +6,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from drone_analysis.archive import unpack
-from drone_analysis.study.from_folders import read_folders
+from drone_analysis.study.from_earlier import is_earlier, read_earlier
+from drone_analysis.study.from_folders import find_runs, read_folders
 from drone_analysis.study.from_table import read_table
 from drone_analysis.study.study import Study
 from drone_core.errors import InputError
 from drone_core.experiment.design import Design
+from drone_core.files.documents import read_document
+from drone_core.files.paths import protocol_file
 
 
 @contextmanager
@@ -24,11 +27,23 @@ def read_study(
         raise InputError(f"{root}: there is no such folder or file")
     if not root.is_dir() and root.suffix.lower() != ".zip":
         yield read_table(root, family, design)
-    elif design:
-        raise InputError(f"{root}: runs carry the design that they flew; --design is for a table")
     elif root.is_dir():
-        yield read_folders(root.resolve(), family)
+        yield _read_runs(root.resolve(), family, design)
     else:
         scratch.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".unpacked", dir=scratch) as folder:
-            yield read_folders(unpack(root, Path(folder)), family)
+            yield _read_runs(unpack(root, Path(folder)), family, design)
+
+
+def _read_runs(root: Path, family: int | None, design: Design | None) -> Study:
+    folders = find_runs(root)[0]
+    if earlier := list(filter(is_earlier, folders)):
+        if ours := next((folder for folder in folders if folder.bag.is_dir()), None):
+            raise InputError(
+                f"{root}: holds runs of dronelab ({ours.path}) and of the earlier system "
+                f"({earlier[0].path}), which are never pooled; set them side by side with `compare`"
+            )
+        return read_earlier(root, folders, family, design or read_document(protocol_file(), Design))
+    if design:
+        raise InputError(f"{root}: runs carry the design that they flew; --design is for a table")
+    return read_folders(root, family)

@@ -43,7 +43,7 @@ class Run:
     folder: RunFolder | None = None
     design: Design | None = None
     set_up: Mapping[str, Any] = field(default_factory=dict)  # what runs must share to be pooled
-    doubt: str = ""  # why it may depart from its design by more than its `departures`
+    doubts: tuple[str, ...] = ()  # why it may depart from its design by more than its `departures`
 
     def __getitem__(self, key: str) -> Any:
         return self.row.get(key)
@@ -186,7 +186,7 @@ class LoteRuns(Sample):
 
     @cached_property
     def doubts(self) -> list[str]:
-        return list(dict.fromkeys(run.doubt for run in self.runs if run.doubt))
+        return list(dict.fromkeys(doubt for run in self.runs for doubt in run.doubts if doubt))
 
     @cached_property
     def unfilled(self) -> int:

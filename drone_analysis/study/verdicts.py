@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from enum import StrEnum
 from typing import NamedTuple
 
-from drone_analysis.language import listed
+from drone_analysis.language import _, listed
 from drone_analysis.study import statistics
 from drone_analysis.study.comparisons import Comparison, Kind, time_cost
 from drone_analysis.study.study import LoteRuns, grouped
@@ -69,20 +69,28 @@ class _Evidence:
         outcome, reason, evidence = ruling
         if obstacles := self._obstacles(sorted(needs)):
             outcome, reason = Outcome.INCONCLUSIVE, "; ".join(obstacles)
-        return Verdict(name, claim, outcome, f"{reason[0].upper()}{reason[1:]}.", evidence)
+        reason = f"{reason[0].upper()}{reason[1:]}. {self._code_note(sorted(needs))}".strip()
+        return Verdict(name, claim, outcome, reason, evidence)
 
     def _obstacles(self, needs: list[str]) -> list[str]:
         blocked = {c.lote: c.status.value for c in reversed(self.checks) if c.blocking}
         states = {n: blocked.get(n, "") if n in self.lotes else "not flown" for n in needs}
-        found = [
+        return [
             f"lotes {listed(names)} are {state}" if names[1:] else f"lote {names[0]} is {state}"
             for state, names in grouped(needs, states.__getitem__).items()
             if state
         ]
+
+    def _code_note(self, needs: list[str]) -> str:
         flown = (self.lotes[name] for name in needs if name in self.lotes)
-        if len({version for lote in flown for version in lote.distinct("code_version")}) > 1:
-            found.append("its lotes flew different code")
-        return found
+        versions = dict.fromkeys(v for lote in flown for v in lote.distinct("code_version"))
+        if len(versions) < 2:
+            return ""
+        return _(
+            "Drawn from different code versions ({versions}), so a difference between its lotes "
+            "may be one of code.",
+            versions=", ".join(versions),
+        )
 
     def _between(self, lotes: Iterable[str], cell: str, rivals: Iterable[str]) -> list[Comparison]:
         pairs = [{cell, rival} for rival in rivals]
