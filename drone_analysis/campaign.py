@@ -3,27 +3,26 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from drone_analysis.report import output
-from drone_analysis.report.blocks import Report
+from drone_analysis import links
+from drone_analysis.report import output, page
 from drone_analysis.report.compose import compose
+from drone_analysis.report.output import FIGURES, TABLES
 from drone_analysis.report.terminal import terminal_text
 from drone_analysis.study.reading import read_study
 from drone_analysis.study.results import Results
 from drone_analysis.study.study import Study
 from drone_core.experiment.design import Design
 from drone_core.files.likeness import is_report_part
-from drone_core.files.outputs import remove_ours, require_free, writing, writing_file, written_in
+from drone_core.files.outputs import remove_ours, require_free, writing, written_in
 from drone_core.run_spec import RunFolder
 from drone_core.runtime.progress import Progress
 
 REPORT_FILES = ("runs.csv", "cells.csv", "comparisons.csv", "analisis_lotes.md", "report.html")
-FIGURES, TABLES = "figures", "tables"
 
 
 @dataclass(frozen=True)
 class Analysis:
     results: Results
-    document: Report
     report: Path
 
     @property
@@ -37,18 +36,26 @@ class Analysis:
         return terminal_text(self.results)
 
     def link_viewers(self) -> None:
-        """Writes the page again, with links to the viewers that exist now."""
-        with writing_file(self.report) as draft:
-            output.write_html(self.document, draft, linked=True)
+        """Links the page to the viewers that exist now."""
+        folders = (run.folder for run in self.results.study.runs if run.folder)
+        pages = {folder.path: folder.file("viewer.html") for folder in folders}
+        links.link_viewers(self.report, {run: at for run, at in pages.items() if at.exists()})
 
 
 def analyze(
-    root: Path, out: Path | None = None, family: int | None = None, design: Design | None = None
+    root: Path,
+    out: Path | None = None,
+    family: int | None = None,
+    design: Design | None = None,
+    portable: bool = False,
 ) -> Analysis:
-    """Writes into `out`: by default the folder itself, or NAME_analysis beside a file."""
+    """Writes into `out`: by default the folder itself, or NAME_analysis beside a file.
+
+    A portable report names no folder of this machine, and nor does that of an archive.
+    """
     out = out or (root if root.is_dir() else root.with_name(f"{root.stem}_analysis"))
     with read_study(root, family, design, scratch=out) as study:
-        return _write(study, out)
+        return _write(study, out, portable or not root.is_dir())
 
 
 def require_room(out: Path) -> None:
@@ -64,7 +71,7 @@ def _parts_in(out: Path) -> set[Path]:
     return {*named, *written_in(figures), *written_in(tables)}
 
 
-def _write(study: Study, out: Path) -> Analysis:
+def _write(study: Study, out: Path, portable: bool) -> Analysis:
     table_is_input = (out / "runs.csv").resolve() == study.root.resolve()
     require_free(out / name for name in REPORT_FILES if name != "runs.csv" or not table_is_input)
     with writing(out) as scratch:
@@ -73,11 +80,14 @@ def _write(study: Study, out: Path) -> Analysis:
             results.write_tables(scratch)
             document = compose(results, scratch / FIGURES, progress)
         output.write_markdown(document, scratch / "analisis_lotes.md")
-        output.write_latex(document, scratch / TABLES)
+        output.write_parts(document, scratch)
+        (scratch / "report.html").write_text(
+            page.html(document, out / "report.html", portable), "utf-8"
+        )
         if table_is_input:
             (scratch / "runs.csv").unlink()
         fresh = {out / path.relative_to(scratch) for path in scratch.glob("*/*")}
-    remove_ours(_parts_in(out) - fresh)
-    analysis = Analysis(results, document, out / "report.html")
+    remove_ours(sorted(_parts_in(out) - fresh))
+    analysis = Analysis(results, out / "report.html")
     analysis.link_viewers()
     return analysis

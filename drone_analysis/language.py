@@ -4,7 +4,6 @@ A language's catalogue is every .po file in locale/LANGUAGE, read as it stands.
 """
 
 import math
-import string
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -44,7 +43,7 @@ def catalogue(chosen: str) -> dict[str, tuple[str, ...]]:
     found = {}
     for path in sorted((LOCALES / chosen).glob("*.po")):
         with path.open("rb") as file:
-            for message in read_po(file, chosen, abort_invalid=True):
+            for message in read_po(file, abort_invalid=True):
                 key, forms = _forms(message.id)[0], _forms(message.string)
                 if key and all(forms):
                     found[f"{message.context}|{key}" if message.context else key] = forms
@@ -55,19 +54,41 @@ def _forms(text: Any) -> tuple[str, ...]:
     return (text,) if isinstance(text, str) else tuple(text)
 
 
+class Worded(str):
+    """Text in the current language. It keeps what a CSV holds instead, in every language."""
+
+    english: str
+    figures: dict[str, float]  # unrounded, by what each adds to the name of their column
+
+    @classmethod
+    def of(cls, text: str, english: str, figures: dict[str, float] | None = None) -> "Worded":
+        made = cls(text)
+        made.english, made.figures = english, figures or {}
+        return made
+
+
+def in_english(text: Any) -> Any:
+    return getattr(text, "english", text)
+
+
+def standing_for(text: str, value: float, **more: float) -> str:
+    """Text that a CSV gives as that value, with a further column for each of `more`."""
+    return Worded.of(text, in_english(text), {"": value, **more})
+
+
 def _(message: str, /, **values: Any) -> str:
     """Fills `{name}` and `{name:.1f}`; a float gets the language's decimal mark."""
-    return _fill(catalogue(language()).get(message, (message,))[0], values)
+    return _word(message, (message,), 0, values)
 
 
 def ngettext(one: str, many: str, n: float, /, **values: Any) -> str:
     """The count fills `{n}`."""
-    return _fill(catalogue(language()).get(one, (one, many))[n != 1], values | {"n": n})
+    return _word(one, (one, many), int(n != 1), values | {"n": n})
 
 
 def pgettext(context: str, message: str, /, **values: Any) -> str:
     """For English words that need another translation elsewhere."""
-    return _fill(catalogue(language()).get(f"{context}|{message}", (message,))[0], values)
+    return _word(f"{context}|{message}", (message,), 0, values)
 
 
 def N_(message: str) -> str:  # noqa: N802
@@ -80,14 +101,18 @@ def term(code: str) -> str:
     return pgettext(TERM, str(code))
 
 
-class _Filler(string.Formatter):
-    def format_field(self, value: Any, format_spec: str) -> str:
-        text = format(value, format_spec)
-        return decimal(text) if isinstance(value, float) else text
+def _word(key: str, english: tuple[str, ...], form: int, values: dict[str, Any]) -> str:
+    source, text = english[form], catalogue(language()).get(key, english)[form]
+    if values:
+        spoken = {name: _Float(v) if isinstance(v, float) else v for name, v in values.items()}
+        source = source.format_map({name: in_english(value) for name, value in values.items()})
+        text = text.format_map(spoken)
+    return Worded.of(text, source)
 
 
-def _fill(template: str, values: dict[str, Any]) -> str:
-    return _Filler().vformat(template, (), values) if values else template
+class _Float(float):
+    def __format__(self, form: str) -> str:
+        return decimal(format(float(self), form))
 
 
 @cache
@@ -99,21 +124,30 @@ def _decimal_mark(chosen: str) -> str:
 
 def decimal(figure: str) -> str:
     """A number that Python wrote, with the language's decimal mark and a true minus sign."""
+    text = f"−{figure[1:]}" if figure.startswith("-") else figure
     if (chosen := language()) != SOURCE_LANGUAGE:
-        figure = figure.replace(".", _decimal_mark(chosen))
-    return f"−{figure[1:]}" if figure.startswith("-") else figure
+        text = text.replace(".", _decimal_mark(chosen))
+    return Worded.of(text, figure)
 
 
 def number(value: float | None, decimals: int = 2, signed: bool = False) -> str:
     if value is None or math.isnan(value):
         return NONE
-    return decimal(f"{value:{'+' if signed else ''}z.{decimals}f}")
+    return standing_for(decimal(f"{value:{'+' if signed else ''}z.{decimals}f}"), value)
 
 
 def percent(share: float, decimals: int = 0) -> str:
-    return NONE if math.isnan(share) else f"{number(100 * share, decimals)} %"
+    if math.isnan(share):
+        return NONE
+    return standing_for(joined(" ", [number(100 * share, decimals), "%"]), share)
+
+
+def joined(separator: str, parts: Iterable[str]) -> str:
+    """Without the empty parts. Unlike `str.join`, it keeps their English."""
+    kept = [*filter(None, parts)]
+    return Worded.of(separator.join(kept), separator.join(map(in_english, kept)))
 
 
 def listed(names: Iterable[str]) -> str:
     *first, last = [*names] or [""]
-    return _("{first} and {last}", first=", ".join(first), last=last) if first else last
+    return _("{first} and {last}", first=joined(", ", first), last=last) if first else last

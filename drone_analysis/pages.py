@@ -17,7 +17,7 @@ _TEMPLATES = jinja2.Environment(
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
 _TEMPLATES.globals |= {
     name: getattr(language, name)
-    for name in ("_", "ngettext", "pgettext", "term", "number", "decimal", "language")
+    for name in ("_", "ngettext", "pgettext", "term", "number", "decimal", "percent", "language")
 }
 _TEMPLATES.globals["catalogue"] = lambda: language.catalogue(language.language())
 

@@ -31,7 +31,7 @@ def export(root: Path, target: Path, frames: bool) -> Export:
         copy = PublicCopy(root.resolve(), Path(scratch).resolve(), frames)
         copy.make()
         try:
-            study = analyze(copy.folder).results.study
+            study = analyze(copy.folder, portable=True).results.study
         except InputError as error:
             causes = [str(error).replace(str(copy.folder), str(root)), *copy.damaged.values()]
             raise InputError("; ".join(causes[:2])) from error

@@ -3,7 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import compress
 
 from drone_analysis.study.study import Run
 from drone_analysis.study.verdicts import Verdict
@@ -19,7 +21,7 @@ class Entry:
     colour: str = ""  # of a dot before the text
     heat: float = 0.0  # from 0 to 1, how strongly to tint it
     shares: Counter[str] | None = None  # drawn as a bar
-    run: Run | None = None  # links to its viewer
+    run: Run | None = None  # leads to its viewer, so its column is left off paper
 
 
 Row = Sequence[str | Entry]
@@ -27,27 +29,37 @@ Row = Sequence[str | Entry]
 
 @dataclass(frozen=True)
 class Table:
-    name: str  # of its LaTeX file
+    """Its CSV has English heads, and the figures that `number` or `interval` worded."""
+
+    name: str  # of its files in tables/
     title: str
     header: Sequence[str]
     rows: list[Row]
     caption: str = ""
     folded: bool = False
+    grouped: bool = True  # a first cell that repeats the one above is left blank
+    hint: str = ""  # what only a reader at a screen needs
 
+    @cached_property
     def entries(self) -> list[list[Entry]]:
         return [[e if isinstance(e, Entry) else Entry(e) for e in row] for row in self.rows]
 
     def texts(self) -> list[Sequence[str]]:
         """The header, then each row."""
-        return [self.header, *([entry.text for entry in row] for row in self.entries())]
+        return [self.header, *([entry.text for entry in row] for row in self.entries)]
 
     def numeric(self) -> list[bool]:
         """Which columns hold figures, and so align to the right."""
-        columns = zip(*self.entries(), strict=True)
+        columns = zip(*self.entries, strict=True)
         return [all(_FIGURE.fullmatch(entry.text) for entry in column) for column in columns]
 
+    def on_paper(self) -> "Table":
+        kept = [not entry.run for entry in self.entries[0]]
+        rows: list[Row] = [[*compress(row, kept)] for row in self.entries]
+        return replace(self, header=[*compress(self.header, kept)], rows=rows)
 
-_FIGURE = re.compile(r"[-–−+\d\s.,/%\[\]()e*]*")
+
+_FIGURE = re.compile(r"[-–−+\d\s.,;/%\[\]()e*]*")
 
 
 @dataclass(frozen=True)
@@ -80,6 +92,7 @@ class Section:
     title: str
     blocks: list[Block]
     source: str = ""  # simulator, world and depth model, for each table and figure to state
+    subject: str = ""  # such as the lote, which a table must name when it is printed apart
 
 
 @dataclass(frozen=True)
@@ -89,8 +102,8 @@ class Report:
     notices: list[Notice]
     sections: list[Section] = field(default_factory=list)
 
-    def tables(self) -> Iterator[tuple[Section, Table]]:
-        return ((s, b) for s in self.sections for b in s.blocks if isinstance(b, Table))
+    def blocks(self) -> Iterator[tuple[Section, Block]]:
+        return ((section, block) for section in self.sections for block in section.blocks)
 
 
 def file_name(*parts: str) -> str:

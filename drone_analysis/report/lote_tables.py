@@ -209,17 +209,19 @@ class LoteTables:
         found.sort(key=lambda item: item[1]["success"])
         header = [*self._head, *_RUN_HEADER]
         rows = [self._run_row(*item) for item in found[:MOST_RUNS_LISTED]]
-        caption = "`dronelab view RUN` builds the viewer of a run that has no link yet."
+        caption = ""
         if len(found) > len(rows):
             caption += f" The first {len(rows)} of {len(found)}; runs.csv has them all."
         name = file_name("lote", self.lote.name, "runs")
-        return Table(name, "Every run, failures first", header, rows, caption, folded=True)
+        return Table(name, "Every run, failures first", header, rows, caption, True, False)
 
     def worst(self) -> Table:
         places = {run: c for c in self.lote.conditions for run in c.runs}
         rows = [self._run_row(places[run], run) for run in self.lote.worst_runs]
         name = file_name("lote", self.lote.name, "worst")
-        return Table(name, "The worst run of each cell", [*self._head, *_RUN_HEADER], rows)
+        return Table(
+            name, "The worst run of each cell", [*self._head, *_RUN_HEADER], rows, grouped=False
+        )
 
     def _run_row(self, condition: Condition, run: Run) -> Row:
         detail = run["termination_detail"].strip().rpartition("\n")[2]

@@ -1,55 +1,19 @@
-"""Writes a report as one offline page, as Markdown, and its tables as LaTeX or plain text."""
+"""Writes a report as Markdown, its tables as CSV and LaTeX, and one table as plain text."""
 
-import os
-from collections import Counter
+import math
+import re
 from pathlib import Path
-from urllib.parse import quote
+from typing import Any
 
-from drone_analysis import markdown, palette
+from drone_analysis import markdown
+from drone_analysis.language import NONE, _, in_english, term
 from drone_analysis.markdown import escaped
-from drone_analysis.pages import data_url, render
+from drone_analysis.report import latex
 from drone_analysis.report.blocks import Block, Finding, Notice, Picture, Report, Table
-from drone_analysis.study.study import Run
 from drone_analysis.study.verdicts import Verdict
+from drone_analysis.writing import Columns, write_csv
 
-_LATEX = {
-    **{special: f"\\{special}" for special in "#$%&_{}"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",
-    "]": "{]}",
-    "*": "{*}",
-    "\n": " ",
-    "−": "$-$",
-    "–": "--",
-    "δ": r"$\delta$",
-    "·": r"$\cdot$",
-}
-
-
-def write_html(report: Report, path: Path, linked: bool) -> None:
-    def viewer(run: Run) -> str:
-        page = run.folder.file("viewer.html") if linked and run.folder else None
-        return quote(os.path.relpath(page, path.parent)) if page and page.exists() else ""
-
-    helpers = {"viewer": viewer, "data_url": data_url, "segments": _segments}
-    path.write_text(render("report.html", report=report, kind=_kind, **helpers), "utf-8")
-
-
-def _kind(block: Block) -> str:
-    return type(block).__name__
-
-
-def _segments(shares: Counter[str]) -> list[tuple[str, float, str]]:
-    """The label, percentage and colour of each part of a bar."""
-    return [
-        (label, 100 * count / shares.total(), palette.ROUTES.get(label, palette.MUTED))
-        for label, count in shares.most_common()
-    ]
+FIGURES, TABLES = "figures", "tables"
 
 
 def write_markdown(report: Report, path: Path) -> None:
@@ -67,8 +31,9 @@ def _paragraph(block: Block, source: str) -> str:
     if isinstance(block, Notice):
         return f"> {escaped(block.text)}"
     if isinstance(block, Verdict):
-        lead = f"{block.claim}. {block.reason}"
-        block = Finding(f"{block.name}: {block.outcome}", lead, block.evidence)
+        title = _("Hypothesis {name}", name=block.name)
+        lead = f"“{_(block.claim)}”. {block.reason}"
+        block = Finding(f"{title}: {term(block.outcome)}", lead, block.evidence)
     if isinstance(block, Finding):
         head = f"**{escaped(block.title)}.** {escaped(block.lead)}"
         return "\n".join([head, "", *(f"- {escaped(line)}" for line in block.points)]).strip()
@@ -80,33 +45,39 @@ def _paragraph(block: Block, source: str) -> str:
     return f"### {escaped(block.title)}\n\n{body}\n\n{escaped(f'{block.caption} {source}')}"
 
 
-def write_latex(report: Report, folder: Path) -> None:
-    folder.mkdir(exist_ok=True)
-    for section, table in report.tables():
-        (folder / f"{table.name}.tex").write_text(_tabular(table, section.source), "utf-8")
+def write_parts(report: Report, folder: Path) -> None:
+    """The files that the page offers under each table and figure."""
+    (folder / TABLES).mkdir(exist_ok=True)
+    for section, block in report.blocks():
+        if isinstance(block, Table):
+            (folder / TABLES / f"{block.name}.tex").write_text(latex.table(block, section), "utf-8")
+            write_csv(folder / TABLES / f"{block.name}.csv", _columns(block))
+        elif isinstance(block, Picture):
+            (folder / FIGURES / f"{block.name}.tex").write_text(
+                latex.figure(block, section), "utf-8"
+            )
 
 
-def _tabular(table: Table, source: str) -> str:
-    header, *body = (" & ".join(map(_latex, row)) + r" \\" for row in table.texts())
-    columns = "".join("r" if right else "l" for right in table.numeric())
-    lines = [
-        r"% Needs \usepackage{booktabs,adjustbox}",
-        r"\begin{table}",
-        r"\centering",
-        rf"\caption{{{_latex(f'{table.title}. {table.caption} {source}')}}}",
-        rf"\label{{tab:{table.name}}}",
-        r"\begin{adjustbox}{max width=\linewidth}",
-        rf"\begin{{tabular}}{{{columns}}}",
-        *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
-        r"\end{tabular}",
-        r"\end{adjustbox}",
-        r"\end{table}",
-    ]
-    return "\n".join(lines) + "\n"
+def _columns(table: Table) -> Columns:
+    """A column for each figure of a cell, such as the ends of an interval."""
+    columns: dict[str, list[Any]] = {}
+    for head, *texts in zip(*table.texts(), strict=True):
+        name = _column_name(head)
+        while name in columns:
+            name += "_"
+        cells = [getattr(text, "figures", None) or {"": in_english(text)} for text in texts]
+        for part in dict.fromkeys(part for cell in cells for part in cell):
+            columns[f"{name}_{part}" if part else name] = [_known(c.get(part)) for c in cells]
+    return columns
 
 
-def _latex(text: str) -> str:
-    return text.translate(str.maketrans(_LATEX))
+def _column_name(head: str) -> str:
+    words = in_english(head).lower().replace("δ", "delta").replace("%", "percent").replace("'", "")
+    return "_".join(re.findall(r"\w+", words))
+
+
+def _known(value: Any) -> Any:
+    return None if value == NONE or (isinstance(value, float) and math.isnan(value)) else value
 
 
 def terminal_table(table: Table) -> str:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from drone_analysis.language import NONE, _, decimal, number, term
+from drone_analysis.language import NONE, _, decimal, joined, ngettext, number, standing_for, term
 from drone_analysis.study.catalogue import METRICS
 from drone_analysis.study.comparisons import NOT_COMPARABLE, Comparison
 from drone_analysis.study.statistics import Estimate
@@ -11,21 +11,28 @@ from drone_analysis.study.study import Sample
 
 def interval(estimate: Estimate, decimals: int = 2, signed: bool = False) -> str:
     value, low, high = (number(part, decimals, signed) for part in estimate)
-    return value if low == NONE else _("{value} [{low}, {high}]", value=value, low=low, high=high)
+    if low == NONE:
+        return value
+    text = _("{value} [{low}, {high}]", value=value, low=low, high=high)
+    return standing_for(text, estimate.value, low=estimate.low, high=estimate.high)
 
 
 def p_value(p: float) -> str:
-    return number(p, 4) if not p < 1e-4 else decimal(f"{p:.1e}".replace("e-0", "e-"))
+    if p < 1e-4:
+        return standing_for(decimal(f"{p:.1e}".replace("e-0", "e-")), p)
+    return number(p, 4)
 
 
 def counted(counts: Counter[str]) -> str:
-    return ", ".join(f"{count} {term(name)}" for name, count in counts.most_common()) or NONE
+    return joined(", ", (joined(" ", [str(n), term(k)]) for k, n in counts.most_common())) or NONE
 
 
 def successes(sample: Sample) -> str:
     """Never without the runs that it lacks."""
-    lacking = f" ({sample.missing} missing)" if sample.missing else ""
-    return f"{sample.successes}/{len(sample)}{lacking}"
+    text = f"{sample.successes}/{len(sample)}"
+    if sample.missing:
+        text = ngettext("{rate} ({n} missing)", "{rate} ({n} missing)", sample.missing, rate=text)
+    return standing_for(text, sample.successes, of=len(sample), missing=sample.missing)
 
 
 def reading(comparison: Comparison) -> str:

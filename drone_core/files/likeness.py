@@ -11,9 +11,9 @@ Test = Callable[[Path], bool]
 _HEAD_BYTES = 8 << 20
 _STEM = "seed_*Z"
 _REPORT_PART = re.compile(
-    r"figures/(lote-.+|effects|time-cost)\.(svg|pdf)"
+    r"figures/(lote-.+|effects|time-cost)\.(svg|pdf|tex)"
     r"|tables/(lote-.+|comparisons-.+|joint|time-cost|latency|validity|left-out|attempts"
-    r"|judged-again)\.tex"
+    r"|judged-again)\.(tex|csv)"
 )
 
 
@@ -44,7 +44,7 @@ def _starts(pattern: str) -> Test:
 
 
 def _page(start: str) -> Test:
-    starts = _starts(rf'\s*<!doctype html>\n<html lang="en">.{{,400}}{start}.{{,400}}--ink: #')
+    starts = _starts(rf'\s*<!doctype html>\n<html lang="\w+">.{{,400}}{start}.{{,400}}--ink: #')
     return lambda path: starts(path) and path.read_bytes().endswith(b"</html>")
 
 
@@ -79,8 +79,9 @@ def _route(path: Path) -> bool:
 
 def _latex(path: Path) -> bool:
     label = re.escape(path.stem).encode().decode("latin-1")
-    start = r"% Needs \\usepackage\{booktabs,adjustbox\}\n"
-    return _starts(rf"{start}.*\\label\{{tab:{label}\}}.*\\end\{{table\}}\n\Z")(path)
+    start = r"% Needs \\usepackage\{(booktabs,adjustbox|graphicx)\}\n"
+    end = r"\\end\{(table|figure)\}\n\Z"
+    return _starts(rf"{start}.*\\label\{{(tab|fig):{label}\}}.*{end}")(path)
 
 
 def _figure(path: Path) -> bool:
@@ -105,9 +106,11 @@ _FOR_PEOPLE: dict[str, Test] = {
     "cells.csv": _cells,
     "comparisons.csv": _table(r"lote,scenario,factors,a,b,metric,kind,[^\n]*,depth_model\r\n"),
     "report.html": _page(r"default-src 'none'; img-src data:"),
-    "analisis_lotes.md": _starts(r"# [^\n]*\n\n- Runs: \d"),
+    "analisis_lotes.md": _starts(r"# [^\n]*\n\n- (Runs|Corridas): \d"),
     "figures/*": _figure,
+    "figures/*.tex": _latex,
     "tables/*.tex": _latex,
+    "tables/*.csv": lambda path: _table("")(path) and _latex(path.with_suffix(".tex")),
     "route.csv": _route,
     "scores.csv": _table(r"samples,flights,dangers,others,hits,[^\n]*,best_threshold_s\r\n"),
     "cross_report.md": _starts(r"# Bench across environments\n\nA question passes"),

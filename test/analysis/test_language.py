@@ -24,7 +24,7 @@ def test_a_message_has_one_translation_whichever_file_gives_it():
     found = defaultdict(set)
     for path in (LOCALES / "es").glob("*.po"):
         with path.open("rb") as file:
-            for message in filter(key, read_po(file, "es")):
+            for message in filter(key, read_po(file)):
                 found[key(message)].add(message.string)
     assert {name: forms for name, forms in found.items() if len(forms) > 1} == {}
 

@@ -100,7 +100,7 @@ def test_the_report_opens_with_its_findings_and_leads_to_a_failure(campaign, pag
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4
     for link in page.locator("a:text-matches('^(PDF|LaTeX)$')").all():
         assert (root / link.get_attribute("href")).stat().st_size > 100
-    page.locator("#table-lote-t-worst").get_by_text("Open viewer").click()
+    page.locator("#table-lote-t-worst").get_by_role("link", name="Open viewer").click()
     expect(page.locator("header")).to_contain_text("collision")
 
 

@@ -75,7 +75,7 @@ def test_figures_and_tables_of_a_lote_that_is_gone_go_too_unless_edited():
     write_run(Path("runs"), spec_of(lote="gone", design=None))
     assert dronelab("analyze runs") == 0
     edited, *others = sorted(Path("out").glob("*/lote-gone-*"))
-    assert {path.suffix for path in others} == {".svg", ".pdf", ".tex"}
+    assert {path.suffix for path in others} == {".svg", ".pdf", ".tex", ".csv"}
     edited.write_text("mine")
     shutil.copy(others[0], copy := Path("out/figures/for-the-paper.svg"))
     shutil.rmtree("runs/lote_gone")

@@ -241,11 +241,11 @@ def test_least_clearance_is_the_least_and_a_changed_outcome_is_listed(tmp_path):
         write_run(tmp_path, spec_of(seed=seed), truths={3: {"clearance_m": clearance}})
     short = write_run(tmp_path, spec_of("slm:depth"), [(0, 0, 0), (1, 0, -1), (2, 0, -2)])
     analysis = analyze(tmp_path)
-    tables = {table.name: table.texts() for _, table in analysis.document.tables()}
-    header, _, reactive = tables["lote-t-safety"]
-    assert reactive[header.index("Least clearance (m)")] == "0.70"
+    reactive = rows_of(tmp_path / "tables/lote-t-safety.csv")[1]
+    assert float(reactive["least_clearance_m"]) == pytest.approx(0.7)
     name = short.path.relative_to(tmp_path).as_posix()
-    assert tables["judged-again"][1:] == [["t", "slm:depth", "1", "success", "false_arrival", name]]
+    (changed,) = rows_of(tmp_path / "tables/judged-again.csv")
+    assert [*changed.values()] == ["t", "slm:depth", "1", "success", "false_arrival", name]
     assert f"{name}: success in flight, false_arrival by its true track" in analysis.table
 
 
