@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar
+from functools import cached_property
+from typing import Any, ClassVar
 
 from drone_agents.cockpit import Cockpit
 from drone_agents.control.guidance import Guidance
@@ -10,6 +11,7 @@ from drone_agents.control.stall import Stall
 from drone_core.camera import Camera, Frame
 from drone_core.decision import Action, Decision, Route
 from drone_core.field import ObstacleField
+from drone_core.files.documents import Document
 from drone_core.geometry import Pose
 from drone_core.judgment import Judgment, Query
 from drone_core.surroundings import Surroundings
@@ -70,9 +72,17 @@ class Arm(ABC):
 
     needs_frames: ClassVar[bool] = False
     strategies: ClassVar[tuple[str, ...]] = ()  # ways out of a deadlock; the first is the default
+    asks_slow_loop: ClassVar[bool] = True  # False spares its flights the loading of a source
+
+    class Parameters(Document):
+        """A subclass declares fields with defaults. Each is then the setting `arm.NAME`."""
 
     def __init__(self, cockpit: Cockpit) -> None:
         self.cockpit = cockpit
+
+    @cached_property
+    def parameters(self) -> Any:
+        return self.Parameters.model_validate(self.cockpit.settings.arm.model_dump())
 
     def observe(self, now: Situation) -> None:  # noqa: B027 - optional
         """Called before `decide`, and in take-off too: the place to read answers and to ask."""

@@ -42,6 +42,7 @@ class Controls:
         self._events: list[Event] = []
         self._query: Query | None = None
         self._queries = 0
+        self.may_ask = True
 
     def open_cycle(self, telemetry: Telemetry, reached: str | None) -> None:
         self._telemetry = telemetry
@@ -98,6 +99,8 @@ class Controls:
         telemetry, tracker = self._telemetry, self._tracker
         if self._query or not telemetry:
             raise RuntimeError("an arm may ask only once in a cycle, and not before the first")
+        if kind is QueryKind.STRATEGIC and not self.may_ask:
+            raise RuntimeError("an arm that sets asks_slow_loop = False cannot ask")
         if len(frame_stamps_ns) > MOST_FRAMES:
             raise ValueError(f"a query holds at most {MOST_FRAMES} frames")
         if not all(0 <= stamp <= telemetry.stamp_ns for stamp in frame_stamps_ns):

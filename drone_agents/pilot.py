@@ -47,8 +47,9 @@ class Pilot:
         self._seat = seat_for(cell.arm, self._controls.call, settings.run)
         self.needs_frames, self.strategy, self._error = False, cell.strategy, ""
         with self._blaming_the_arm():  # built now, since loading a model would stall a cycle
-            self.needs_frames, strategies = self._seat.traits()
-            self.strategy = with_strategy(cell, strategies).strategy
+            traits = self._seat.traits()
+            self.needs_frames, self._controls.may_ask = traits.needs_frames, traits.asks_slow_loop
+            self.strategy = with_strategy(cell, traits.strategies).strategy
             self._seat.board(mission, settings, self.strategy)
 
     def step(self, observation: Observation) -> Output:
@@ -125,6 +126,9 @@ class Pilot:
         if choice.command or not self._settings.flight.avoidance:
             cap = math.inf
         self._wanted = choice.command or action_to_command(choice, now, self._settings)
+        if not (self._settings.flight.shield or self._tracker.takeoff):
+            self._executed = self._wanted
+            return math.nan
         room = choice.room or now.field.surroundings
         self._executed, cap = self._motor.drive(self._wanted, now.telemetry, room, cap)
         if not all(map(math.isfinite, vars(self._executed).values())):

@@ -2,11 +2,12 @@
 
 import contextlib
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
+from typing import Any
 
 from drone_agents.cockpit import Call
-from drone_agents.seat import GuestSeat, Seat
+from drone_agents.seat import GuestSeat, Seat, Traits
 from drone_core.errors import InputError
 from drone_core.experiment.design import Cell
 from drone_core.files.documents import suggest
@@ -29,11 +30,15 @@ BUILT_IN = {
 def seat_for(arm: str, call: Call | None, run: RunSettings) -> Seat | GuestSeat:
     if arm in BUILT_IN:
         return Seat(pkgutil.resolve_name(BUILT_IN[arm]), call)
-    if not plugins.is_plugin(arm, plugins.ARMS):
-        known = [*BUILT_IN, *plugins.installed_plugins(plugins.ARMS)]
+    _require_known(arm)
+    return GuestSeat(arm, call, run)
+
+
+def _require_known(arm: str, names: Iterable[str] = ()) -> None:
+    if arm not in BUILT_IN and not plugins.is_plugin(arm, plugins.ARMS):
+        known = [*BUILT_IN, *plugins.installed_plugins(plugins.ARMS), *names]
         hint = f"write {arm}:CLASS" if arm.endswith(".py") else suggest(arm, known)
         raise InputError(f"unknown arm '{arm}'; {hint}")
-    return GuestSeat(arm, call, run)
 
 
 def parse_cell(text: str) -> Cell:
@@ -41,11 +46,15 @@ def parse_cell(text: str) -> Cell:
     return Cell(name, strategy) if name in BUILT_IN else Cell.parse(text)
 
 
-def resolve_cell(text: str, locate: Callable[[str], str] = str) -> Cell:
-    """The cell that text such as `slm` or `fsm:blind` names, with its default strategy."""
+def resolve_cell(text: str, locate: Callable[[str], str] = str, names: Iterable[str] = ()) -> Cell:
+    """The cell that text such as `slm` or `fsm:blind` names, with its default strategy.
+
+    `names` are those of named arms, of which text may be a misspelling.
+    """
     cell = parse_cell(text)
+    _require_known(cell.arm, names)
     try:
-        return with_strategy(cell, _strategies(locate(cell.arm)))
+        return with_strategy(cell, traits_of(locate(cell.arm)).strategies)
     except GuestError as error:
         raise InputError(f"{cell.arm}: cannot be loaded: {headline(str(error))}") from error
 
@@ -62,6 +71,22 @@ def with_strategy(cell: Cell, strategies: tuple[str, ...]) -> Cell:
 
 
 @cache
-def _strategies(arm: str) -> tuple[str, ...]:
+def traits_of(arm: str) -> Traits:
     with contextlib.closing(seat_for(arm, None, RunSettings())) as seat:
-        return seat.traits().strategies
+        return seat.traits()
+
+
+def typed_parameters(arm: str, givens: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    """For each set of values, all the arm's parameters as its class reads them."""
+    with contextlib.closing(seat_for(arm, None, RunSettings())) as seat:
+        try:
+            typed = [seat.typed(given) for given in givens]
+        except GuestError as error:
+            raise InputError(headline(str(error))) from error
+    for refusal in (each for each in typed if isinstance(each, InputError)):
+        raise refusal
+    return [each for each in typed if isinstance(each, dict)]
+
+
+def no_parameter(name: str, known: list[str]) -> str:
+    return f"unknown parameter '{name}'; {suggest(name, known) if known else 'none is declared'}"

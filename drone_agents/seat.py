@@ -2,15 +2,19 @@
 
 import inspect
 import math
+import re
 from dataclasses import fields
+from pathlib import Path
 from types import UnionType
-from typing import NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
 from drone_agents.cockpit import Call, Cockpit
 from drone_agents.contract import Arm, Choice, Situation
 from drone_core.decision import Action, Route
+from drone_core.errors import InputError
+from drone_core.files.documents import validate
 from drone_core.mission import Mission
 from drone_core.own.blame import plain_text
 from drone_core.own.guest import Guest, slow_limit_s
@@ -31,6 +35,9 @@ CHOICE_TYPES: dict[str, type | UnionType] = {
 class Traits(NamedTuple):
     needs_frames: bool = False
     strategies: tuple[str, ...] = ()
+    asks_slow_loop: bool = False
+    parameters: tuple[tuple[str, Any], ...] = ()  # each with its default, if it has one
+    file_parameters: tuple[str, ...] = ()
 
 
 class Seat:
@@ -42,7 +49,30 @@ class Seat:
         self._call = call
 
     def traits(self) -> Traits:
-        return Traits(bool(self._class.needs_frames), tuple(map(str, self._class.strategies)))
+        arm = self._class
+        if not (inspect.isclass(arm.Parameters) and issubclass(arm.Parameters, Arm.Parameters)):
+            raise TypeError("write its parameters as `class Parameters(Arm.Parameters)`")
+        declared, strategies = arm.Parameters.model_fields, tuple(map(str, arm.strategies))
+        for name in (*declared, *strategies):
+            if not re.fullmatch(r"[\w-]+", name) or (name in declared and name != name.lower()):
+                raise TypeError(f"'{name}': name a parameter or a strategy by one lower-case word")
+        files = (n for n, f in declared.items() if Path in (f.annotation, *get_args(f.annotation)))
+        defaults = arm.Parameters.model_construct().model_dump(mode="json", warnings=False)
+        parameters = tuple((name, defaults.get(name)) for name in declared)
+        return Traits(
+            bool(arm.needs_frames), strategies, bool(arm.asks_slow_loop), parameters, (*files,)
+        )
+
+    def typed(self, given: dict[str, Any]) -> dict[str, Any] | InputError:
+        """Its parameters as settings hold them, or what is wrong with those given."""
+        try:
+            values = validate(given, self._class.Parameters, "").model_dump(mode="json")
+        except InputError as error:
+            return InputError(f"arm.{error}")
+        for name, value in values.items():
+            if isinstance(value, list | dict):
+                return InputError(f"arm.{name}: a parameter is one number, text, path or switch")
+        return {name: value for name, value in values.items() if value is not None}
 
     def board(self, mission: Mission, settings: Settings, strategy: str) -> None:
         assert self._call
@@ -65,6 +95,9 @@ class GuestSeat:
 
     def traits(self) -> Traits:
         return self._guest.call(slow_limit_s(self._run), "traits")
+
+    def typed(self, given: dict[str, Any]) -> dict[str, Any] | InputError:
+        return self._guest.call(slow_limit_s(self._run), "typed", given)
 
     def board(self, mission: Mission, settings: Settings, strategy: str) -> None:
         self._guest.call(slow_limit_s(self._run), "board", mission, settings, strategy)

@@ -7,8 +7,9 @@ from pydantic import Field, field_validator
 
 from drone_core.experiment.design import Cell, Design, Level
 from drone_core.files.documents import Document
+from drone_core.judgment import QueryKind, source_for
 from drone_core.mission import Mission
-from drone_core.settings import Settings, flatten
+from drone_core.settings import PARAMETERS, Settings, flatten
 
 FORMAT_VERSION = 2
 LEDGER = "lote.json"  # marks a lote's folder
@@ -25,6 +26,8 @@ class RunSpec(Document):
     arm: str
     strategy: str = ""
     default_strategy: str = ""  # the one that the arm's bare name stands for
+    name: str = ""  # of a named arm, which is then the cell
+    asks_slow_loop: bool = True
     seed: int
     factors: dict[str, Level] = Field(default_factory=dict)  # this run's level of each
     mission: Mission  # as declared; metrics use this one
@@ -34,7 +37,11 @@ class RunSpec(Document):
     world: dict[str, Any] | None = None  # a drone_sim World; None in a simulator's own level
     # Flyable, from one acceptance sphere to the next (in format 1, through their centres).
     shortest_path_m: float | None = None  # None without a world
-    settings: Settings
+    settings: Settings  # as flown
+    # A named arm's settings and any arm's parameters, as declared; and the lote's, in their place.
+    own_settings: dict[str, Level] = Field(default_factory=dict)
+    displaced: dict[str, Level] = Field(default_factory=dict)
+    file_parameters: tuple[str, ...] = ()  # those of own_settings that name a file
     simulator_defaults: dict[str, Any] = Field(default_factory=dict)  # as its back end had them
     design: Design | None = None
     code_version: str
@@ -48,12 +55,31 @@ class RunSpec(Document):
         """A stored run must open in a later release, whichever settings that one has dropped."""
         if not isinstance(stored, dict):
             return stored
-        known = Settings().flat()
-        return Settings().changed({k: v for k, v in flatten(stored).items() if k in known})
+        known, values = Settings().flat(), flatten(stored)
+        return Settings().changed(
+            {k: v for k, v in values.items() if k in known or k.startswith(PARAMETERS)}
+        )
 
     @property
     def cell(self) -> Cell:
+        """As tables name it."""
+        return Cell(self.name) if self.name else self.flown_cell
+
+    @property
+    def flown_cell(self) -> Cell:
         return Cell(self.arm, self.strategy)
+
+    @property
+    def lote_settings(self) -> Settings:
+        """What all the cells of its lote share, and so what any yardstick must be made of."""
+        if not self.own_settings:
+            return self.settings
+        return self.settings.without_parameters().changed(self.displaced)
+
+    @property
+    def sources(self) -> list[str]:
+        asks = self.asks_slow_loop and self.arm not in ("fsm", "reactive")  # format 1 does not say
+        return sources_of(self.settings, self.strategy, asks)
 
     @property
     def flown_mission(self) -> Mission:
@@ -64,6 +90,14 @@ class RunSpec(Document):
         """Seeds all noise, so that no two runs of an experiment share any."""
         levels = (f"{name}={level}" for name, level in sorted(self.factors.items()))
         return "/".join([self.scenario, *levels, str(self.cell), str(self.seed)])
+
+
+def sources_of(settings: Settings, strategy: str, asks_slow_loop: bool) -> list[str]:
+    """The sources that a run may ask."""
+    kinds = [QueryKind.STRATEGIC] * asks_slow_loop
+    if strategy not in ("", "blind"):
+        kinds.append(QueryKind.SCAN)
+    return sorted({source_for(kind, settings.judge.source, strategy) for kind in kinds} - {"off"})
 
 
 class RunFolder:

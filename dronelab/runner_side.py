@@ -13,7 +13,7 @@ from drone_core.experiment.design import parse_seeds
 from drone_core.files.documents import Document, validate
 from drone_core.runtime.processes import die_with_parent
 from drone_runner.exits import exit_code_of
-from drone_runner.user_file import named_settings, report_language
+from drone_runner.user_file import report_language
 
 
 def _text(given: Any) -> str:
@@ -44,10 +44,6 @@ class _Request(Document):
     allow_dirty: bool
 
     @property
-    def overrides(self) -> dict[str, Any]:
-        return named_settings(self.settings or {}, "settings")
-
-    @property
     def folder(self) -> Path | None:
         return Path(self.out) if self.out else None
 
@@ -66,7 +62,7 @@ class _Fly(_Request):
         from drone_runner.batches.selection import single_flight
         from drone_runner.campaign import single
 
-        choices = Choices(self.overrides, world=self.world)
+        choices = Choices.of(self.settings or {}, "settings", world=self.world)
         batch = single_flight(self.mission, self.arm, self.seed[0], choices)
         job = single.prepare(batch, self.folder, self.allow_dirty, self.separate)
         run = single.fly_once(job, watched=False)
@@ -90,7 +86,8 @@ class _Lote(_Request):
         from drone_runner.batches.batch import Choices
         from drone_runner.batches.selection import jobs_for, select_batches
 
-        choices = Choices(self.overrides, self.cells or (), self.seeds or (), self.world)
+        cells, seeds = self.cells or (), self.seeds or ()
+        choices = Choices.of(self.settings or {}, "settings", cells, seeds, self.world)
         batches = select_batches(self.lotes, choices)
         jobs = jobs_for(batches, self.jobs, self.scheduler)
 

@@ -4,5 +4,7 @@ from drone_agents.contract import Arm, Choice, Situation
 
 
 class FollowArm(Arm):
+    asks_slow_loop = False
+
     def decide(self, now: Situation) -> Choice:
         return Choice()

@@ -21,6 +21,7 @@ STATES = {
 
 class FsmArm(Arm):
     strategies = STRATEGIES
+    asks_slow_loop = False
 
     def __init__(self, cockpit: Cockpit) -> None:
         super().__init__(cockpit)

@@ -7,6 +7,8 @@ from drone_agents.contract import Arm, Choice, Situation
 
 
 class ReactiveArm(Arm):
+    asks_slow_loop = False
+
     def __init__(self, cockpit: Cockpit) -> None:
         super().__init__(cockpit)
         self._evasion = Evasion(cockpit.settings)

@@ -24,6 +24,8 @@ EVASIONS = {LEFT: Action.EVADE_LEFT, RIGHT: Action.EVADE_RIGHT}
 
 
 class TtcArm(Arm):
+    asks_slow_loop = False
+
     def __init__(self, cockpit: Cockpit) -> None:
         super().__init__(cockpit)
         self._side, self._heading_deg, self._until_s = 0, 0.0, -math.inf

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from drone_analysis.study.catalogue import require_metric
 from drone_analysis.study.declaration import Declaration, Slot
-from drone_analysis.study.set_up import differing
+from drone_analysis.study.set_up import OF, differing
 from drone_analysis.study.study import LeftOut, LoteRuns, Run, Sample, Study, grouped, level_order
 from drone_core.errors import InputError
 from drone_core.experiment.design import Design
@@ -128,4 +128,4 @@ class _Sorter:
 def _lote_wide(run: Run) -> dict[str, Any]:
     """The settings that no factor varies."""
     varied = {name.lower() for name in run.levels}
-    return {name: value for name, value in run.set_up.items() if "." in name and name not in varied}
+    return {n: v for n, v in run.set_up.items() if "." in n and n.partition(OF)[0] not in varied}

@@ -175,8 +175,8 @@ def _described(lote: list[_Found]) -> Iterator[Run]:
         set_up = run.set_up if asks_vlm else run.set_up.without("vlm.")
         row = run.row | set_up.columns()
         values = shared.setdefault(row["set_up"], set_up.values)
-        if files := _files_beyond_version(run.folder):
-            values = values | files
+        if own := set_up.own | _files_beyond_version(run.folder):
+            values = values | own
         yield Run(row, run.name, run.folder, run.design, values, (set_up.doubt,))
 
 

@@ -15,6 +15,7 @@ from drone_core.settings import Settings, flatten
 from drone_sim.world.world import load_world
 
 SEPARATOR = "; "  # between departures
+OF = " of "
 _NOT_FLOWN = {"mission_id", "summary", "world", "map", "route_plan"}
 _NOT_FLOWN |= {"rules_of_engagement", "tactical_system_prompt"}
 # By format: the defaults that its lotes were declared under, where today's differ.
@@ -24,6 +25,7 @@ _FORMER_DEFAULTS = {1: {"vlm.model": "lfm2.5-vl-1.6b:q4km-ctx8k"}}
 class SetUp(NamedTuple):
     values: dict[str, Any]  # runs are pooled only where these agree
     departures: dict[str, str]  # in words, by the name of the value
+    own: dict[str, Any]  # the values that are its cell's alone, each as "NAME of CELL"
     doubt: str = ""  # why there may be more
 
     @classmethod
@@ -31,8 +33,13 @@ class SetUp(NamedTuple):
         lote = spec.design.lote(spec.lote) if spec.design else None
         flown = spec.settings.in_effect()
         departures = changed_settings(flown, lote, spec.factors, spec)
+        own = {f"{n}{OF}{spec.cell}": flown[n] for n in spec.own_settings if n in flown}
+        if spec.name:
+            own[f"arm{OF}{spec.cell}"] = str(spec.flown_cell)
+        if spec.own_settings:
+            flown = spec.lote_settings.in_effect()
         if lote and lote.generate:  # each seed has a world and a mission of its own
-            return cls(flown, departures)
+            return cls(flown, departures, own)
         named, replaced = spec.mission.world or "", _world_was_replaced(spec)
         world = spec.world_name.lower()
         if spec.world is not None:
@@ -43,7 +50,7 @@ class SetUp(NamedTuple):
         if spec.planned_mission:
             flown["planned_route"] = _mission_content(spec.planned_mission)
         doubt = f"format 1 does not record whether the world {spec.world_name} is that of {named}"
-        return cls(flown, departures, doubt * (replaced is None))
+        return cls(flown, departures, own, doubt * (replaced is None))
 
     def without(self, section: str) -> "SetUp":
         return self._replace(
@@ -77,7 +84,8 @@ def changed_settings(
         former = _FORMER_DEFAULTS.get(spec.format_version, {})
         asked = former | spec.simulator_defaults | asked | facts
     asked |= flatten(levels) | {"run.sim": simulator}
-    settings = defaults.changed({name: asked[name] for name in asked.keys() & defaults.flat()})
+    known = {name: asked[name] for name in asked.keys() & defaults.flat()}
+    settings = defaults.changed(known | (spec.own_settings if spec else {}))
     declared = settings.flat() | settings.in_effect() | {"run.sim": named.get("run.sim", simulator)}
     return {n: departure(n, v, declared[n]) for n, v in flown.items() if v != declared[n]}
 

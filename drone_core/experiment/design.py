@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from drone_core.experiment.hypotheses import Hypotheses
+from drone_core.experiment.named_arm import NamedArms
 from drone_core.files.documents import Document
 from drone_core.files.paths import missions_folder
 
@@ -32,8 +33,9 @@ class Cell(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> "Cell":
-        arm, _, strategy = text.strip().rpartition(":")
-        return cls(arm, strategy) if arm and strategy in STRATEGIES else cls(text.strip())
+        file, mark, rest = text.strip().rpartition(".py:")
+        arm, _, strategy = rest.partition(":")
+        return cls(file + mark + arm, strategy)
 
     def __str__(self) -> str:
         return ":".join(filter(None, self))
@@ -49,7 +51,8 @@ def full_name(text: str, among: Collection[str] = ()) -> str:
     if arm in DEFAULT_STRATEGIES:
         return str(Cell(arm, strategy or DEFAULT_STRATEGIES[arm]))
     own = (str(Cell(text.strip(), strategy)) for strategy in ("", *STRATEGIES))
-    return next((cell for cell in own if cell in among), text.strip())
+    others = sorted(cell for cell in among if Cell.parse(cell).arm == text.strip())
+    return next((cell for cell in (*own, *others) if cell in among), text.strip())
 
 
 class PilotCriterion(Document):
@@ -156,6 +159,7 @@ class Design(Document):
     alpha: float = Field(0.05, gt=0, lt=1)
     family: int | None = Field(None, ge=1)  # to correct for; by default, all that is declared
     hypotheses: Hypotheses | None = None
+    arms: NamedArms = Field(default_factory=dict)
     lotes: tuple[Lote, ...] = Field(min_length=1)
 
     @model_validator(mode="after")

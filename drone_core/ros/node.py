@@ -19,7 +19,7 @@ from drone_core.ros.decoding import decode
 from drone_core.ros.lockstep import Join
 from drone_core.ros.records import message_class
 from drone_core.ros.topics import Topic
-from drone_core.settings import Settings, declarations
+from drone_core.settings import PARAMETERS, Settings, declarations
 from drone_core.settings.section import Declaration
 
 QUEUE_DEPTH = 200  # the vehicle stays fewer cycles than this ahead of the recorder
@@ -160,6 +160,11 @@ class FlightNode(Node):
             (name, values[name], _describe(declaration, values[name]))
             for name, declaration in declarations()
             if name in changes or name.partition(".")[0] in self.SECTIONS
+        ]
+        described += [
+            (name, value, ParameterDescriptor(description="The arm's own", read_only=True))
+            for name, value in changes.items()
+            if name.startswith(PARAMETERS)
         ]
         chosen = {name: given.get(name, default) for name, (default, _) in options.items()}
         described += [

@@ -6,7 +6,7 @@ from typing import Any
 from drone_core.errors import InputError
 from drone_core.files.documents import Document, suggest, validate
 from drone_core.settings.airsim import AirSimSettings
-from drone_core.settings.arms import ArmSettings
+from drone_core.settings.arms import PARAMETERS, ArmParameters, ArmSettings
 from drone_core.settings.embedded import EmbeddedSettings
 from drone_core.settings.flight import FlightSettings
 from drone_core.settings.flow import FlowSettings
@@ -39,6 +39,7 @@ class Settings(Document):
     flight: FlightSettings = FlightSettings()
     arms: ArmSettings = ArmSettings()
     mapper: MapperSettings = MapperSettings()
+    arm: ArmParameters = ArmParameters()
 
     def flat(self) -> dict[str, Any]:
         """Every value under its dotted name, such as flight.cruise_speed."""
@@ -47,7 +48,7 @@ class Settings(Document):
     def differences(self, other: "Settings") -> dict[str, Any]:
         """The values here that are not the other's."""
         theirs = other.flat()
-        return {name: value for name, value in self.flat().items() if value != theirs[name]}
+        return {name: value for name, value in self.flat().items() if value != theirs.get(name)}
 
     def changed(self, values: Mapping[str, Any], origin: str = "settings") -> "Settings":
         """A copy with some values replaced. Names are dotted or nested; numbers may be text."""
@@ -56,14 +57,17 @@ class Settings(Document):
         if (sim := str(values.get("run.sim", self.run.sim))) != self.run.sim:
             data["simulator"] = SHIPPED_FACTS.get(sim, SimulatorFacts()).model_dump()
         for name, value in values.items():
-            if name not in known:
+            if name not in known and not name.startswith(PARAMETERS):
                 close = suggest(name, list(known))
                 hint = close if close.endswith("?") else "see docs/settings.md"
                 raise InputError(f"{origin}: unknown setting '{name}'; {hint}")
-            section, key = name.split(".")
-            # YAML reads a bare `off` as false.
-            data[section][key] = "off" if value is False and isinstance(known[name], str) else value
+            section, key = name.split(".", 1)
+            bare_off = value is False and section != "arm" and isinstance(known[name], str)
+            data[section][key] = "off" if bare_off else value  # which YAML reads as false
         return validate(data, Settings, origin)
+
+    def without_parameters(self) -> "Settings":
+        return self.model_copy(update={"arm": ArmParameters()})
 
     def in_effect(self) -> dict[str, Any]:
         """The values that shape a flight with these settings."""

@@ -1,4 +1,15 @@
+from pydantic import BaseModel, ConfigDict
+
 from drone_core.settings.section import Section, setting
+
+PARAMETERS = "arm."  # begins the name of each
+
+
+class ArmParameters(BaseModel):
+    """`arm.NAME` is a parameter that [an arm's own class](own-arm.md#parameters) declares."""
+
+    model_config = ConfigDict(frozen=True, extra="allow", allow_inf_nan=False)
+    __pydantic_extra__: dict[str, bool | int | float | str]
 
 
 class ArmSettings(Section):

@@ -10,3 +10,4 @@ class FlightSettings(Section):
     acceptance_m: float = setting(3.5, "Distance at which a waypoint is reached", "m", (0.5, 20))
     standoff_m: float = setting(2.0, "Distance kept from remembered obstacles", "m", (0.8, 10))
     avoidance: bool = setting(True, "False flies the legs blind: no arm, governor or standoff")
+    shield: bool = setting(True, "False flies each command as given, once in the air")

@@ -24,6 +24,8 @@ def settings_page() -> str:
     declared, lines = dict(declarations()), [INTRODUCTION]
     for section, values in Settings():
         lines += [f"## {section}\n\n{values.__doc__}\n"]
+        if not type(values).model_fields:
+            continue
         lines += ["| Name | Default | Unit | Range | Meaning |", "|---|---|---|---|---|"]
         for key, value in values:
             field = declared[f"{section}.{key}"]

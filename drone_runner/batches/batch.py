@@ -3,20 +3,23 @@
 import itertools
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from dataclasses import dataclass, field, replace
+from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from drone_agents.registry import parse_cell, resolve_cell
+from drone_agents.registry import no_parameter, parse_cell
 from drone_core.errors import InputError
 from drone_core.experiment.design import Cell, Design, Level, Lote
+from drone_core.experiment.named_arm import NamedArm
 from drone_core.mission import find_mission
 from drone_core.run_spec import RunSpec
 from drone_core.settings import Settings, flatten
 from drone_runner.batches import outside
+from drone_runner.batches.entrant import Entrant
 from drone_runner.batches.venue import WORLD_FACTOR, Venue, generate_venue, is_setting, load_venue
 from drone_runner.batches.version import Version
+from drone_runner.user_file import USER_FILE, named_settings, read_user_file
 from drone_sim.backend import backend_class, backend_for, supplied
 
 Levels = tuple[tuple[str, Level], ...]
@@ -52,15 +55,30 @@ class Choices:
     seeds: tuple[int, ...] = ()
     world: str | None = None
     pilot: bool = False
+    arms: Mapping[str, NamedArm] = field(default_factory=dict)  # those of dronelab.yaml
+    saved: frozenset[str] = frozenset()  # the overrides that only that file gives
+
+    @classmethod
+    def of(cls, typed: Mapping[str, Any], origin: str, *others: Any, **named: Any) -> Self:
+        """With what dronelab.yaml holds, under the settings that were typed at `origin`."""
+        file = read_user_file()
+        saved = frozenset(file.settings.keys() - flatten(typed).keys())
+        choices = cls(named_settings(typed, origin), *others, **named)
+        return replace(choices, arms=file.arms, saved=saved)
+
+    @property
+    def typed(self) -> dict[str, Any]:
+        return {n: v for n, v in flatten(self.overrides).items() if n not in self.saved}
 
 
 class Batch:
     def __init__(self, design: Design, lote: Lote, file: Path, choices: Choices) -> None:
         self.design, self.lote, self.choices = design, lote, choices
         self.origin = f"{file}: lote {lote.name}"
-        self._folder = file.parent
-        self._resolve = partial(resolve_cell, locate=self.locate)
-        self.cells = tuple(dict.fromkeys(map(self._resolve, choices.cells or lote.cells)))
+        self._file, self._folder = file, file.parent
+        self._entrant, self._own_values = cache(self._enter), cache(self._type_values)
+        self.entrants = {e.cell: e for e in map(self._entrant, choices.cells or lote.cells)}
+        self.cells = tuple(self.entrants)
         self.seeds = tuple(dict.fromkeys(choices.seeds or lote.seeds))
         self.settings = self._base_settings()
         self.manifests = self._find_manifests(file)
@@ -92,6 +110,8 @@ class Batch:
         typed = {
             *(parse_cell(text).arm for text in self.choices.cells),
             *self.choices.overrides.values(),
+            *(parse_cell(named.arm).arm for named in self.choices.arms.values()),
+            *(v for named in self.choices.arms.values() for v in named.own_settings.values()),
         }
         folders = (Path(), self._folder) if name in typed else (self._folder, Path())
         return outside.locate(name, *folders)
@@ -107,8 +127,9 @@ class Batch:
     def check(self) -> None:
         """Loads all that the runs will need, so that bad input is refused before any flies."""
         for named in {cell for pair in self.lote.comparisons for cell in pair}:
-            if self._resolve(named) not in map(self._resolve, self.lote.cells):
+            if self._entrant(named).cell not in (self._entrant(c).cell for c in self.lote.cells):
                 raise InputError(f"{self.origin}: comparisons: '{named}' is not among the cells")
+        self._check_cells()
         for scenario, levels in self.conditions:
             settings = self.settings_at(levels)
             if self.manifests:
@@ -134,6 +155,24 @@ class Batch:
         self._check_places()
         self._check_spawns()
 
+    def _check_cells(self) -> None:
+        for name in (*self.settings.flat(), *flatten(self.lote.factors)):
+            if not any(entrant.takes(name) for entrant in self.entrants.values()):
+                known = {p for cell in self.lote.cells for p in self._entrant(cell).parameters}
+                if name not in known:  # else it is for a cell that does not fly today
+                    known |= {p for entrant in self.entrants.values() for p in entrant.parameters}
+                    raise InputError(f"{self.origin}: {no_parameter(name, sorted(known))}")
+        for _, levels in self.conditions:
+            alike: dict[object, Entrant] = {}
+            for cell, entrant in self.entrants.items():
+                other = alike.setdefault((entrant.flown, self.settings_of(cell, levels)), entrant)
+                apart = {name for name, _ in entrant.own.items() ^ other.own.items()}
+                for name in apart & {*self.choices.typed, *flatten(dict(levels))}:
+                    raise InputError(
+                        f"{self.origin}: {name} sets {cell} apart from {other.cell}, "
+                        "so it cannot also be set for both"
+                    )
+
     def _check_places(self) -> None:
         """Or one would be taken for the other's finished run. Windows' disks ignore case."""
         places: dict[str, Slot] = {}
@@ -150,7 +189,13 @@ class Batch:
             if settings.run.seed_jitter and world:
                 backend_for(settings, world).spawn(self.spec(slot, Version({})).noise_key)
 
+    def settings_of(self, cell: Cell, levels: Levels) -> Settings:
+        """As that cell flies."""
+        shared, own = self.settings_at(levels).without_parameters(), self._own_values(cell)[levels]
+        return shared.changed(own, self.entrants[cell].origin or self.origin) if own else shared
+
     def settings_at(self, levels: Levels) -> Settings:
+        """Those that the cells share."""
         changes = {name: level for name, level in levels if is_setting(name)}
         return (
             self.settings.changed(changes, f"{self.origin}: factors") if changes else self.settings
@@ -162,14 +207,18 @@ class Batch:
         return self._generated(slot.levels, slot.seed)
 
     def spec(self, slot: Slot, version: Version, session: str = "") -> RunSpec:
-        venue = self.venue(slot)
+        venue, entrant = self.venue(slot), self.entrants[slot.cell]
+        declared = self._declared_values(entrant, slot.levels)
+        shared = self.settings_at(slot.levels).without_parameters().flat() if declared else {}
         return RunSpec(
             lote=self.lote.name,
             pilot=self.choices.pilot,
             scenario=slot.scenario,
-            arm=slot.cell.arm,
-            strategy=slot.cell.strategy,
-            default_strategy=self._resolve(slot.cell.arm).strategy,
+            arm=entrant.flown.arm,
+            strategy=entrant.flown.strategy,
+            default_strategy="" if entrant.name else "".join(entrant.traits.strategies[:1]),
+            name=entrant.name,
+            asks_slow_loop=entrant.traits.asks_slow_loop,
             seed=slot.seed,
             factors=dict(slot.levels),
             mission=venue.mission,
@@ -178,7 +227,10 @@ class Batch:
             world_chosen=self._chooses_world(venue),
             world=venue.world_data,
             shortest_path_m=venue.shortest_path_m,
-            settings=self.settings_at(slot.levels),
+            settings=self.settings_of(slot.cell, slot.levels),
+            own_settings=declared,
+            displaced={name: shared[name] for name in declared if name in shared},
+            file_parameters=entrant.file_parameters,
             simulator_defaults=flatten(backend_class(self.settings.run.sim).defaults),
             design=self.design,
             code_version=str(version),
@@ -186,6 +238,31 @@ class Batch:
             session=session,
             notes=tuple(self.notes),
         )
+
+    def _enter(self, text: str) -> Entrant:
+        name, ours, theirs = text.strip(), self.design.arms, self.choices.arms
+        if name in ours and theirs.get(name, ours[name]) != ours[name]:
+            raise InputError(f"{self._file} and {USER_FILE} both name an arm '{name}'; rename one")
+        for arms, file in ((ours, self._file), (theirs, USER_FILE)):
+            if name in arms:
+                return Entrant.named(name, arms[name], self.locate, str(file))
+            if (arm := Cell.parse(name).arm) in arms:
+                raise InputError(f"{name}: the strategy of {arm} is the one that {file} gives it")
+        return Entrant.of(text, self.locate, [*ours, *theirs])
+
+    def _type_values(self, cell: Cell) -> dict[Levels, dict[str, Any]]:
+        """A cell's own values in each condition; all at once, as its class must be loaded."""
+        entrant, below, typed = self.entrants[cell], self.settings.flat(), self.choices.typed
+        conditions = list(dict.fromkeys(levels for _, levels in self.conditions))
+        sets = [entrant.values(below, typed | flatten(dict(levels))) for levels in conditions]
+        return dict(zip(conditions, entrant.typed(sets, self.origin), strict=True))
+
+    def _declared_values(self, entrant: Entrant, levels: Levels) -> dict[str, Any]:
+        """As they would be without the command line's and dronelab.yaml's settings."""
+        declared = entrant.parameters | entrant.values(flatten(self.lote.settings), {})
+        flown, chosen = self._own_values(entrant.cell)[levels], flatten(self.choices.overrides)
+        undone = {name: declared[name] for name in flown if name in chosen}
+        return flown | {name: "" if value is None else value for name, value in undone.items()}
 
     def _chooses_world(self, venue: Venue) -> bool:
         if not self.choices.world or not venue.manifest:

@@ -3,6 +3,7 @@
 import math
 import shutil
 from collections.abc import Sequence, Sized
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -79,8 +80,9 @@ def _departures(batch: Batch) -> list[str]:
     from drone_analysis.study.set_up import changed_settings
 
     lote = batch.lote
-    spec = batch.spec(next(batch.slots()), Version({}))
-    found = list(changed_settings(batch.settings.in_effect(), lote, {}, spec).values())
+    specs = (batch.spec(slot, Version({})) for slot in islice(batch.slots(), len(batch.cells)))
+    changed = (changed_settings(s.settings.in_effect(), lote, s.factors, s) for s in specs)
+    found = list(dict.fromkeys(text for each in changed for text in each.values()))
     found += ["--world"] * bool(batch.choices.world)
     found += ["other seeds"] * (not set(batch.seeds) >= set(lote.seeds))
     return found if batch.design.family_size else []

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from drone_agents import registry
+from drone_core.errors import InputError
 from drone_core.own import plugins
 from drone_core.own.files import OwnFiles
 from drone_core.settings import Settings
@@ -38,6 +39,10 @@ def outside_files(
         }
         models = {judge.depth_model, judge.segmentation_model} - {"", "compact"}
         groups |= {name: "" for name in models if Path(locate(name)).exists()}
+        for parameter, name in _files_given(settings, locate(arm)).items():
+            if not Path(locate(name)).exists():
+                raise InputError(f"{arm}: arm.{parameter}: there is no file {name}")
+            groups[name] = ""
     return [OwnFiles.of(name, locate(name), group) for name, group in groups.items()] + [
         OwnFiles.of(name, name, plugins.SIMULATORS)
         for name in simulators
@@ -45,7 +50,15 @@ def outside_files(
     ]
 
 
-def with_locations(settings: Settings, locate: Callable[[str], str]) -> Settings:
+def _files_given(settings: Settings, arm: str) -> dict[str, str]:
+    given = settings.arm.model_dump()
+    names = registry.traits_of(arm).file_parameters if given else ()
+    return {name: given[name] for name in names if name in given}
+
+
+def with_locations(
+    settings: Settings, locate: Callable[[str], str], file_parameters: Iterable[str] = ()
+) -> Settings:
     """For flying. A run stores its settings as they were written, and so names no home."""
-    values = settings.flat()
-    return settings.changed({name: locate(values[name]) for name in PATH_SETTINGS if values[name]})
+    values, names = settings.flat(), (*PATH_SETTINGS, *file_parameters)
+    return settings.changed({name: locate(values[name]) for name in names if values.get(name)})

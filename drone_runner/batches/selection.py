@@ -67,9 +67,9 @@ def single_flight(mission: str, cell: str, seed: int, choices: Choices) -> Batch
 
 def version_of(batches: Sequence[Batch], allow_dirty: bool) -> Version:
     flown = {
-        (cell.arm, batch.settings_at(levels))
+        (entrant.flown.arm, batch.settings_of(cell, levels))
         for batch in batches
-        for cell in batch.cells
+        for cell, entrant in batch.entrants.items()
         for _, levels in batch.conditions
     }
     return current_version(outside_files(flown, batches[0].locate), allow_dirty)
@@ -83,6 +83,8 @@ def default_root(batches: Sequence[Batch], version: Version) -> Path:
         name += [batch.design.lotes[0].name, batch.design.digest[:6]]
     changes = comparable(batch.choices.overrides)
     changes.pop("run.sim", None)
+    for entrant in (e for b in batches for e in b.entrants.values() if e.name in b.choices.arms):
+        changes[entrant.name] = entrant.definition
     if changes or batch.choices.world:
         name.append(digest(sorted(changes.items()), batch.choices.world)[:6])
     if not batch.choices.pilot and any(set(b.seeds) - set(b.lote.seeds) for b in batches):

@@ -14,14 +14,12 @@ from drone_analysis.run.derive import read_summary
 from drone_core.errors import DronelabError, InfrastructureError, InputError
 from drone_core.experiment.design import Cell
 from drone_core.files.digests import digest
-from drone_core.judgment import QueryKind, source_for
 from drone_core.own import plugins
 from drone_core.own.blame import headline
 from drone_core.own.files import OwnFiles
 from drone_core.own.guest import slow_limit_s
 from drone_core.run_spec import RunFolder, RunSpec
 from drone_core.runtime.processes import die_with_parent
-from drone_core.settings import Settings
 from drone_core.vehicle_records import Termination
 from drone_perception.model_host import HostedSource, ModelHost, is_large
 from drone_runner.batches.outside import with_locations
@@ -53,7 +51,7 @@ class Job:
     @property
     def own_code(self) -> list[OwnFiles]:
         """The user's arm and source, of those in the version, that this run may call."""
-        called = {self.spec.arm, *sources_of(self.spec.settings, self.spec.cell)}
+        called = {self.spec.arm, *self.spec.sources}
         return [own for own in self.version.outside if own.group and own.name in called]
 
     @property
@@ -64,7 +62,7 @@ class Job:
         locate = self.version.locate
         cell, settings = (
             Cell(locate(self.spec.arm), self.spec.strategy),
-            with_locations(self.spec.settings, locate),
+            with_locations(self.spec.settings, locate, self.spec.file_parameters),
         )
         return lay_out(self.spec, folder, cell, settings, model_host)
 
@@ -149,7 +147,7 @@ def _fly(job: Job, draft: RunFolder, on_cycle: Callable[[int], None]) -> str:
 def _patience_s(job: Job) -> float:
     """For one cycle. The user's code is timed by its Guest, which must be the first to give up."""
     settings, groups = job.spec.settings, {own.group for own in job.own_code}
-    run, sources = settings.run, sources_of(settings, job.spec.cell)
+    run, sources = settings.run, job.spec.sources
     quick = all(name in ("depth", "motion") and not is_large(settings, name) for name in sources)
     patience_s = run.stall_s if quick or settings.wall_clock else slow_limit_s(run)
     if groups:
@@ -160,7 +158,7 @@ def _patience_s(job: Job) -> float:
 
 def _warm_vlm(spec: RunSpec) -> AbstractContextManager[None]:
     """Or the model's load would count against the arm, as queries left unanswered."""
-    if "vlm" not in sources_of(spec.settings, spec.cell):
+    if "vlm" not in spec.sources:
         return nullcontext()
     from drone_perception.vlm.readiness import kept_warm
 
@@ -169,7 +167,7 @@ def _warm_vlm(spec: RunSpec) -> AbstractContextManager[None]:
 
 def _lost_vlm(spec: RunSpec, run: RunFolder) -> str:
     """Unanswered queries are the arm's lot only while its server is alive."""
-    if "vlm" in sources_of(spec.settings, spec.cell) and read_summary(run)["slm_timeout_rate"]:
+    if "vlm" in spec.sources and read_summary(run)["slm_timeout_rate"]:
         from drone_perception.vlm.readiness import require_vlm
 
         try:
@@ -179,19 +177,10 @@ def _lost_vlm(spec: RunSpec, run: RunFolder) -> str:
     return ""
 
 
-def sources_of(settings: Settings, cell: Cell) -> list[str]:
-    """The sources that a run may ask."""
-    kinds = [] if cell.arm in ("fsm", "reactive") else [QueryKind.STRATEGIC]
-    if cell.strategy not in ("", "blind"):
-        kinds.append(QueryKind.SCAN)
-    names = {source_for(kind, settings.judge.source, cell.strategy) for kind in kinds}
-    return sorted(names - {"off"})
-
-
 def _model_host(job: Job) -> str:
     """The address of the process that holds the run's large models, loaded before it starts."""
     settings = with_locations(job.spec.settings, job.version.locate)
-    sources = [name for name in sources_of(settings, job.spec.cell) if is_large(settings, name)]
+    sources = [name for name in job.spec.sources if is_large(settings, name)]
     if not sources:
         return ""
     with _host_lock:

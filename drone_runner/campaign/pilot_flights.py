@@ -14,7 +14,7 @@ from drone_core.geometry import Array
 from drone_core.mission import Mission
 from drone_core.run_spec import RunFolder, RunSpec
 from drone_runner.batches.version import OUTSIDE
-from drone_runner.storage.ledger import Ledger
+from drone_runner.storage.ledger import NAMED, Ledger
 
 PILOT_CELL, PILOT_SEED = "slm:depth", 99
 PILOTS = "pilotos"
@@ -61,7 +61,8 @@ def has_passed(root: Path, lote_folder_name: str, flown_with: dict[str, Any]) ->
     """
     for verdict in root.resolve().parent.glob(f"*/{PILOTS}/{lote_folder_name}/{VERDICT}"):
         theirs = Ledger(verdict.parent).read().get("flown_with", {})
-        alike = all(theirs.get(k) == v for k, v in flown_with.items() if k != OUTSIDE)
+        shared = (name for name in flown_with if not name.startswith((OUTSIDE, NAMED)))
+        alike = all(theirs.get(name) == flown_with[name] for name in shared)
         if alike and json.loads(verdict.read_bytes())["passed"]:
             return True
     return False

@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from drone_core.errors import InputError
+from drone_core.run_spec import sources_of
+from drone_core.settings import Settings
 from drone_perception.model_host import is_large
 from drone_perception.sources import flight_source, refusal
 from drone_perception.sources.own import GuestSource
@@ -12,7 +14,6 @@ from drone_runner.batches.batch import Batch, Slot
 from drone_runner.batches.outside import with_locations
 from drone_runner.batches.version import Version
 from drone_runner.campaign import pilot_flights
-from drone_runner.campaign.attempt import sources_of
 from drone_runner.storage.ledger import identity
 from drone_sim.backend import Backend, backend_class
 
@@ -58,16 +59,19 @@ def require_pilot(batch: Batch, version: Version, root: Path, skip_reason: str |
     batch.notes.append(f"The pilot was skipped: {skip_reason}")
 
 
+def _asked(batch: Batch) -> set[tuple[Settings, str]]:
+    return {
+        (settings.without_parameters(), name)
+        for _, levels in batch.conditions
+        for cell, entrant in batch.entrants.items()
+        for settings in [with_locations(batch.settings_of(cell, levels), batch.locate)]
+        for name in sources_of(settings, entrant.flown.strategy, entrant.traits.asks_slow_loop)
+    }
+
+
 def check_sources(batch: Batch) -> None:
     """Builds each source once, so that a wrong name or a dead server stops the lote now."""
-    asked = {
-        (settings, name)
-        for _, levels in batch.conditions
-        for settings in [with_locations(batch.settings_at(levels), batch.locate)]
-        for cell in batch.cells
-        for name in sources_of(settings, cell)
-    }
-    for settings, name in asked:
+    for settings, name in _asked(batch):
         if name == "vlm":
             from drone_perception.vlm.readiness import require_vlm
 
@@ -83,7 +87,7 @@ def check_sources(batch: Batch) -> None:
 def note_bench(batch: Batch, say: Callable[[str], None]) -> None:
     from drone_lab.bench.verdict import bench_note
 
-    if any(sources_of(batch.settings, cell) for cell in batch.cells):
+    if _asked(batch):
         for name, world in {s.world_name: s.world for s in batch.venues.values()}.items():
             batch.notes.append(
                 bench_note(with_locations(batch.settings, batch.locate), name, world)

@@ -27,7 +27,7 @@ def prepare(args: argparse.Namespace) -> "Job":
     from drone_runner.campaign import single
 
     cell = str(Cell(args.arm, args.strategy or ""))
-    choices = Choices(options.overrides(args), world=args.world)
+    choices = Choices.of(options.typed_settings(args), "command line", world=args.world)
     batch = single_flight(args.mission, cell, args.seed, choices)
     return single.prepare(batch, args.out, args.allow_dirty, args.separate)
 

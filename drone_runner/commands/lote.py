@@ -33,7 +33,8 @@ def run(args: argparse.Namespace) -> None:
         )
     if args.pilot:
         cells, seeds = (PILOT_CELL,), (PILOT_SEED,)
-    choices = Choices(options.overrides(args), cells, seeds, args.world, args.pilot)
+    typed = options.typed_settings(args)
+    choices = Choices.of(typed, "command line", cells, seeds, args.world, args.pilot)
     batches = select_batches(args.lote, choices)
     jobs = jobs_for(batches, args.jobs, args.scheduler)
     if args.dry_run:

@@ -12,7 +12,7 @@ from drone_core.own.record import read_record
 from drone_core.run_spec import RunFolder
 from drone_runner.batches.outside import outside_files
 from drone_runner.batches.version import OUTSIDE, current_version
-from drone_runner.campaign.attempt import Job, sources_of
+from drone_runner.campaign.attempt import Job
 from drone_runner.campaign.single import fly_once
 from drone_runner.replay.stored_code import restore
 
@@ -21,7 +21,7 @@ def refly(run: RunFolder, separate: bool) -> tuple[Flight, Flight, list[str]]:
     """The recorded flight, the new one, and the user's files that only the first one read."""
     first = load_flight(run)
     settings = first.spec.settings
-    if settings.wall_clock or "vlm" in sources_of(settings, first.spec.cell):
+    if settings.wall_clock or "vlm" in first.spec.sources:
         raise InputError(
             f"{run.path}: flights in real time or with a VLM do not repeat exactly; "
             "`dronelab replay --arm` checks their decisions"

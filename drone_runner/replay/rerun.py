@@ -61,7 +61,8 @@ class _Rerun(Episode):
         flown = bag.spec.settings
         same_judge = (settings.judge, settings.vlm) == (flown.judge, flown.vlm)
         self.recording, self.answers = _Recording(bag), dict(bag.queries()) if same_judge else {}
-        settings, cell = with_locations(settings, locate), cell._replace(arm=locate(cell.arm))
+        settings = with_locations(settings, locate, bag.spec.file_parameters)
+        cell = cell._replace(arm=locate(cell.arm))
         super().__init__(lambda: self.recording, settings, bag.spec.flown_mission, cell)
 
     def open_slow_loop(self, strategy: str) -> SlowLoop:

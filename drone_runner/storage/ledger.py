@@ -24,6 +24,7 @@ if TYPE_CHECKING:  # `status` reads ledgers, and should not wait for the simulat
     from drone_runner.batches.batch import Batch, Slot
 
 OWN_DIGESTS = ".own_digests.json"  # hidden, since it names every file beside the user's code
+NAMED = "definition of "  # a named arm, which may join a lote later but never change
 CAMPAIGN_WIDE = (
     *("code", "missions", "weights", OUTSIDE, "uncommitted changes"),
     *("run.sim", "changed settings", "declaration"),
@@ -74,7 +75,9 @@ class Ledger:
             if not other.has_runs and (same_lote or not other.in_use):
                 continue
             theirs = other.read()["flown_with"]
-            names = [*flown_with, OUTSIDE] if same_lote else CAMPAIGN_WIDE
+            names = {*flown_with, OUTSIDE} if same_lote else {*CAMPAIGN_WIDE}
+            names = {n for n in names if not n.startswith(NAMED)}
+            names |= {n for n in flown_with.keys() & theirs.keys() if n.startswith(NAMED)}
             if differing := sorted({n for n in names if flown_with.get(n) != theirs.get(n)}):
                 changes = {n: f"{theirs.get(n)}, now {flown_with.get(n)}" for n in differing[:4]}
                 if OUTSIDE in changes:
@@ -118,8 +121,10 @@ class Ledger:
         plans = (str(venue.planned and venue.planned.waypoints) for venue in batch.venues.values())
         flown_with = {**identity(batch, version), "route plan": digest(*plans)}
         self.refuse_other(flown_with, version)
+        before = self.read() if self.has_runs else {}
+        flown_with |= {n: v for n, v in before.get("flown_with", {}).items() if n.startswith(NAMED)}
         wanted: dict[str, set[int]] = defaultdict(set)
-        for place, seeds in (self.read().get("wanted", {}) if self.has_runs else {}).items():
+        for place, seeds in before.get("wanted", {}).items():
             wanted[place].update(seeds)
         for slot in batch.slots():
             wanted[str(slot.place)].add(slot.seed)
@@ -159,11 +164,16 @@ def identity(batch: "Batch", version: Version) -> dict[str, Any]:
     """All that a lote's runs must have in common, short of the route plan."""
     venues = batch.venues.values()
     changed = Settings().changed(batch.choices.overrides).differences(Settings())
+    # Typed, even a default changes the named arms that have another value.
+    named = (*batch.design.arms.values(), *batch.choices.arms.values())
+    owned = {name for arm in named for name in arm.own_settings}
+    displacing = {name: value for name, value in batch.choices.typed.items() if name in owned}
     return {
         **version.parts,
         **comparable(batch.settings.flat()),
+        **{NAMED + e.name: e.definition for e in batch.entrants.values() if e.name},
         "uncommitted changes": version.dirty,
-        "changed settings": comparable(changed),
+        "changed settings": comparable(changed | displacing),
         "declaration": batch.design.digest,
         "manifest": digest(*(venue.mission.model_dump_json() for venue in venues)),
         "world": digest(*(venue.world_data or venue.world_name for venue in venues)),

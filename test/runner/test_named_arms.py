@@ -1,0 +1,132 @@
+"""Named arms and parameters, from the files that declare them to the specification of a run."""
+
+import pytest
+import yaml
+from flights import write_experiment
+
+from drone_analysis.study.set_up import SetUp
+from drone_core.errors import InputError
+from drone_core.run_spec import RunSpec
+from drone_core.settings import Settings
+from drone_runner.batches.batch import Choices
+from drone_runner.batches.selection import default_root, select_batches, version_of
+from drone_runner.batches.version import Version
+from drone_runner.storage.ledger import Ledger
+
+VERSION = Version({"code": "a"})
+WARY = {"arm": "slm", "settings": {"judge": {"free_m": 10}}}
+POLICY = """
+from pathlib import Path
+from drone_agents.contract import Arm, Choice
+
+class Net(Arm):
+    strategies = ("left", "right")
+
+    class Parameters(Arm.Parameters):
+        gain: float = 1.0
+        weights: Path | None = None
+
+    def decide(self, now):
+        return Choice()
+"""
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def net(tmp_path_factory):
+    file = tmp_path_factory.mktemp("policy") / "policy.py"
+    file.write_text(POLICY)
+    return f"{file}:Net"
+
+
+def batch_of(folder, arms, typed=None, **lote):
+    file = write_experiment(folder / "trial", **{"cells": ["slm", *arms], **lote})
+    file.write_text(yaml.safe_dump({**yaml.safe_load(file.read_text()), "arms": arms}))
+    return select_batches([str(file)], Choices.of(typed or {}, "command line"))[0]
+
+
+def specs_of(batch):
+    specs = (batch.spec(slot, VERSION) for slot in batch.slots())
+    return [RunSpec.model_validate_json(spec.model_dump_json()) for spec in specs]
+
+
+def test_two_thresholds_are_two_cells_of_one_set_up(tmp_path):
+    plain, wary = specs_of(batch_of(tmp_path, {"wary": WARY | {"shield": False}}))
+    assert (str(wary.cell), str(wary.flown_cell)) == ("wary", "slm:depth")
+    assert wary.settings.differences(plain.settings) == {"judge.free_m": 10, "flight.shield": False}
+    assert wary.lote_settings == plain.settings == Settings()
+    assert SetUp.of(wary).columns() == SetUp.of(plain).columns()
+    assert not SetUp.of(wary).departures
+
+
+def test_a_named_arm_wins_over_the_user_file_and_the_command_line_over_both(tmp_path):
+    (tmp_path / "dronelab.yaml").write_text("judge.free_m: 12")
+    plain, wary = specs_of(batch_of(tmp_path, {"wary": WARY}))
+    assert (plain.settings.judge.free_m, wary.settings.judge.free_m) == (12, 10)
+    assert not SetUp.of(wary).departures
+    (wary,) = specs_of(batch_of(tmp_path, {"wary": WARY}, {"judge.free_m": "15"}, cells=["wary"]))
+    assert [*SetUp.of(wary).departures.values()] == ["judge.free_m=15.0 (instead of 10.0)"]
+
+
+def test_a_parameter_is_a_typed_factor_of_the_cells_that_declare_it(tmp_path, net):
+    arms = {"net": {"arm": f"{net}:right", "parameters": {"gain": 2}}}
+    specs = specs_of(batch_of(tmp_path, arms, factors={"arm.gain": [3, "4"]}))
+    assert [spec.settings.arm.model_dump() for spec in specs] == [{}, {"gain": 3}, {}, {"gain": 4}]
+    assert specs[1].strategy == "right"
+    assert not any(SetUp.of(spec).departures for spec in specs)
+    (spec,) = specs_of(batch_of(tmp_path, {}, {"arm.gain": "3"}, cells=[net]))
+    assert str(spec.cell) == f"{net}:left"
+    assert [*SetUp.of(spec).departures.values()] == ["arm.gain=3.0 (instead of 1.0)"]
+
+
+def test_a_file_that_a_parameter_names_is_in_the_code_version(tmp_path, net):
+    batch = batch_of(tmp_path, {"net": {"arm": net, "parameters": {"weights": "net.bin"}}})
+    with pytest.raises(InputError, match=r"arm\.weights: there is no file net\.bin"):
+        version_of([batch], True)
+    versions = set()
+    for content in ("old", "new"):
+        (tmp_path / "trial" / "net.bin").write_text(content)
+        versions.add(str(version_of([batch], True)))
+    assert len(versions) == 2
+
+
+@pytest.mark.parametrize(
+    ("arm", "more", "message"),
+    [
+        ({"settings": {"embedded.gust": 0}}, {}, "embedded.gust is not an arm's to change"),
+        ({"settings": {"run.max_seconds": 9e3}}, {}, "run.max_seconds is not an arm's"),
+        ({"settings": {"Flight": {"acceptance_m": 9}}}, {}, "acceptance_m is not an arm's"),
+        ({"settings": {"judge.fre_m": 9}}, {}, "arms: mine: unknown setting .* 'judge.free_m'"),
+        ({"parameters": {"gian": 2}}, {}, "arms: mine: unknown parameter .* mean 'arm.gain'"),
+        ({"parameters": {"gain": "high"}}, {}, "arms: mine: arm.gain: .*number"),
+        ({}, {"typed": {"arm.gian": 2}}, "unknown parameter 'arm.gian'; did you mean 'arm.gain'"),
+        ({}, {"factors": {"arm.gian": [1, 2]}}, "unknown parameter 'arm.gian'"),
+        ({}, {"cells": ["mien"]}, "unknown arm 'mien'; did you mean 'mine'"),
+        ({}, {"cells": ["mine:left"]}, "the strategy of mine is the one that"),
+        (WARY, {"factors": {"judge.free_m": [5, 9]}}, "free_m sets mine apart from slm:depth"),
+    ],
+)
+def test_a_wrong_arm_is_refused_before_flight(tmp_path, net, arm, more, message):
+    with pytest.raises(InputError, match=message):
+        batch_of(tmp_path, {"mine": {"arm": net} | arm}, **more)
+
+
+def test_an_arm_of_the_user_file_may_join_a_lote_but_not_change_in_it(tmp_path):
+    def batch(cell, free_m):
+        arms = {"evade_ttc_s": 3.2, "wary": {"arm": "slm", "settings": {"judge.free_m": free_m}}}
+        (tmp_path / "dronelab.yaml").write_text(yaml.safe_dump({"arms": arms}))
+        return select_batches(["1"], Choices.of({}, "command line", (cell,)))[0]
+
+    ledger = Ledger(tmp_path / "out" / "lote1")
+    (ledger.folder / "seed_1_Z").mkdir(parents=True)
+    ledger.enter(batch("slm", 10), VERSION)
+    (ledger.folder / "seed_1_Z" / "spec.json").touch()
+    for cell in ("wary", "slm"):
+        ledger.enter(batch(cell, 10), VERSION)
+    with pytest.raises(InputError, match=r"definition of wary \(.*free_m=10.0, now .*=11.0\)"):
+        ledger.enter(batch("wary", 11), VERSION)
+    assert default_root([batch("wary", 10)], VERSION) != default_root([batch("wary", 11)], VERSION)
