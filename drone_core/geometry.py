@@ -15,7 +15,7 @@ Quaternion = tuple[float, float, float, float]  # w, x, y, z
 
 def clip(value: float, limit: float) -> float:
     """To within the limit, on either side of zero."""
-    return max(-limit, min(limit, value))
+    return value if -limit < value < limit else max(-limit, min(limit, value))
 
 
 def wrap_degrees(angle: float) -> float:
@@ -84,8 +84,8 @@ class Pose:
     @cached_property
     def rotation(self) -> Array:
         """The matrix that takes body vectors to the world."""
-        cr, cp, cy = (math.cos(angle) for angle in self.attitude)
-        sr, sp, sy = (math.sin(angle) for angle in self.attitude)
+        angles = self.attitude.tolist()
+        (cr, cp, cy), (sr, sp, sy) = map(math.cos, angles), map(math.sin, angles)
         return np.array(
             [
                 [cp * cy, sr * sp * cy - cr * sy, cr * sp * cy + sr * sy],

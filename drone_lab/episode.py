@@ -132,7 +132,7 @@ class Episode:
 
     def sense(self) -> Reading:
         reading = self.vehicle.sense()
-        return dataclasses.replace(reading, telemetry=standard.as_received(reading.telemetry))
+        return Reading(standard.as_received(reading.telemetry), reading.jpeg, reading.truth)
 
     def _open_cycle(self) -> _Open:
         if not self._open:

@@ -7,6 +7,7 @@ Readers take messages from rclpy and from rosbags alike.
 
 import array
 import math
+import threading
 from types import SimpleNamespace
 from typing import Any
 
@@ -45,7 +46,7 @@ def _write_attitude(q: Any, attitude: Any) -> None:
 
 
 def write_odometry(message: Any, telemetry: Telemetry) -> Any:
-    _write_body_vector(message.twist.twist.angular, telemetry.angular_velocity)
+    _write_body_vector(message.twist.twist.angular, telemetry.angular_velocity.tolist())
     return write_motion(message, telemetry.stamp_ns, ODOM, telemetry.pose, telemetry.velocity)
 
 
@@ -54,16 +55,16 @@ def write_motion(odometry: Any, stamp: int, frame: str, pose: Pose, velocity: Ar
     write_header(odometry, stamp, frame)
     odometry.child_frame_id = BODY
     write_world_vector(odometry.pose.pose.position, pose.position)
-    _write_attitude(odometry.pose.pose.orientation, pose.attitude)
-    _write_body_vector(odometry.twist.twist.linear, pose.rotation.T @ velocity)
+    _write_attitude(odometry.pose.pose.orientation, pose.attitude.tolist())
+    _write_body_vector(odometry.twist.twist.linear, (pose.rotation.T @ velocity).tolist())
     return odometry
 
 
 def write_imu(message: Any, telemetry: Telemetry) -> Any:
     write_header(message, telemetry.stamp_ns, BODY)
-    _write_attitude(message.orientation, telemetry.pose.attitude)
-    _write_body_vector(message.angular_velocity, telemetry.angular_velocity)
-    _write_body_vector(message.linear_acceleration, telemetry.acceleration)
+    _write_attitude(message.orientation, telemetry.pose.attitude.tolist())
+    _write_body_vector(message.angular_velocity, telemetry.angular_velocity.tolist())
+    _write_body_vector(message.linear_acceleration, telemetry.acceleration.tolist())
     return message
 
 
@@ -159,14 +160,22 @@ class _Blank(SimpleNamespace):
         return vars(self).setdefault(name, _Blank())
 
 
+class _Reused(threading.local):
+    def __init__(self) -> None:
+        self.odometry, self.imu, self.command = _Blank(), _Blank(), _Blank()
+
+
+_REUSED = _Reused()
+
+
 def as_received(telemetry: Telemetry) -> Telemetry:
     """The way through REP 103 and back rounds the last bits, enough to part two flights."""
-    odometry, imu = write_odometry(_Blank(), telemetry), write_imu(_Blank(), telemetry)
+    odometry, imu = write_odometry(_REUSED.odometry, telemetry), write_imu(_REUSED.imu, telemetry)
     return read_telemetry(telemetry, odometry, imu)
 
 
 def command_as_received(command: Command) -> Command:
-    return read_command(write_command(_Blank(), 0, command))
+    return read_command(write_command(_REUSED.command, 0, command))
 
 
 def camera_as_received(camera: Camera) -> Camera:

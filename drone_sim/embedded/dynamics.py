@@ -41,12 +41,19 @@ class Multirotor:
         self.wind: Vector = (0.0, 0.0, 0.0)  # m/s²
         self.air_velocity: Vector = (0.0, 0.0, 0.0)  # a steady wind, felt through drag
         self.contact: Contact | None = None
+        self._nothing_moves = not scene.solids["lane_m"].any()
         self.place(pose)
 
     def place(self, pose: Pose, velocity: Point = (0.0, 0.0, 0.0)) -> None:
         """Puts the vehicle somewhere, to hold that position until it is told otherwise."""
         self._position, self._velocity = as_vector(pose.position), as_vector(velocity)
         self._roll, self._pitch, self._yaw = as_vector(pose.attitude)
+        self._nose = math.cos(self._yaw), math.sin(self._yaw)
+        self._free_centre, self._free_m = (
+            self._position,
+            0.0,
+        )  # a ball in which it can touch nothing
+        self._pose: Pose | None = None
         self._rates: Vector = (0.0, 0.0, 0.0)  # of roll, pitch and yaw
         self._acceleration: Vector = (0.0, 0.0, 0.0)
         self.landed = self._position[2] >= 0
@@ -61,13 +68,20 @@ class Multirotor:
 
     def step(self, dt: float) -> None:
         steps = math.ceil(dt * max(1 / STEP_S, math.hypot(*self._velocity) / STEP_M))
+        if steps <= 0:
+            return
+        dt /= steps
+        paces = _response(TILT_LAG_S, dt), _response(YAW_LAG_S, dt), _response(CLIMB_LAG_S, dt)
         for _ in range(steps):
-            self._advance(dt / steps)
+            self._advance(dt, paces)
+        self._pose = None
 
     @property
     def pose(self) -> Pose:
-        attitude = self._roll, self._pitch, math.remainder(self._yaw, math.tau)
-        return Pose(np.array(self._position), np.array(attitude))
+        if not self._pose:
+            attitude = self._roll, self._pitch, math.remainder(self._yaw, math.tau)
+            self._pose = Pose(np.array(self._position), np.array(attitude))
+        return self._pose
 
     @property
     def velocity(self) -> Array:
@@ -81,7 +95,8 @@ class Multirotor:
     @property
     def specific_force(self) -> Array:
         """What an accelerometer reads."""
-        return (self.acceleration - (0.0, 0.0, GRAVITY)) @ self.pose.rotation
+        north, east, down = self._acceleration
+        return np.array((north, east, down - GRAVITY)) @ self.pose.rotation
 
     @property
     def angular_velocity(self) -> Array:
@@ -91,68 +106,78 @@ class Multirotor:
         forward = roll - yaw * math.sin(self._pitch)
         return np.array([forward, pitch * cos + level * sin, level * cos - pitch * sin])
 
-    def _advance(self, dt: float) -> None:
-        goal, yaw_rate = self._setpoint()
+    def _advance(self, dt: float, paces: Vector) -> None:
+        if self.time_s < self._goal_until_s - 1e-9:
+            goal, yaw_rate = self._goal, self._yaw_goal
+        else:
+            goal, yaw_rate = self._way_back(), 0.0
         self.time_s += dt
         if self.landed and (goal[2] >= 0 or not self.armed):
             self._velocity = self._acceleration = self._rates = (0.0, 0.0, 0.0)
             self._roll = self._pitch = 0.0
             return
         if self.armed:
-            self._turn(goal, yaw_rate, dt)
+            self._turn(goal, yaw_rate, dt, paces)
         (x, y, z), (vx, vy, vz) = self._position, self._velocity
-        ax, ay, az = self._forces(goal[2], dt)
+        ax, ay, az = self._forces(goal[2], paces[2])
         self._velocity = ux, uy, uz = vx + ax * dt, vy + ay * dt, vz + az * dt
         self._move_to((x + (vx + ux) * dt / 2, y + (vy + uy) * dt / 2, z + (vz + uz) * dt / 2))
         ux, uy, uz = self._velocity
         self._acceleration = (ux - vx) / dt, (uy - vy) / dt, (uz - vz) / dt
 
-    def _setpoint(self) -> tuple[Vector, float]:
-        if self.time_s < self._goal_until_s - 1e-9:
-            return self._goal, self._yaw_goal
+    def _way_back(self) -> Vector:
         if self._held is None or self.landed:
             self._held = self._position
         errors = (held - now for held, now in zip(self._held, self._position, strict=True))
-        return as_vector([clip(HOLD_GAIN * error, MAX_HOLD_SPEED) for error in errors]), 0.0
+        return as_vector([clip(HOLD_GAIN * error, MAX_HOLD_SPEED) for error in errors])
 
-    def _turn(self, goal: Vector, yaw_rate: float, dt: float) -> None:
-        cos, sin = math.cos(self._yaw), math.sin(self._yaw)
+    def _turn(self, goal: Vector, yaw_rate: float, dt: float, paces: Vector) -> None:
+        (cos, sin), (tilting, yawing, _) = self._nose, paces
         north, east = goal[0] - self._velocity[0], goal[1] - self._velocity[1]
         pitch = -clip(TILT_PER_SPEED * (cos * north + sin * east), MAX_TILT)
         roll = clip(TILT_PER_SPEED * (cos * east - sin * north), MAX_TILT)
-        pace = _response(TILT_LAG_S, dt)
-        yaw_rate = self._rates[2] + (yaw_rate - self._rates[2]) * _response(YAW_LAG_S, dt) * dt
-        self._rates = (roll - self._roll) * pace, (pitch - self._pitch) * pace, yaw_rate
+        yaw_rate = self._rates[2] + (yaw_rate - self._rates[2]) * yawing * dt
+        self._rates = (roll - self._roll) * tilting, (pitch - self._pitch) * tilting, yaw_rate
         self._roll += self._rates[0] * dt
         self._pitch += self._rates[1] * dt
         self._yaw += yaw_rate * dt
+        self._nose = math.cos(self._yaw), math.sin(self._yaw)
 
-    def _forces(self, sink_goal: float, dt: float) -> Vector:
+    def _forces(self, sink_goal: float, climbing: float) -> Vector:
         vx, vy, vz = self._velocity
-        air = self.air_velocity
+        air, wind = self.air_velocity, self.wind
         north, east, down = vx - air[0], vy - air[1], vz - air[2]
         drag = DRAG * math.hypot(north, east)
-        ax, ay = self.wind[0] - drag * north, self.wind[1] - drag * east
+        ax, ay = wind[0] - drag * north, wind[1] - drag * east
         if not self.armed:
             return ax, ay, GRAVITY - FALLING_DRAG * down * abs(down)
-        cos, sin = math.cos(self._yaw), math.sin(self._yaw)
+        cos, sin = self._nose
         forward, right = -GRAVITY * math.tan(self._pitch), GRAVITY * math.tan(self._roll)
         sink_goal -= BALLOONING * (self._roll**2 + self._pitch**2)
-        az = (sink_goal - vz) * _response(CLIMB_LAG_S, dt)
-        az = min(max(az, -MAX_CLIMB_ACCELERATION), MAX_SINK_ACCELERATION)
-        wind = 0.0 if self.landed else self.wind[2]
-        return ax + cos * forward - sin * right, ay + sin * forward + cos * right, az + wind
+        az = (sink_goal - vz) * climbing
+        if not -MAX_CLIMB_ACCELERATION < az < MAX_SINK_ACCELERATION:
+            az = MAX_SINK_ACCELERATION if az > 0 else -MAX_CLIMB_ACCELERATION
+        gust = 0.0 if self.landed else wind[2]
+        return ax + cos * forward - sin * right, ay + sin * forward + cos * right, az + gust
 
     def _move_to(self, end: Vector) -> None:
         start, self._position, self.landed = self._position, end, False
-        self.scene.set_time(self.time_s)
-        if obstacle := self.scene.obstacle(start, end):
-            self._touch(obstacle.name, obstacle.normal, BODY_RADIUS_M + SKIN_M - obstacle.distance)
+        if math.dist(end, self._free_centre) >= self._free_m:
+            self._meet_solids(start, end)
         if self._position[2] >= 0:
             self._touch("ground", (0.0, 0.0, -1.0), self._position[2])
         self._has_flown = self._has_flown or -self._position[2] > BODY_RADIUS_M / 5
 
+    def _meet_solids(self, start: Vector, end: Vector) -> None:
+        self.scene.set_time(self.time_s)
+        if obstacle := self.scene.obstacle(start, end):
+            self._touch(obstacle.name, obstacle.normal, BODY_RADIUS_M + SKIN_M - obstacle.distance)
+        elif self._nothing_moves:
+            self._free_centre = end
+            self._free_m = self.scene.clearance(end) - BODY_RADIUS_M - SKIN_M
+
     def _touch(self, name: str, normal: Vector, depth: float) -> None:
+        self._free_m = 0.0
         outward = np.array(normal)
         self._position = as_vector(self._position + max(depth, 0.0) * outward)
         self._velocity = as_vector(self._velocity - min(outward @ self._velocity, 0.0) * outward)
