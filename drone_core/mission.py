@@ -57,6 +57,7 @@ class Mission(Document):
     world: str | None = None  # a shipped world, or a file beside the manifest
     waypoints: tuple[Waypoint, ...] = Field(min_length=1, max_length=MAX_WAYPOINTS)
     ceiling_m: float | None = Field(None, gt=0)  # an altitude that the flight must stay below
+    time_limit_s: float | None = Field(None, gt=0)  # applies beside run.max_seconds
     start_pose: StartPose | None = None
     map: str | None = None
     route_plan: dict[str, Any] | None = None

@@ -37,6 +37,8 @@ class RunSpec(Document):
     world: dict[str, Any] | None = None  # a drone_sim World; None in a simulator's own level
     # Flyable, from one acceptance sphere to the next (in format 1, through their centres).
     shortest_path_m: float | None = None  # None without a world
+    detour: float | None = None  # that path over the one that an empty world would allow
+    narrowest_m: float | None = None  # the least gap between solids that it passes through
     settings: Settings  # as flown
     # A named arm's settings and any arm's parameters, as declared; and the lote's, in their place.
     own_settings: dict[str, Level] = Field(default_factory=dict)

@@ -20,7 +20,7 @@ class Referee:
         """Without a mission, as among nodes started by hand, it takes the agent's word."""
         run = settings.run
         self._most_frozen, self._most_cycles = map(run.cycles, (run.freeze_cycles, run.max_cycles))
-        self._most_seconds = run.max_seconds
+        self._most_seconds = min(run.max_seconds, (mission and mission.time_limit_s) or math.inf)
         self._arrivals = Arrivals(mission, settings.flight.acceptance_m) if mission else None
         self._ceiling_m = (mission and mission.ceiling_m) or math.inf
         self._patience = math.ceil(run.landed_s * run.loop_hz)

@@ -13,6 +13,9 @@ class RunSettings(Section):
     realtime: bool = setting(False, "Pace the embedded simulator by the wall clock")
     loop_hz: float = setting(5.0, "Cycles a second", "Hz", (1, 50))
     max_seconds: float = setting(1200.0, "Simulated time allowed", "s", (0.2, 86_400))
+    time_factor: float = setting(
+        0.0, "If not 0, time allowed in multiples of the ideal flight's", "", (0, 100)
+    )
     max_cycles: int = setting(6000, "Cycles allowed", "at 5 Hz", (1, 1_000_000))
     seed_jitter: bool = setting(False, "Let the seed shift the spawn by 1.5 m and 10°")
     record_frames: bool = setting(True, "Keep the frames in the bag")

@@ -12,7 +12,7 @@ from drone_core.experiment.design import Level
 from drone_core.files.documents import read_document, suggest, validate
 from drone_core.mission import Mission
 from drone_core.settings import Settings
-from drone_sim.routes.geodesic import reference_length
+from drone_sim.routes.difficulty import Difficulty, measure, timed
 from drone_sim.routes.route_check import check_mission, require_a_flight
 from drone_sim.world.generate import generate
 from drone_sim.world.world import World, world_for
@@ -39,8 +39,11 @@ class Venue:
         return self.world.model_dump(mode="json", exclude_defaults=True) if self.world else None
 
     @cached_property
-    def shortest_path_m(self) -> float | None:
-        return reference_length(self.world, self.mission, self.acceptance_m) if self.world else None
+    def difficulty(self) -> Difficulty | None:
+        return measure(self.world, self.mission, self.acceptance_m) if self.world else None
+
+    def timed_mission(self, settings: Settings) -> Mission:
+        return timed(self.mission, self.difficulty, settings)
 
     def with_plan(self, planned: Mission) -> "Venue":
         return dataclasses.replace(self, planned=planned)

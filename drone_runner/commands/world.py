@@ -6,21 +6,16 @@ import shlex
 from pathlib import Path
 
 from drone_core.errors import InputError
+from drone_sim.world.generate.recipe import PARAMETERS, Recipe
 
-PARAMETERS = {
-    "length_m": ("METRES", "from the spawn to the goal"),
-    "gap_m": ("METRES", "the width of streets and corridors, or the least gap between trunks"),
-    "density": ("TREES", "to 100 m² of forest or park"),
-    "blank_share": ("SHARE", "of buildings and walls that are nearly blank, from 0 to 1"),
-    "lighting": ("noon|dusk|overcast", "by default, the seed chooses"),
-}
+OPTIONS = {name: field for name, field in Recipe.model_fields.items() if name != "kind"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("kind", metavar="KIND", help="town, city, forest, corridor, maze or plain")
+    parser.add_argument("kind", metavar="KIND", help=", ".join(PARAMETERS))
     parser.add_argument("--seed", type=int, default=1000, help="default 1000")
-    for name, (value, purpose) in PARAMETERS.items():
-        parser.add_argument(f"--{name.replace('_', '-')}", metavar=value, help=purpose)
+    for name, field in OPTIONS.items():
+        parser.add_argument(f"--{name.replace('_', '-')}", metavar="VALUE", help=field.description)
     parser.add_argument(
         "--out", type=Path, default=Path("worlds"), metavar="FOLDER", help="default worlds"
     )
@@ -33,7 +28,7 @@ def run(args: argparse.Namespace) -> None:
     from drone_sim.routes.route_report import report_route
     from drone_sim.world.generate import generate
 
-    given = {name: getattr(args, name) for name in ("kind", *PARAMETERS)}
+    given = {name: getattr(args, name) for name in Recipe.model_fields}
     world, mission = generate({k: v for k, v in given.items() if v is not None}, args.seed)
     manifest, world_file = args.out / f"{world.name}.json", args.out / f"{world.name}.world.yaml"
     mission = mission.model_copy(update={"world": world_file.name})

@@ -1,5 +1,7 @@
 """The embedded simulator as the graph sees it: a vehicle, and a probe of true depth."""
 
+import math
+
 from drone_core.camera import Camera, encode_jpeg
 from drone_core.errors import InputError
 from drone_core.experiment.noise import noise_stream
@@ -7,8 +9,8 @@ from drone_core.geometry import Array, Pose, from_heading
 from drone_core.runtime.kernels import loads_kernels
 from drone_core.settings import Settings
 from drone_core.vehicle_records import Command, GroundTruth
-from drone_sim.embedded.disturbances import Disturbances, spawn_jitter
-from drone_sim.embedded.dynamics import Multirotor
+from drone_sim.embedded.disturbances import Disturbances, LateCamera, spawn_jitter
+from drone_sim.embedded.dynamics import STEP_S, Multirotor
 from drone_sim.render.render import Renderer
 from drone_sim.vehicle import DepthProbe, Reading
 from drone_sim.world.scene import Scene, as_vector
@@ -39,6 +41,7 @@ class EmbeddedVehicle:
         spawn = start or _spawn_in(self._scene, settings, noise_key)
         self._body = Multirotor(self._scene, spawn, self._stamp_ns / 1e9)
         self._came_from = spawn.position
+        self._late = LateCamera(own.frame_lag_s, self._body.time_s, spawn)
 
     def sense(self) -> Reading:
         body, pose = self._body, self._body.pose
@@ -56,7 +59,10 @@ class EmbeddedVehicle:
         return Reading(telemetry, self._jpeg(pose) if self.filming else b"", truth)
 
     def _jpeg(self, pose: Pose) -> bytes:
-        rgb = self._renderer.colour(pose, self._stamp_ns / 1e9)
+        lag_s = self._late.lag_s
+        rgb = self._renderer.colour(
+            self._late.pose() if lag_s else pose, self._stamp_ns / 1e9 - lag_s
+        )
         return encode_jpeg(self._noise.grain.add(rgb), self._quality)
 
     def apply(self, command: Command) -> None:
@@ -69,7 +75,11 @@ class EmbeddedVehicle:
         body.command((*level, command.vz), command.yaw_rate, dt)
         body.wind = as_vector(self._noise.step(dt))
         body.contact = None
-        body.step(dt)
+        steps = math.ceil(dt / STEP_S) if self._late.lag_s else 1
+        for _ in range(steps):
+            body.step(dt / steps)
+            if self._late.lag_s:
+                self._late.record(body.time_s, body.pose)
         self._stamp_ns += cycle_ns
 
     def rearm(self) -> None:
@@ -103,7 +113,7 @@ def _spawn_in(scene: Scene, settings: Settings, noise_key: str) -> Pose:
     x, y, _ = shift.position
     pose = Pose.at(x, y, 0.0, scene.world.spawn_yaw_deg + shift.yaw_deg)
     obstacle = scene.obstacle(pose.position, pose.position)
-    if obstacle and obstacle.name != "vehicle":
+    if obstacle and not obstacle.moving:
         fix = "fly without --seed-jitter" if settings.run.seed_jitter else "keep the origin free"
         place = f"the spawn at ({x:.1f}, {y:.1f}) is inside {obstacle.name}"
         raise InputError(f"world '{scene.world.name}': {place}; {fix}")
@@ -114,6 +124,7 @@ def _spawn_in(scene: Scene, settings: Settings, noise_key: str) -> Pose:
 def warm_up() -> None:
     """Compiles or loads every kernel of a flight, and draws the textures that all worlds share."""
     post = {"min": (1, -1, -1), "max": (2, 1, 0)}
-    world = World.model_validate({"name": "warm-up", "boxes": [post]})
+    wire = {"min": (1, -1, -2.1), "max": (1.1, 1, -2)}
+    world = World.model_validate({"name": "warm-up", "boxes": [post, wire]})
     EmbeddedVehicle(world, Settings(), "").sense()
     Scene(world).obstacle((0, 0, 0), (1, 0, 0))

@@ -144,6 +144,17 @@ def _bounds(view: np.record, s: np.record) -> Bounds:
     return least, first_column, end_column, first_row, end_row if end_column else 0
 
 
+@kernel
+def touched(view: np.record, s: np.record) -> Bounds:
+    """Of every pixel that a box covers any part of, however small it is."""
+    c = _seen(view, (s.x - view.eye[0], s.y - view.eye[1], s.z - view.eye[2]))
+    least, left, right, top, bottom = _box_slopes(view, s, c)
+    pixel = 1 / view.focal
+    first_column, end_column = _tile_span(left - pixel, right + pixel, view.focal, view.half_width)
+    first_row, end_row = _tile_span(top - pixel, bottom + pixel, view.focal, view.half_height)
+    return least, first_column, end_column, first_row, end_row
+
+
 @inlined
 def _hidden(view: np.record, bounds: Bounds, farthest: Array) -> bool:
     least, left, right, top, bottom = bounds
@@ -256,7 +267,9 @@ def _draw_lobe(
 
 
 @kernel
-def rasterise(views: Array, solids: Array, chunks: Array, depth: Array, surface: Array) -> None:
+def rasterise(
+    views: Array, solids: Array, chunks: Array, depth: Array, surface: Array, thin_too: bool
+) -> None:
     """Fills `depth` and `surface`, both (tiles, PIXELS), for the one view in `views`."""
     view, farthest = views[0], np.empty(len(depth), np.float32)
     buffers = depth, surface, farthest
@@ -267,6 +280,8 @@ def rasterise(views: Array, solids: Array, chunks: Array, depth: Array, surface:
         if _hidden(view, outlines[chunk], farthest):
             continue
         for row in range(chunk * CHUNK, min(len(solids), (chunk + 1) * CHUNK)):
+            if solids[row].thin and not thin_too:
+                continue
             bounds = _bounds(view, solids[row])
             if _hidden(view, bounds, farthest):
                 continue

@@ -12,6 +12,7 @@ from drone_sim.render.materials import MATERIAL_IDS, paint
 from drone_sim.render.raster import NOTHING, PIXELS, SIDE, VIEW, rasterise
 from drone_sim.render.shade import shade
 from drone_sim.render.textures import texture_bank
+from drone_sim.render.thin import draw_thin
 from drone_sim.world.scene import Scene
 from drone_sim.world.solids import SOLID, Solid
 
@@ -32,6 +33,7 @@ class Renderer:
         self._depth = np.empty((rows * columns, PIXELS), np.float32)
         self._surface = np.empty((rows * columns, PIXELS), np.int32)
         self._image = np.empty((rows * SIDE, columns * SIDE), np.int32)
+        self._thin = np.flatnonzero(scene.solids["thin"])
         self._view = np.zeros(1, VIEW)
         left, top = (1 - camera.width) / 2, (1 - camera.height) / 2
         rays = np.array([[camera.focal, left, top], [0, 1, 0], [0, 0, 1]]) / camera.focal
@@ -39,15 +41,19 @@ class Renderer:
 
     def render(self, pose: Pose, time_s: float = 0.0) -> tuple[Array, Array]:
         """RGB as uint8, and metres along the camera's axis as float32, infinite for the sky."""
-        return self.colour(pose, time_s), self._planar_depth()
+        rgb = self.colour(pose, time_s)
+        return rgb, self.depth(pose, time_s) if len(self._thin) else self._planar_depth()
 
     def depth(self, pose: Pose, time_s: float = 0.0) -> Array:
-        self._rasterise(pose, time_s)
+        self._rasterise(pose, time_s, thin_too=True)
         return self._planar_depth()
 
     def colour(self, pose: Pose, time_s: float = 0.0) -> Array:
-        self._rasterise(pose, time_s)
+        self._rasterise(pose, time_s, thin_too=False)
         shade(self._view, *self._looks, self._depth, self._surface, self._image)
+        if len(self._thin):
+            light, solids, faces, _, quads, _ = self._looks
+            draw_thin(self._view, light, solids, self._thin, faces, quads, self._depth, self._image)
         rgba = self._image.view(np.uint8).reshape(*self._image.shape, 4)
         return cv2.cvtColor(rgba[: self.camera.height, : self.camera.width], cv2.COLOR_RGBA2RGB)
 
@@ -67,13 +73,14 @@ class Renderer:
             shadow_map(solids, light["sun"][0]),
         )
 
-    def _rasterise(self, pose: Pose, time_s: float) -> None:
+    def _rasterise(self, pose: Pose, time_s: float, thin_too: bool) -> None:
         (x, y, z), camera = pose.position, self.camera
         eye, axes = (x, y, min(z, -LENS_HEIGHT_M)), self._body_axes @ pose.rotation.T
         lens = camera.focal, camera.width / 2, camera.height / 2
         self._view[0] = (eye, *axes, *lens, *self._tiles[::-1])
         self.scene.set_time(time_s)
-        rasterise(self._view, self.scene.solids, self.scene.chunks, self._depth, self._surface)
+        solids, chunks = self.scene.solids, self.scene.chunks
+        rasterise(self._view, solids, chunks, self._depth, self._surface, thin_too)
 
     def _planar_depth(self) -> Array:
         tiles = self._depth.reshape(*self._tiles, SIDE, SIDE).swapaxes(1, 2)

@@ -36,19 +36,19 @@ Corner = tuple[np.float32, np.float32]
 
 
 @kernel
-def _scaled(ramp: Ramp, scale: np.float32) -> Ramp:
+def scaled(ramp: Ramp, scale: np.float32) -> Ramp:
     return ramp[0] * scale, ramp[1] * scale, ramp[2] * scale
 
 
 @kernel
-def _lit(light: np.record, normal: Vector) -> np.float32:
+def lit(light: np.record, normal: Vector) -> np.float32:
     facing = normal[0] * light.sun[0] + normal[1] * light.sun[1] + normal[2] * light.sun[2]
     sky = 1 - 0.15 * normal[2] + 0.15 * facing + 0.06 * abs(normal[0])
     return f32(light.ambient * sky + light.direct * max(facing, 0.0))
 
 
 @inlined
-def _map_plane(
+def map_plane(
     work: Array,
     corner: Corner,
     rays: tuple[Ramp, Ramp, Ramp],
@@ -57,7 +57,7 @@ def _map_plane(
     gain: np.float32,
 ) -> None:
     """Texture coordinates on a plane. `rays` and `eye` are along its u, its v and its normal."""
-    ru, rv, rn = _scaled(rays[0], face.scale_u), _scaled(rays[1], face.scale_v), rays[2]
+    ru, rv, rn = scaled(rays[0], face.scale_u), scaled(rays[1], face.scale_v), rays[2]
     u0, v0 = f32(eye[0] * face.scale_u + face.shift_u), f32(eye[1] * face.scale_v)
     height = f32(-eye[2])
     for k in range(PIXELS):
@@ -72,10 +72,10 @@ def _map_plane(
 
 
 @kernel
-def _box_plane(
+def box_plane(
     view: np.record, s: np.record, axis: int
 ) -> tuple[tuple[Ramp, Ramp, Ramp], Vector, Vector]:
-    """Rays and eye, as _map_plane takes them, and the normal of the face that shows on an axis."""
+    """Rays and eye, as map_plane takes them, and the normal of the face that shows on an axis."""
     axes = (s.cos, s.sin, 0.0), (-s.sin, s.cos, 0.0), (0.0, 0.0, 1.0)
     eye, half = eye_from(view, s), (s.hx, s.hy, s.hz)
     u, v = 1 if axis == 0 else 0, 1 if axis == 2 else 2
@@ -141,7 +141,7 @@ def _filter(work: Array, words: Array, quads: Array, texture: int) -> None:
 
 
 @inlined
-def _sample(work: Array, words: Array, quads: Array, texture: int) -> None:
+def sample_texture(work: Array, words: Array, quads: Array, texture: int) -> None:
     for k in range(PIXELS):
         column, work[ACROSS + k] = _level_texel(work[U + k], work[STEP_U + k])
         row, work[DOWN + k] = _level_texel(work[V + k], work[STEP_V + k])
@@ -161,7 +161,7 @@ def _cast_shadows(
 ) -> None:
     """Darkens level ground. Shadows fade out where a pixel would span several of their texels."""
     per_m, last = SHADOW_SIZE / SHADOW_SPAN_M, f32(SHADOW_SIZE - 1)
-    north, east = _scaled(rays[0], f32(per_m)), _scaled(rays[1], f32(per_m))
+    north, east = scaled(rays[0], f32(per_m)), scaled(rays[1], f32(per_m))
     v0, u0 = f32(view.eye[0] * per_m + SHADOW_SIZE / 2), f32(view.eye[1] * per_m + SHADOW_SIZE / 2)
     for k in range(PIXELS):
         x, y, t = corner[0] + COLUMN[k], corner[1] + ROW[k], work[RANGE + k]
@@ -178,13 +178,13 @@ def _cast_shadows(
 
 
 @kernel
-def _channel(face: np.record, light: np.record, i: int) -> Ramp:
+def channel_of(face: np.record, light: np.record, i: int) -> Ramp:
     tint = light.tint[i]
     return f32(face.dark[i] * tint), f32((face.light[i] - face.dark[i]) * tint / 255), light.haze[i]
 
 
 @kernel
-def _byte(channel: Ramp, value: np.float32, gain: np.float32, haze: np.float32) -> np.int32:
+def to_byte(channel: Ramp, value: np.float32, gain: np.float32, haze: np.float32) -> np.int32:
     level = (channel[0] + channel[1] * value) * gain + channel[2] * haze
     return np.int32(min(max(level, f32(0)), f32(255)))
 
@@ -200,15 +200,19 @@ def _blend(
     light: np.record,
 ) -> None:
     """Writes finished pixels to the second half of `words`, where the surface shows."""
-    red, green, blue = _channel(face, light, 0), _channel(face, light, 1), _channel(face, light, 2)
+    red, green, blue = (
+        channel_of(face, light, 0),
+        channel_of(face, light, 1),
+        channel_of(face, light, 2),
+    )
     visibility = f32(light.visibility_m)
     for k in range(PIXELS):
         clear = visibility / (visibility + work[RANGE + k])
         value, gain, haze = work[VALUE + k], work[GAIN + k] * clear, f32(1) - clear
         pixel = np.int32(
-            _byte(red, value, gain, haze)
-            | _byte(green, value, gain, haze) << 8
-            | _byte(blue, value, gain, haze) << 16
+            to_byte(red, value, gain, haze)
+            | to_byte(green, value, gain, haze) << 8
+            | to_byte(blue, value, gain, haze) << 16
         )
         old = words[PIXELS + k]
         words[PIXELS + k] = pixel if surface[tile, k] == np.int32(label) else old
@@ -260,14 +264,14 @@ def shade(
                 rays, eye, gain = level, (0.0, 0.0, CLOUD_ALTITUDE_M), f32(1)
                 if label == GROUND:
                     eye = view.eye[0], view.eye[1], view.eye[2]
-                    gain = _lit(light, (0.0, 0.0, -1.0))
+                    gain = lit(light, (0.0, 0.0, -1.0))
                 elif label != SKY:
-                    rays, eye, normal = _box_plane(view, solids[row], int(label & 3))
-                    gain = _lit(light, normal)
-                _map_plane(work, corner, rays, eye, face, gain)
+                    rays, eye, normal = box_plane(view, solids[row], int(label & 3))
+                    gain = lit(light, normal)
+                map_plane(work, corner, rays, eye, face, gain)
                 if label == GROUND or (label >= 0 and solids[row].paint and solids[row].z > -0.1):
                     _cast_shadows(work, words, corner, level, view, light, shadows)
-            _sample(work, words, quads, face.texture)
+            sample_texture(work, words, quads, face.texture)
             _blend(work, words, surface, tile, label, face, light)
             label = _next_label(surface, tile, label)
         for y in range(SIDE):

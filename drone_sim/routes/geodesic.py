@@ -24,8 +24,8 @@ _DIRECTIONS = np.array(
 
 
 def shortest_path(world: World, mission: Mission) -> Array:
-    """Points from the spawn through every waypoint, under the ceiling. Traffic is ignored."""
-    scene, points = Scene(world), [mission.route[:1]]
+    """Points from the spawn through every waypoint, under the ceiling. What moves is ignored."""
+    scene, points = Scene(world.still), [mission.route[:1]]
     for index, (start, goal) in enumerate(pairwise(mission.route)):
         leg = shortest_leg(scene, start, goal, mission.ceiling_m or math.inf)
         if leg is None:
@@ -35,11 +35,16 @@ def shortest_path(world: World, mission: Mission) -> Array:
 
 
 def reference_length(world: World, mission: Mission, acceptance_m: float) -> float | None:
-    """Of the shortest path that comes within `acceptance_m` of each waypoint in turn.
+    path = reference_path(Scene(world.still), mission, acceptance_m)
+    return None if path is None else path_length(path)
+
+
+def reference_path(scene: Scene, mission: Mission, acceptance_m: float) -> Array | None:
+    """The shortest path that comes within `acceptance_m` of each waypoint in turn.
 
     None if there is none: a walled-in goal may still be flown at, and every arm fails.
     """
-    scene, ceiling_m, centres = Scene(world), mission.ceiling_m or math.inf, mission.points
+    ceiling_m, centres = mission.ceiling_m or math.inf, mission.points
     ways = [_Way(0.0, mission.route[:1], None)]  # to each place that stands for the last waypoint
     for centre in centres:
         places = _places_within(scene, centre, acceptance_m, ways[0].leg[-1], ceiling_m)
@@ -47,7 +52,7 @@ def reference_length(world: World, mission: Mission, acceptance_m: float) -> flo
         if not ways:
             return None
     balls = np.column_stack([centres, np.full(len(centres), acceptance_m)])
-    return min(_taut_length(scene, way.legs(), balls, ceiling_m) for way in ways)
+    return min((_taut(scene, way.legs(), balls, ceiling_m) for way in ways), key=path_length)
 
 
 class _Way(NamedTuple):
@@ -87,19 +92,23 @@ def _places_within(
     return [centre, *sorted(beyond, key=lambda place: math.dist(start, place))[:1]]
 
 
-def _taut_length(scene: Scene, legs: list[Array], balls: Array, ceiling_m: float) -> float:
+def _taut(scene: Scene, legs: list[Array], balls: Array, ceiling_m: float) -> Array:
     """Moves the ends of the legs within their spheres and tightens the legs, by turns."""
     solids, length_m = (scene.solids, scene.chunks), math.inf
     for _ in range(MOST_ROUNDS):
         ends = np.cumsum([len(leg) - 1 for leg in legs])
-        path = np.concatenate([legs[0][:1], *(leg[1:] for leg in legs)])
+        path = _joined(legs)
         graze(*solids, path, ends, balls, -ceiling_m, BODY_RADIUS_M)
         legs = [path[first : last + 1] for first, last in pairwise([0, *ends])]
         legs = [tighten(*solids, leg, BODY_RADIUS_M, 2 * FINEST_CELL_M) for leg in legs]
         before_m, length_m = length_m, sum(map(path_length, legs))
         if before_m - length_m < SETTLED_M:
             break
-    return length_m
+    return _joined(legs)
+
+
+def _joined(legs: list[Array]) -> Array:
+    return np.concatenate([legs[0][:1], *(leg[1:] for leg in legs)])
 
 
 def shortest_leg(scene: Scene, start: Array, goal: Array, ceiling_m: float) -> Array | None:

@@ -5,7 +5,10 @@ import heapq
 import numpy as np
 
 from drone_core.geometry import Array
-from drone_sim.world.distance import Vector, between, kernel, length, nearest
+from drone_sim.world.distance import Vector, between, kernel, length, nearest, way_out
+
+GAP_STEP_M = 0.05  # between the points of a path at which its gap is measured
+PROBE_M = 0.4  # a radius
 
 
 @kernel
@@ -160,3 +163,29 @@ def graze(
 @kernel
 def _row(path: Array, row: int) -> Vector:
     return path[row, 0], path[row, 1], path[row, 2]
+
+
+@kernel
+def narrowest(solids: Array, chunks: Array, a: Vector, b: Vector, widest: float) -> float:
+    """The least gap that a segment passes through, or `widest` if that is less.
+
+    The gap at a point is measured from the nearest solid straight across to the next, with a
+    probe a little smaller than the body: wide enough to find a pole, and never caught on a seam.
+    """
+    span, along = max(length(a, b), 1e-9), 0.0
+    while along <= span:
+        p = between(a, b, along / span)
+        room, row = nearest(solids, chunks, p, p, widest, 0.0)
+        along += max(GAP_STEP_M, room - widest / 2)
+        if row < 0 or 2 * room >= widest:
+            continue
+        out = way_out(solids, row, p)[1]
+        across = p[0] + out[0], p[1] + out[1], p[2] + out[2]
+        free, gap = room, widest
+        while widest - free > 0.001:
+            if _clear(solids, chunks, p, between(p, across, gap - room - PROBE_M), PROBE_M):
+                free = gap
+            else:
+                widest = gap
+            gap = (free + widest) / 2
+    return widest

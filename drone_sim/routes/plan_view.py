@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import EllipseCollection, PolyCollection
+from matplotlib.collections import EllipseCollection, LineCollection, PolyCollection
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
@@ -14,7 +14,7 @@ from drone_core.geometry import Array
 from drone_core.mission import Mission
 from drone_sim.render.materials import MATERIALS
 from drone_sim.routes.route_check import Leg
-from drone_sim.world.solids import expand, footprints
+from drone_sim.world.solids import expand, footprints, places_at
 from drone_sim.world.world import World
 
 GROUND_COLOURS = {
@@ -26,7 +26,7 @@ GROUND_COLOURS = {
     "water": "#d3e4f1",
     "checkerboard": "#f2f2f2",
 }
-CROWN_COLOUR = "#a9c79a"
+CROWN_COLOUR, EDGE_COLOUR = "#a9c79a", "#6b6763"
 BY_HEIGHT = LinearSegmentedColormap.from_list("height", ["#cfcac2", "#77736f"])
 DARKEST_M = 100.0
 MARGIN_M = 30.0
@@ -34,8 +34,13 @@ MAX_NUMBERS = 40
 
 
 def draw_world(axes: Axes, world: World, extent: Extent) -> None:
-    """Draws beneath whatever else the axes hold. Taller buildings are darker."""
+    """Draws beneath whatever else the axes hold. Taller buildings are darker.
+
+    Movers stand where they start, on their lines.
+    """
     solids, _ = expand(world)
+    moving = solids["lane_m"] > 0
+    solids["x"][moving], solids["y"][moving] = places_at(solids[moving], 0.0)
     reach = np.hypot(solids["hx"], solids["hy"]) + solids["radius"]
     x, y = extent.centre
     solids = solids[
@@ -48,12 +53,17 @@ def draw_world(axes: Axes, world: World, extent: Extent) -> None:
     names, sizes = list(MATERIALS), 2 * lobes["radius"]
     coats = [GROUND_COLOURS[names[material]] for material in paint["material"]]
     roofs = BY_HEIGHT(np.sqrt(np.maximum(boxes["hz"] - boxes["z"], 0) / DARKEST_M))
+    edges = np.where(boxes["thin"], 2.0, 0.3)  # or a pole would be too small to see
     crowns = EllipseCollection(sizes, sizes, 0, units="xy", facecolors=CROWN_COLOUR, linewidths=0)
     crowns.set(offsets=np.column_stack([lobes["y"], lobes["x"]]), offset_transform=axes.transData)
+    lanes = [[line.start[::-1], line.end[::-1]] for line in world.movers]
     layers = (
         PolyCollection(_outlines(paint), facecolors=coats, edgecolors="face", linewidths=0.2),
+        LineCollection(lanes, colors=EDGE_COLOUR, linewidths=0.5, linestyles=":"),
         crowns,
-        PolyCollection(_outlines(boxes), facecolors=roofs, edgecolors="#6b6763", linewidths=0.3),
+        PolyCollection(
+            _outlines(boxes), facecolors=roofs, edgecolors=EDGE_COLOUR, linewidths=edges
+        ),
     )
     for layer in layers:
         layer.set(zorder=0, rasterized=True)

@@ -16,7 +16,7 @@ from drone_sim.world.world import World
 def report_route(world: World, mission: Mission, manifest: Path, picture: Path) -> str:
     """Draws the picture and gives the text, unless the mission cannot be flown."""
     check_mission(world, mission, str(manifest))
-    legs, shortest = straight_legs(Scene(world), mission), shortest_path(world, mission)
+    legs, shortest = straight_legs(Scene(world.still), mission), shortest_path(world, mission)
     with writing_file(picture) as draft:
         save_route(draft, world, mission, legs, shortest)
     width = max(len(leg.name) for leg in legs)

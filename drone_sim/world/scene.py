@@ -9,7 +9,7 @@ import numpy as np
 from drone_core.geometry import Array
 from drone_sim.world import distance
 from drone_sim.world.distance import CHUNK, Vector
-from drone_sim.world.solids import SOLID, TRAFFIC_SPEED, expand
+from drone_sim.world.solids import SOLID, expand, places_at
 from drone_sim.world.world import World
 
 BODY_RADIUS_M = 0.5
@@ -20,6 +20,7 @@ class Obstacle(NamedTuple):
     name: str
     distance: float  # from the end of the segment that met it; negative inside
     normal: Vector  # the way out
+    moving: bool
 
 
 def as_vector(point: Point) -> Vector:
@@ -40,13 +41,10 @@ class Scene:
         self.set_time(0.0)
 
     def set_time(self, time_s: float) -> None:
-        """Puts the traffic where it is at that time."""
+        """Puts all that moves where it is at that time."""
         if len(self._moving) and time_s != self._time_s:
-            lanes, self._time_s = self._lanes, time_s
-            driven = lanes["lane_start_m"] + TRAFFIC_SPEED * time_s
-            along = driven % lanes["lane_m"] - lanes["lane_m"] / 2
-            self.solids["x"][self._moving] = lanes["x"] + along * lanes["cos"]
-            self.solids["y"][self._moving] = lanes["y"] + along * lanes["sin"]
+            self._time_s, rows = time_s, self._moving
+            self.solids["x"][rows], self.solids["y"][rows] = places_at(self._lanes, time_s)
 
     def clearance(self, point: Point) -> float:
         """Metres to the nearest solid: 0 inside one, infinite if there is none."""
@@ -61,7 +59,8 @@ class Scene:
         if row < 0:
             return None
         name = self.names[self.solids["owner"][row]]
-        return Obstacle(name, *distance.way_out(self.solids, row, as_vector(b)))
+        gap, normal = distance.way_out(self.solids, row, as_vector(b))
+        return Obstacle(name, gap, normal, bool(self.solids["lane_m"][row]))
 
     def _nearest(self, a: Point, b: Point, limit: float) -> tuple[float, int]:
         return distance.nearest(self.solids, self.chunks, as_vector(a), as_vector(b), limit, 0.0)

@@ -9,13 +9,24 @@ import numpy as np
 
 from drone_core.geometry import Array
 from drone_sim.render.materials import MATERIAL_IDS
-from drone_sim.world.world import SOLIDS_PER_TREE, Area, Box, District, Plots, Road, Surface, World
+from drone_sim.world.world import (
+    SOLIDS_PER_TREE,
+    Area,
+    Box,
+    District,
+    Movers,
+    Plots,
+    Road,
+    Surface,
+    World,
+)
 
 LEDGE_JUT_M, LEDGE_HEIGHT_M = 0.7, 0.5
 DECK_THICKNESS_M, PARAPET_HEIGHT_M = 1.7, 0.8
 CAR_M, LORRY_M = (4.4, 1.8, 1.5), (10.0, 2.5, 3.6)
 LORRY_SHARE = 0.3
 TRAFFIC_SPEED = 8.0
+THIN_M = 0.24  # a box under this both ways is a pole or a wire; TownSim's lamps are not
 PAINT_M = 0.02  # paint lies within this of what it covers, later coats higher
 
 
@@ -32,12 +43,14 @@ class Solid(NamedTuple):
     sin: float = 0.0
     radius: float = 0.0
     paint: bool = False  # seen, but never touched
+    thin: bool = False  # drawn by the share of each pixel that it covers
     material: int = 0
     contrast: float = 1.0
     colour: int = -1  # 0xRRGGBB, if the seed is not to choose
     owner: int = 0  # the thing that it is part of, which gives its name and its look
     lane_m: float = 0.0  # a vehicle drives this far along its own x, centred here, and starts again
     lane_start_m: float = 0.0
+    speed: float = 0.0
 
 
 SOLID = np.dtype(list(Solid.__annotations__.items()), align=True)
@@ -54,11 +67,13 @@ def expand(world: World, traffic: float = 0.0) -> tuple[Array, list[str]]:
     ]
     trees = _tree_solids(_tree_sites(world, streams[1]), streams[2])
     vehicles = [v for road in world.roads if road.busy for v in _traffic(road, traffic, streams[3])]
+    movers = [mover for line in world.movers for mover in _movers(line)]
     trees["owner"] += len(things)
     names = [name for name, _ in things] + ["tree"] * (len(trees) // SOLIDS_PER_TREE)
     rows = [part._replace(owner=i) for i, (_, parts) in enumerate(things) for part in parts]
-    rows += [vehicle._replace(owner=len(names) + i) for i, vehicle in enumerate(vehicles)]
-    return np.concatenate([np.array(rows, SOLID), trees]), names + ["vehicle"] * len(vehicles)
+    rows += [body._replace(owner=len(names) + i) for i, body in enumerate(vehicles + movers)]
+    names += ["vehicle"] * len(vehicles) + ["mover"] * len(movers)
+    return np.concatenate([np.array(rows, SOLID), trees]), names
 
 
 def footprints(solids: Array) -> Array:
@@ -66,6 +81,13 @@ def footprints(solids: Array) -> Array:
     s = solids[:, None]
     corners = s["hx"] * [1, 1, -1, -1] + 1j * s["hy"] * [1, -1, -1, 1]
     return s["x"] + 1j * s["y"] + corners * (s["cos"] + 1j * s["sin"])
+
+
+def places_at(moving: Array, time_s: float) -> tuple[Array, Array]:
+    """The x and y at that time of solids that move, as `expand` gave them."""
+    lane_m = moving["lane_m"]
+    along = (moving["lane_start_m"] + moving["speed"] * time_s) % lane_m - lane_m / 2
+    return moving["x"] + along * moving["cos"], moving["y"] + along * moving["sin"]
 
 
 def _block(
@@ -91,7 +113,12 @@ def _building(box: Box) -> list[Solid]:
     colour = int.from_bytes(box.colour) if box.colour else -1
     altitudes = -box.max[2], -box.min[2]
     body = _block(centre, size, altitudes, yaw, box.material, contrast=box.contrast, colour=colour)
-    return [body, *(_ledge(body, altitude) for altitude in box.ledges)]
+    ledges = [_ledge(body, altitude) for altitude in box.ledges]
+    return [_marked_if_thin(body), *ledges]
+
+
+def _marked_if_thin(box: Solid) -> Solid:
+    return box._replace(thin=2 * sorted((box.hx, box.hy, box.hz))[1] < THIN_M)
 
 
 def _ledge(body: Solid, altitude: float) -> Solid:
@@ -171,7 +198,16 @@ def _traffic(road: Road, per_km: float, rng: np.random.Generator) -> Iterator[So
             altitudes = road.elevation + 0.2, road.elevation + 0.2 + height
             along = (slot + rng.uniform(0, 0.4)) * road.length / count
             body = _block(middle, (length, width), altitudes, yaw, "metal")
-            yield body._replace(lane_m=road.length, lane_start_m=along)
+            yield body._replace(lane_m=road.length, lane_start_m=along, speed=TRAFFIC_SPEED)
+
+
+def _movers(line: Movers) -> Iterator[Solid]:
+    start, end = complex(*line.start), complex(*line.end)
+    yaw, altitudes = cmath.phase(end - start), (0, line.size[2])
+    body = _marked_if_thin(_block((start + end) / 2, line.size[:2], altitudes, yaw, line.material))
+    for index in range(line.count):
+        along = line.head_start_m + index * line.length / line.count
+        yield body._replace(lane_m=line.length, lane_start_m=along, speed=line.speed)
 
 
 def _tree_sites(world: World, rng: np.random.Generator) -> Array:

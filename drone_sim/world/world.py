@@ -94,12 +94,9 @@ class Surface(Area):
     round: bool = False
 
 
-class Road(Document):
+class Line(Document):
     start: Point2
     end: Point2
-    width: float = Field(10.0, ge=2, le=200)
-    elevation: float = Field(0.0, ge=0, le=1000)  # above 0, the top of a deck on pillars
-    busy: bool = False  # carries the vehicles of embedded.traffic
 
     @model_validator(mode="after")
     def _has_length(self) -> Self:
@@ -110,6 +107,22 @@ class Road(Document):
     @property
     def length(self) -> float:
         return abs(complex(*self.end) - complex(*self.start))
+
+
+class Movers(Line):
+    """Boxes, evenly spaced, that slide from start to end on the ground and then start again."""
+
+    size: tuple[Length, Length, Length]  # along the line, across it, and tall
+    speed: float = Field(ge=0, le=50)
+    count: int = Field(1, ge=1, le=1000)
+    head_start_m: float = Field(0.0, ge=0, le=1_000_000)  # of the first, at time 0
+    material: Material = "metal"
+
+
+class Road(Line):
+    width: float = Field(10.0, ge=2, le=200)
+    elevation: float = Field(0.0, ge=0, le=1000)  # above 0, the top of a deck on pillars
+    busy: bool = False  # carries the vehicles of embedded.traffic
 
     @property
     def pieces(self) -> int:
@@ -162,6 +175,7 @@ class World(Document):
     boxes: tuple[Box, ...] = ()
     trees: tuple[Tree, ...] = ()
     roads: tuple[Road, ...] = ()
+    movers: tuple[Movers, ...] = ()
     surfaces: tuple[Surface, ...] = ()
     groves: tuple[Grove, ...] = ()
     districts: tuple[District, ...] = ()
@@ -173,12 +187,18 @@ class World(Document):
             sum(1 + len(box.ledges) for box in self.boxes)
             + SOLIDS_PER_TREE * (len(self.trees) + sum(grove.count for grove in self.groves))
             + sum(road.pieces * (5 if road.elevation else 1) for road in self.roads)
+            + sum(movers.count for movers in self.movers)
             + sum(8 if surface.round else 1 for surface in self.surfaces)
             + 3 * sum(district.count for district in self.districts)
         )
         if solids > MAX_SOLIDS:
             raise ValueError(f"it holds {solids} solids, more than the limit of {MAX_SOLIDS}")
         return self
+
+    @property
+    def still(self) -> Self:
+        """Without its movers, as routes are measured."""
+        return self.model_copy(update={"movers": ()})
 
     @property
     def digest(self) -> str:

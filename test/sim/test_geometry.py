@@ -138,7 +138,11 @@ def test_a_seed_gives_one_world_which_survives_a_round_trip():
 
 @pytest.mark.parametrize(
     ("recipe", "seed", "message"),
-    [({"density": 1}, 0, "a maze has no trees"), ({"gap": 4}, 0, "'gap_m'"), ({}, -1, "seed")],
+    [
+        ({"density": 1}, 0, "density: it does nothing in a maze"),
+        ({"gap": 4}, 0, "'gap_m'"),
+        ({}, -1, "seed"),
+    ],
 )
 def test_a_faulty_recipe_is_refused(recipe, seed, message):
     with pytest.raises(InputError, match=message):

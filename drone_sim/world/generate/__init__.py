@@ -12,9 +12,12 @@ from drone_sim.world.generate.open_land import forest, plain
 from drone_sim.world.generate.passages import corridor, maze
 from drone_sim.world.generate.recipe import Draft, Recipe
 from drone_sim.world.generate.streets import city, town
+from drone_sim.world.generate.tasks import blank, door, gap, movers, thin, trap, wood
 from drone_sim.world.world import World
 
-LAYOUTS = {layout.__name__: layout for layout in (town, city, forest, corridor, maze, plain)}
+_WORLDS = town, city, forest, corridor, maze, plain
+_TASKS = trap, gap, door, wood, blank, thin, movers
+LAYOUTS = {layout.__name__: layout for layout in (*_WORLDS, *_TASKS)}
 LOG_TEXTURE_SCALES = math.log(0.65), math.log(1.55)
 
 
@@ -35,5 +38,6 @@ def generate(parameters: Mapping[str, Any], seed: int) -> tuple[World, Mission]:
     }
     LAYOUTS[recipe.kind](draft)
     world = {"name": name, "ground": draft.ground, **looks, **draft.parts}
+    world["spawn_yaw_deg"] = draft.spawn_yaw_deg
     mission = {"mission_id": name, "waypoints": draft.waypoints, "ceiling_m": draft.ceiling_m}
     return validate(world, World, "generate"), validate(mission, Mission, "generate")

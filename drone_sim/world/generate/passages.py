@@ -4,13 +4,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from drone_sim.world.generate.recipe import Draft, Rectangle
+from drone_sim.world.generate.recipe import MAX_MAZE_SIDE, Draft, Rectangle
 
 ALTITUDE_M, CEILING_M, WALL_HEIGHT_M = 5.0, 9.0, 12.0
 WALL_M = 1.5
 YARD_M = 16.0  # the least width of the yards at the two ends of a corridor
 DEAD_END_M = 8.0
-MAX_MAZE_SIDE = 40  # cells
 
 
 def corridor(draft: Draft) -> None:
@@ -39,7 +38,7 @@ def maze(draft: Draft) -> None:
     gap = draft.recipe.gap_m or 8.0
     pitch = gap + WALL_M
     side = round((draft.recipe.length_m or 54.0) / 2**0.5 / pitch) + 1
-    side = min(max(side, 3), MAX_MAZE_SIDE)
+    side = draft.recipe.cells or min(max(side, 3), MAX_MAZE_SIDE)
     joined, frontier, free = {(0, 0)}, [(0, 0)], []
     while frontier:
         # Growing from the newest cell makes long ways; growing from any makes branches.

@@ -3,35 +3,69 @@
 import cmath
 import math
 from dataclasses import dataclass, field
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from drone_core.files.documents import Document
+from drone_core.files.documents import Document, suggest
 from drone_sim.world.world import Lighting
 
 BLANK_CONTRAST = 0.06
 Rectangle = tuple[float, float, float, float]  # x from, x to, y from, y to
+MAX_MAZE_SIDE = 40  # cells
+# What each kind reads, besides the lighting.
+PARAMETERS = {
+    "town": ("length_m", "gap_m", "density", "blank_share"),
+    "city": ("length_m", "gap_m", "density", "blank_share"),
+    "forest": ("length_m", "gap_m", "density", "blank_share"),
+    "corridor": ("length_m", "gap_m", "blank_share"),
+    "maze": ("length_m", "cells", "gap_m", "blank_share"),
+    "plain": ("length_m", "blank_share"),
+    "trap": ("depth_m", "blank_share"),
+    "gap": ("offset_m", "gap_m", "blank_share"),
+    "door": ("gap_m", "blank_share"),
+    "wood": ("density", "gap_m", "blank_share"),
+    "blank": ("contrast",),
+    "thin": ("thickness_m", "blank_share"),
+    "movers": ("speed", "blank_share"),
+}
 
 
 class Recipe(Document):
     """What is left out, the seed or the kind chooses."""
 
-    kind: Literal["town", "city", "forest", "corridor", "maze", "plain"]
-    length_m: float | None = Field(None, ge=20, le=1000)  # from the spawn to the goal
-    gap_m: float | None = Field(None, ge=2, le=50)  # streets, corridors, or between trunks
-    density: float | None = Field(None, ge=0, le=10)  # trees to 100 m² of forest or park
-    blank_share: float = Field(0.0, ge=0, le=1)  # of the buildings and walls
-    lighting: Lighting | None = None
+    kind: str
+    length_m: float | None = Field(None, ge=20, le=1000, description="from the spawn to the goal")
+    gap_m: float | None = Field(
+        None, ge=1.5, le=50, description="the width of streets and doors, or between trunks"
+    )
+    density: float | None = Field(None, ge=0, le=10, description="trees to 100 m²")
+    cells: int | None = Field(None, ge=2, le=MAX_MAZE_SIDE, description="along a maze's side")
+    depth_m: float | None = Field(None, ge=1, le=200, description="of a trap")
+    offset_m: float | None = Field(None, ge=0.5, le=50, description="from the route to a gap")
+    contrast: float | None = Field(None, ge=0, le=1, description="of a blank wall, from 0 to 1")
+    thickness_m: float | None = Field(None, ge=0.002, le=1, description="of poles")
+    speed: float | None = Field(None, gt=0, le=10, description="of movers, in m/s")
+    blank_share: float = Field(
+        0.0, ge=0, le=1, description="of buildings and walls that are nearly blank, from 0 to 1"
+    )
+    lighting: Lighting | None = Field(None, description="noon, dusk or overcast")
 
     @model_validator(mode="after")
     def _applies(self) -> Self:
         """A factor that changed nothing would pass for a result."""
-        if self.density is not None and self.kind in ("corridor", "maze", "plain"):
-            raise ValueError(f"density: a {self.kind} has no trees")
-        if self.gap_m is not None and self.kind == "plain":
-            raise ValueError("gap_m: a plain has no gaps")
+        if self.kind not in PARAMETERS:
+            raise ValueError(
+                f"kind: there is no '{self.kind}'; {suggest(self.kind, [*PARAMETERS])}"
+            )
+        own = PARAMETERS[self.kind]
+        for name in self.model_dump(exclude_defaults=True, exclude={"kind", "lighting", *own}):
+            raise ValueError(f"{name}: it does nothing in a {self.kind}; give {', '.join(own)}")
+        if self.cells and self.length_m:
+            raise ValueError("cells: give either that or length_m")
+        if self.kind != "door" and (self.gap_m or 2) < 2:
+            raise ValueError(f"gap_m: it must be at least 2 in a {self.kind}")
         return self
 
 
@@ -44,6 +78,7 @@ class Draft:
     heading: float  # radians
     ground: str = "grass"
     ceiling_m: float | None = None
+    spawn_yaw_deg: float = 0.0
     waypoints: list[dict[str, Any]] = field(default_factory=list)
     parts: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
 
@@ -65,6 +100,15 @@ class Draft:
         """A box that may be one of the blank ones. The draw is made whatever the share."""
         contrast = BLANK_CONTRAST if self.chance(self.recipe.blank_share) else 1.0
         self.box(plan, height, turn_deg, contrast=contrast, **keys)
+
+    def pole(self, site: complex, thickness: float, height: float, material: str) -> None:
+        centre = np.array(self._turned(site.real, site.imag))
+        low, high = np.round([centre - thickness / 2, centre + thickness / 2], 4).tolist()
+        keys = {"name": "pole", "material": material, "yaw_deg": int(self.rng.integers(90))}
+        self._add("boxes", min=(*low, -round(height, 2)), max=(*high, 0), **keys)
+
+    def movers(self, start: tuple[float, float], end: tuple[float, float], **keys: Any) -> None:
+        self._add("movers", start=self._turned(*start), end=self._turned(*end), **keys)
 
     def tree(self, x: float, y: float, height: float, crown_radius: float) -> None:
         x, y = self._turned(x, y)

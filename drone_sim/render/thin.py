@@ -1,0 +1,112 @@
+"""Kernels that lay poles and wires over a finished frame, by the share of each pixel they cover.
+
+Sampled at the centres of pixels, as thicker solids are, they would flicker and then vanish.
+"""
+
+import numpy as np
+
+from drone_core.geometry import Array
+from drone_sim.render import shade
+from drone_sim.render.raster import (
+    COLUMN,
+    PIXELS,
+    ROW,
+    SIDE,
+    Ramp,
+    at,
+    eye_from,
+    f32,
+    inlined,
+    kernel,
+    touched,
+)
+from drone_sim.render.shade import GAIN, RANGE, STEP_U, STEP_V, VALUE, Corner, U, V
+
+COVER = VALUE + PIXELS  # in the scratch array, after the shader's own quantities
+FAINTEST = 0.002  # of a pixel: less than half a grey level
+
+
+@kernel
+def _overlap(middle: np.float32, step: np.float32, length: np.float32) -> np.float32:
+    """The share of a pixel's step that lies between 0 and `length`."""
+    half = f32(0.5) * max(step, f32(1e-6))
+    return max(min(middle + half, length) - max(middle - half, f32(0)), f32(0)) / (f32(2) * half)
+
+
+@inlined
+def _cover(
+    work: Array, corner: Corner, closing: Ramp, size: Corner, shift: np.float32, behind: Array
+) -> bool:
+    """Fills COVER for the face that is mapped in `work`, and says whether any of it shows."""
+    shown = 0
+    for k in range(PIXELS):
+        share = _overlap(work[U + k] - shift, work[STEP_U + k], size[0])
+        share *= _overlap(work[V + k], work[STEP_V + k], size[1])
+        ahead = at(closing, corner[0] + COLUMN[k], corner[1] + ROW[k]) > 0
+        work[COVER + k] = share if ahead & (work[RANGE + k] < behind[k]) else f32(0)
+        shown += work[COVER + k] > f32(FAINTEST)
+    return shown > 0
+
+
+@inlined
+def _add_face(sums: Array, work: Array, face: np.record, light: np.record) -> None:
+    """The faces of a box lie side by side, so their shares add; none hides another."""
+    visibility = f32(light.visibility_m)
+    for i in range(3):
+        channel = shade.channel_of(face, light, i)
+        for k in range(PIXELS):
+            clear = visibility / (visibility + work[RANGE + k])
+            level = shade.to_byte(channel, work[VALUE + k], work[GAIN + k] * clear, f32(1) - clear)
+            sums[i, k] += work[COVER + k] * f32(level)
+    for k in range(PIXELS):
+        sums[3, k] += work[COVER + k]
+
+
+@kernel
+def _lay_over(image: Array, top: int, left: int, sums: Array) -> None:
+    for k in range(PIXELS):
+        share = sums[3, k]
+        if share > 0:
+            y, x, pixel = top + k // SIDE, left + k % SIDE, 0
+            for i in range(3):
+                under = (image[y, x] >> 8 * i & 255) * max(1 - share, 0)
+                pixel |= int(under + sums[i, k] / max(share, 1) + 0.5) << 8 * i
+            image[y, x] = pixel
+
+
+@kernel
+def draw_thin(
+    views: Array,
+    lights: Array,
+    solids: Array,
+    rows: Array,
+    faces: Array,
+    quads: Array,
+    depth: Array,
+    image: Array,
+) -> None:
+    """Draws those `rows` of the solids from far to near, wherever they are nearer than `depth`."""
+    view, light = views[0], lights[0]
+    work, words = np.empty(COVER + PIXELS, np.float32), np.zeros(PIXELS, np.int32)
+    sums = np.zeros((4, PIXELS), np.float32)  # red, green and blue times cover, and cover
+    outlines = [touched(view, solids[row]) for row in rows]
+    for index in np.argsort(np.array([-outline[0] for outline in outlines])):
+        s, (_, left, right, top, bottom) = solids[rows[index]], outlines[index]
+        half, place_of_eye = (s.hx, s.hy, s.hz), eye_from(view, s)
+        for place in range((right - left) * (bottom - top)):
+            row, column = top + place // (right - left), left + place % (right - left)
+            corner = f32(column * SIDE), f32(row * SIDE)
+            behind = depth[row * view.tile_columns + column]
+            sums[:] = 0
+            for axis in range(3):
+                if abs(place_of_eye[axis]) <= half[axis]:  # neither face shows
+                    continue
+                (rays, eye, normal), face = shade.box_plane(view, s, axis), faces[rows[index], axis]
+                shade.map_plane(work, corner, rays, eye, face, shade.lit(light, normal))
+                wide, tall = half[1 if axis == 0 else 0], half[1 if axis == 2 else 2]
+                size = f32(2 * wide * face.scale_u), f32(2 * tall * face.scale_v)
+                closing = shade.scaled(rays[2], f32(-eye[2]))
+                if _cover(work, corner, closing, size, face.shift_u, behind):
+                    shade.sample_texture(work, words, quads, face.texture)
+                    _add_face(sums, work, face, light)
+            _lay_over(image, row * SIDE, column * SIDE, sums)

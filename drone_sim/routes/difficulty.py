@@ -1,0 +1,54 @@
+"""How hard a mission is, from geometry alone, and the time that it is allowed."""
+
+import math
+from itertools import pairwise
+from typing import NamedTuple
+
+from drone_core.geometry import Array, path_length
+from drone_core.mission import Mission
+from drone_core.settings import Settings
+from drone_sim.routes.geodesic import reference_path
+from drone_sim.routes.pathfinding import narrowest
+from drone_sim.world.scene import Scene, as_vector
+from drone_sim.world.world import World
+
+OPEN_M = 50.0  # a gap this wide is no passage
+
+
+class Difficulty(NamedTuple):
+    shortest_path_m: float
+    detour: float  # that, over the shortest path if nothing were in the way
+    narrowest_m: float | None  # the least gap between solids that it passes through
+
+
+def measure(world: World, mission: Mission, acceptance_m: float) -> Difficulty | None:
+    """None if there is no way. What moves is ignored."""
+    scene = Scene(world.still)
+    path = reference_path(scene, mission, acceptance_m)
+    free = reference_path(Scene(World(name="empty")), mission, acceptance_m)
+    if path is None or free is None:
+        return None
+    length_m, free_m = path_length(path), path_length(free)
+    return Difficulty(length_m, length_m / free_m if free_m else 1.0, _narrowest_m(scene, path))
+
+
+def timed(mission: Mission, difficulty: Difficulty | None, settings: Settings) -> Mission:
+    """With the limit that run.time_factor sets, unless the mission's own is shorter.
+
+    The ideal flight climbs to the first waypoint's height, then flies the shortest path at cruise
+    speed. Where that is not known, the straight legs stand in.
+    """
+    if not settings.run.time_factor:
+        return mission
+    length_m = difficulty.shortest_path_m if difficulty else path_length(mission.route)
+    climb_s = -mission.take_off[-1, 2] / settings.flight.vertical_speed
+    ideal_s = float(climb_s) + length_m / settings.flight.cruise_speed
+    limit_s = min(math.ceil(settings.run.time_factor * ideal_s), mission.time_limit_s or math.inf)
+    return mission.model_copy(update={"time_limit_s": float(limit_s)})
+
+
+def _narrowest_m(scene: Scene, path: Array) -> float | None:
+    least = OPEN_M
+    for a, b in pairwise(path):
+        least = narrowest(scene.solids, scene.chunks, as_vector(a), as_vector(b), least)
+    return round(least, 2) if least < OPEN_M else None
