@@ -73,7 +73,7 @@ def forest(comparisons: list[Comparison], colours: Colours) -> Figure:
     for row, c in enumerate(rows):
         if isinstance(c, str):
             axes.text(-0.45, row, c, transform=across, va="center", weight="bold")
-        elif c.why_not:
+        elif not c.comparable:
             axes.text(1.04, row, "not comparable", transform=across, va="center")
         else:
             colour, benefit = colours[c.a], c.benefit(c.a)

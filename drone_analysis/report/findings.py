@@ -130,7 +130,7 @@ def lote_finding(lote: LoteRuns, comparisons: list[Comparison]) -> Finding:
     ]
     if len(significant) > MOST_NAMED:
         points.append(f"The other {len(significant) - MOST_NAMED} are under Effects.")
-    powerless = [statistics.least_p(*c.sizes) >= c.threshold for c in primary if not c.why_not]
+    powerless = [statistics.least_p(*c.sizes) >= c.threshold for c in primary if c.comparable]
     if powerless and all(powerless) and not significant:
         points.append("With so few runs, even a perfect separation would not be significant.")
     checked = [c for c in ours if c.kind is Kind.SENSITIVITY]
@@ -152,7 +152,7 @@ def _finished(lote: LoteRuns) -> str:
 
 def _sentence(c: Comparison) -> str:
     pair = f"{c.a} against {c.b}" + f" at {c.condition.detail}" * bool(c.condition.detail)
-    if c.why_not:
+    if not c.comparable:
         return f"{pair}: {reading(c)}."
     a, b = (
         number(c.condition.cells[n].median(c.metric), METRICS[c.metric].decimals)

@@ -44,7 +44,7 @@ def comparisons_table(kind: Kind, comparisons: list[Comparison], folded: bool) -
         [
             *(c.condition.title, c.a, c.b, METRICS[c.metric].label, f"{c.sizes[0]}, {c.sizes[1]}"),
             interval(c.delta, signed=True),
-            NONE if c.why_not else c.size,
+            NONE if not c.comparable else c.size,
             p_value(c.test.p) + " *" * (c.test.method == "monte_carlo"),
             Entry(reading(c), "good" if c.significant else "quiet"),
         ]

@@ -39,9 +39,11 @@ def metrics_version() -> str:
     return digest(*map(file_sha256, files))
 
 
-def spl(success: bool, reference_m: float, flown_m: float) -> float:
-    """Success weighted by path length (Anderson et al., 2018)."""
-    return float(success) * (reference_m / flown_m if flown_m > reference_m else 1.0)
+def spl(success: bool, least: float | None, taken: float) -> float | None:
+    """Success weighted by path length (Anderson et al., 2018) or time (Yokoyama et al., 2021)."""
+    if least is None:
+        return None
+    return float(success) * (least / taken if taken > least else 1.0)
 
 
 class Measurements:
@@ -100,6 +102,7 @@ class Measurements:
         flight, spec = self.flight, self.flight.spec
         flown, shortest = path_length(flight.position), shortest_path_m(spec)
         declared, arrivals = spec.mission.declared_length, flight.reached_rows
+        quickest_s = shortest and shortest / spec.lote_settings.flight.cruise_speed
         millimetres = np.rint(flight.position * 1000).astype("<i8")
         return {
             "success": self.success,
@@ -110,8 +113,9 @@ class Measurements:
             "duration_s": flight.t[-1],
             "path_length_m": flown,
             "spl": spl(self.success, self.ideal.length, flown),
-            "spl_declared": spl(self.success, declared, flown) if declared else None,
-            "spl_geodesic": None if shortest is None else spl(self.success, shortest, flown),
+            "spl_declared": spl(self.success, declared or None, flown),
+            "spl_geodesic": spl(self.success, shortest, flown),
+            "sct": spl(self.success, quickest_s, flight.t[-1]),
             "waypoints_reached": len(arrivals),
             "waypoint_times_s": flight.t[arrivals].tolist(),
             "trajectory_digest": hashlib.sha256(millimetres.tobytes()).hexdigest()[:12],
@@ -149,6 +153,7 @@ class Measurements:
             "governor_share": np.isfinite(flight.decision["speed_cap"]).mean(),
             "latency_p50_ms": overall.p50,
             "latency_p95_ms": overall.p95,
+            "latency_mean_ms": latency.mean().round(3),
             "latency_by_route_ms": {name: _latency(latency[routes == name]) for name in histogram},
             "route_histogram": histogram,
         }

@@ -74,6 +74,7 @@ class Summary(Stamp):
     spl: float = Field(ge=0, le=1)
     spl_declared: float | None = Field(ge=0, le=1)
     spl_geodesic: float | None
+    sct: float | None
     waypoints_reached: int
     waypoint_times_s: list[float]
     trajectory_digest: str
@@ -102,6 +103,7 @@ class Summary(Stamp):
     governor_share: float
     latency_p50_ms: float
     latency_p95_ms: float
+    latency_mean_ms: float
     latency_by_route_ms: dict[str, Latency]
     route_histogram: dict[str, int]
 

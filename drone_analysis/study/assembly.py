@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from drone_analysis.language import _
 from drone_analysis.study.catalogue import require_metric
 from drone_analysis.study.declaration import Declaration, Slot
 from drone_analysis.study.set_up import OF, differing
@@ -41,7 +42,7 @@ def assemble(
         for name in sorted(by_lote.keys() | lost_by_lote.keys(), key=level_order)
         for part in sorter.parts(name, by_lote.get(name, []), lost_by_lote.get(name, []))
     ]
-    counted = [run for part in parts for *_, sample in part.samples() for run in sample.runs]
+    counted = [run for part in parts for *_place, sample in part.samples() for run in sample.runs]
     return Study(counted, root, parts, sorted([*left_out, *sorter.left_out]), list(attempts))
 
 
@@ -56,7 +57,8 @@ class _Sorter:
     def parts(self, name: str, runs: list[Run], lost: list[Lost]) -> list[LoteRuns]:
         """The lote as it was declared, even if none of it has a result; then what else flew."""
         beside = grouped(runs, self._is_beside)
-        (ours, ousted), (others, _) = (self._counted(beside.get(key, [])) for key in (False, True))
+        ours, ousted = self._counted(beside.get(False, []))
+        others = self._counted(beside.get(True, []))[0]
         designs = [run.design for run in (ours or others)[:1]]
         designs = designs or [*(each.design for each in lost), *self._designs]
         declared = next(filter(None, (self._declaration(d, name) for d in designs)), None)
@@ -96,13 +98,18 @@ class _Sorter:
                 ours.append(run)
                 continue
             ousted.add(run.slot)
-            cause = "has uncommitted changes" if version.endswith(DIRTY) else "is not the lote's"
-            self.left_out.append(LeftOut(run.name, f"code_version {version} {cause} ({reference})"))
+            told = {"code": version, "ours": reference}
+            if version.endswith(DIRTY):
+                reason = _("code_version {code} has uncommitted changes ({ours})", **told)
+            else:
+                reason = _("code_version {code} is not the lote's ({ours})", **told)
+            self.left_out.append(LeftOut(run.name, reason))
         self._require_one_set_up(ours)
         kept: dict[Slot, Run] = {}
         for run in ours:
             if (first := kept.setdefault(run.slot, run)) is not run:
-                self.left_out.append(LeftOut(run.name, f"repeats the seed of {first.name}"))
+                reason = _("repeats the seed of {run}", run=first.name)
+                self.left_out.append(LeftOut(run.name, reason))
         return list(kept.values()), ousted - kept.keys()
 
     def _require_one_set_up(self, runs: list[Run]) -> None:
@@ -118,7 +125,7 @@ class _Sorter:
     def _refuse_any(self, set_ups: Mapping[Run, Mapping[str, Any]]) -> None:
         for name in differing(list(set_ups.values())):
             found = {values[name]: run for run, values in set_ups.items() if name in values}
-            first, second, *_ = (f"{run.name} ({value})" for value, run in found.items())
+            first, second, *_more = (f"{run.name} ({value})" for value, run in found.items())
             raise InputError(
                 f"{self.root}: lote {next(iter(set_ups))['lote']}: {name} differs between {first} "
                 f"and {second}, so they are never pooled; analyse each on its own"

@@ -1,36 +1,53 @@
 """The columns of runs.csv, and how each numeric one is read when cells are compared."""
 
+import math
 from typing import NamedTuple
 
+from drone_analysis.language import N_, _
 from drone_analysis.run.summary import Summary
 from drone_core.errors import InputError
 from drone_core.files.documents import suggest
 
 
 class Metric(NamedTuple):
-    label: str
+    name: str  # in English
     decimals: int = 2
     better: int = 0  # 1 if more is better, -1 if less is, 0 if neither
     successes_only: bool = False  # a failed run's value says only when it was cut off
+    score: bool = False  # from 0 to 1, and 0 for a failed run
+    margin: float = math.nan  # unless one is declared; of all but a score, as a share of its mean
+
+    @property
+    def label(self) -> str:
+        return _(self.name)
+
+
+def _score(name: str, decimals: int = 3, margin: float = 0.02) -> Metric:
+    return Metric(name, decimals, 1, score=True, margin=margin)
+
+
+def _to_finish(name: str, decimals: int) -> Metric:
+    return Metric(name, decimals, -1, successes_only=True, margin=0.02)
 
 
 _DESCRIBED = {
-    "success": Metric("Success", 2, 1),
-    "spl": Metric("SPL from the spawn", 3, 1),
-    "spl_declared": Metric("Declared SPL", 3, 1),
-    "spl_geodesic": Metric("Geodesic SPL", 3, 1),
-    "duration_s": Metric("Time to finish (s)", 1, -1, successes_only=True),
-    "cycles": Metric("Cycles to finish", 0, -1, successes_only=True),
-    "path_length_m": Metric("Path to finish (m)", 1, -1, successes_only=True),
-    "percentage_completed": Metric("Route completed (%)", 1, 1),
-    "avg_speed": Metric("Speed along the route (m/s)", 2, 1),
-    "deviation_mean_m": Metric("Mean deviation (m)", 2, -1),
+    "success": _score(N_("Success"), 2, margin=0.1),
+    "spl": _score(N_("SPL from the spawn")),
+    "spl_declared": _score(N_("Declared SPL")),
+    "spl_geodesic": _score(N_("Geodesic SPL")),
+    "sct": _score("SCT"),
+    "duration_s": _to_finish(N_("Time to finish (s)"), 1),
+    "cycles": _to_finish(N_("Cycles to finish"), 0),
+    "path_length_m": _to_finish(N_("Path to finish (m)"), 1),
+    "percentage_completed": Metric(N_("Route completed (%)"), 1, 1),
+    "avg_speed": Metric(N_("Speed along the route (m/s)"), 2, 1),
+    "deviation_mean_m": Metric(N_("Mean deviation (m)"), 2, -1),
     "min_obstacle_dist_m": Metric("DistMin (m)", 2, 1),
-    "min_clearance_m": Metric("Least clearance (m)", 2, 1),
-    "collisions": Metric("Collisions", 2, -1),
-    "near_misses": Metric("Near misses", 2, -1),
-    "seconds_within_1m": Metric("Time within 1 m (s)", 1, -1),
-    "deadlock_events": Metric("Deadlocks", 1, -1),
+    "min_clearance_m": Metric(N_("Least clearance (m)"), 2, 1),
+    "collisions": Metric(N_("Collisions"), 2, -1),
+    "near_misses": Metric(N_("Near misses"), 2, -1),
+    "seconds_within_1m": Metric(N_("Time within 1 m (s)"), 1, -1),
+    "deadlock_events": Metric(N_("Deadlocks"), 1, -1),
 }
 METRICS = _DESCRIBED | {
     name: Metric(name)

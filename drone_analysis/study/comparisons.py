@@ -1,23 +1,28 @@
-"""The comparisons between cells, each labelled with what may be claimed from it."""
+"""The comparisons between cells or levels, each labelled with what may be claimed from it."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import cached_property
 from itertools import combinations
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from drone_analysis.study import statistics
 from drone_analysis.study.catalogue import METRICS
-from drone_analysis.study.statistics import Estimate, RankTest
-from drone_analysis.study.study import Condition, LoteRuns, Sample
+from drone_analysis.study.declaration import factors_text, levels_of
+from drone_analysis.study.differences import Reading, mean_difference, read
+from drone_analysis.study.statistics import UNKNOWN, Estimate, RankTest
+from drone_analysis.study.study import Condition, LoteRuns, Run, Sample, grouped
 from drone_core.geometry import Array
 
-UNKNOWN = Estimate(math.nan, math.nan, math.nan)
 NOT_COMPARABLE = "not comparable"
 REFERENCE_CELL = "reactive"
 MOST_CELLS_EXPLORED = 8  # 28 pairs
+
+Measure = Callable[[Run], float | None]
 
 
 class Kind(StrEnum):
@@ -27,92 +32,242 @@ class Kind(StrEnum):
     EXPLORATORY = "exploratory"
 
 
+class Sides(NamedTuple):
+    """The values that are compared. If they are paired, each has its partner's index."""
+
+    a: Array
+    b: Array
+    paired: bool
+
+    def test(self) -> RankTest:
+        if not len(self.a) or not len(self.b):
+            return RankTest(math.nan, "")
+        if self.paired:
+            return statistics.signed_rank_test(self.a - self.b)
+        return statistics.rank_test(self.a, self.b)
+
+
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """Cell a minus cell b."""
+    """a minus b, which are keys of the condition's `cells`."""
 
     condition: Condition
     a: str
     b: str
     metric: str
-    kind: Kind
-    threshold: float  # NaN if it may claim no significance
-    sizes: tuple[int, int]
-    delta: Estimate
+    sides: Sides
     test: RankTest
-    success_difference: Estimate
-    p_fisher: float
-    why_not: str  # empty when the cells are comparable
+    kind: Kind = Kind.EXPLORATORY
+    alpha: float = 0.05  # what p must be under, after any correction, to read better or worse
+    tested: bool = False  # whether it may claim significance
 
     @property
-    def tested(self) -> bool:
-        return not math.isnan(self.threshold)
+    def samples(self) -> tuple[Sample, Sample]:
+        return self.condition.cells[self.a], self.condition.cells[self.b]
+
+    @property
+    def paired(self) -> bool:
+        return self.sides.paired
+
+    @property
+    def sizes(self) -> tuple[int, int]:
+        return len(self.sides.a), len(self.sides.b)
+
+    @property
+    def means(self) -> tuple[float, float]:
+        """Of the runs that are compared."""
+        a, b = (float(side.mean()) if len(side) else math.nan for side in self.sides[:2])
+        return a, b
+
+    @property
+    def comparable(self) -> bool:
+        return all(self.sizes)
+
+    @property
+    def threshold(self) -> float:
+        return self.alpha if self.tested else math.nan
 
     @property
     def significant(self) -> bool:
         return self.test.p < self.threshold
 
     @property
+    def least_p(self) -> float:
+        """That of a perfect separation."""
+        return statistics.least_p(*self.sizes, self.paired)
+
+    @property
+    def margin(self) -> float:
+        """The declared one, else the metric's own. NaN if it has none."""
+        declared, metric = self.condition.declared, METRICS[self.metric]
+        if declared and declared.margin and declared.primary_metric == self.metric:
+            return declared.margin
+        return metric.margin if metric.score else metric.margin * self.means[1]
+
+    @cached_property
+    def difference(self) -> Estimate:
+        a, b, paired = self.sides
+        if self.metric == "success" and not paired and self.comparable:
+            return statistics.newcombe(int(a.sum()), len(a), int(b.sum()), len(b))
+        return mean_difference(a, b, paired, METRICS[self.metric].score)
+
+    @property
+    def none_finished(self) -> bool:
+        return not any(sample.successes for sample in self.samples)
+
+    @property
+    def none_failed(self) -> bool:
+        """Whether it is of a score whose interval then says nothing of how often they fail."""
+        weighted = METRICS[self.metric].score and self.metric != "success"
+        return weighted and self.comparable and min(self.sides.a.min(), self.sides.b.min()) > 0
+
+    @property
+    def lacks_runs(self) -> bool:
+        """Whether it was declared, and the runs that might change its answer are missing."""
+        return self.kind is not Kind.EXPLORATORY and any(s.missing for s in self.samples)
+
+    @property
+    def reading(self) -> Reading:
+        """Of a against b. Where neither more nor less is better, more counts as better."""
+        if self.lacks_runs or (self.none_finished and METRICS[self.metric].score):
+            return Reading.UNRESOLVED
+        return read(self.gain(self.a), self.margin, self.test.p < self.alpha)
+
+    @cached_property
+    def delta(self) -> Estimate:
+        return statistics.cliff_delta(*self.sides[:2]) if self.comparable else UNKNOWN
+
+    @property
     def size(self) -> str:
-        return NOT_COMPARABLE if self.why_not else statistics.size_label(self.delta.value)
+        return statistics.size_label(self.delta.value) if self.comparable else NOT_COMPARABLE
+
+    @cached_property
+    def on_success(self) -> "Comparison":
+        """The same two, on whether they arrive. If paired, its test is McNemar's."""
+        if self.metric == "success":
+            return self
+        return compare_cells(self.condition, self.a, self.b, "success")
+
+    @property
+    def success_difference(self) -> Estimate:
+        return self.on_success.difference
+
+    @property
+    def p_fisher(self) -> float:
+        a, b = self.samples
+        return statistics.fisher(a.successes, len(a), b.successes, len(b))
+
+    @property
+    def p_success(self) -> float:
+        return self.on_success.test.p if self.on_success.paired else self.p_fisher
+
+    def gain(self, cell: str) -> Estimate:
+        """The difference, turned so that it is positive when that cell does better."""
+        return self._turned(self.difference, cell)
 
     def benefit(self, cell: str) -> Estimate:
-        """The effect, turned so that it is positive when that cell does better."""
-        value, low, high = self.delta
-        if (METRICS[self.metric].better >= 0) == (cell == self.a):
-            return self.delta
-        return Estimate(-value, -high, -low)
+        """Cliff's δ, turned likewise."""
+        return self._turned(self.delta, cell)
+
+    def _turned(self, effect: Estimate, cell: str) -> Estimate:
+        as_it_is = (METRICS[self.metric].better >= 0) == (cell == self.a)
+        return effect if as_it_is else Estimate(-effect.value, -effect.high, -effect.low)
+
+
+def compare_cells(
+    condition: Condition, a: str, b: str, metric: str, measure: Measure | None = None
+) -> Comparison:
+    """An exploratory comparison. `measure` gives other values of that metric, as a leg's time."""
+    first, second = condition.cells[a], condition.cells[b]
+    ours, theirs = (sample.by_world(metric, measure) for sample in (first, second))
+    shared = first.worlds & second.worlds
+    paired = condition.paired and 2 * len(shared) > min(len(first), len(second))
+    if paired:
+        ours, theirs = (
+            {world: side[world] for world in ours if world in theirs} for side in (ours, theirs)
+        )
+    sides = Sides(np.array([*ours.values()], float), np.array([*theirs.values()], float), paired)
+    return Comparison(condition, a, b, metric, sides, sides.test())
 
 
 def compare_lote(lote: LoteRuns) -> list[Comparison]:
+    """Its cells, with Bonferroni's correction; `stepped_down` then turns that into Holm's."""
     return [
-        _compare(condition, a, b, metric, kind, threshold)
-        for kind, metric, threshold, pairs in _plan(lote)
-        for condition in lote.conditions
+        replace(compare_cells(condition, a, b, metric), **standing)
+        for standing, metric, pairs in _plan(lote)
+        for condition in lote.compared
         for a, b in pairs
         if a in condition.cells and b in condition.cells
     ]
 
 
-def _plan(lote: LoteRuns) -> Iterator[tuple[Kind, str, float, list[tuple[str, str]]]]:
+def compare_levels(lote: LoteRuns) -> list[Comparison]:
+    """The declared pairs of levels, within each cell and at each level of the other factors."""
+    found = []
+    for factor, pairs in lote.declared.level_comparisons.items() if lote.declared else ():
+        named = [[factors_text({factor: level}) for level in pair] for pair in pairs]
+        for condition in _across(lote, factor):
+            guest = lote.declared and condition.cell not in lote.declared.cells
+            standing = _standing(lote, Kind.EXPLORATORY if guest else Kind.PRIMARY)
+            found += [
+                replace(compare_cells(condition, a, b, lote.metric), **standing)
+                for a, b in named
+                if a in condition.cells and b in condition.cells
+            ]
+    return found
+
+
+def stepped_down(comparisons: list[Comparison], alpha: float, family: int) -> list[Comparison]:
+    """Holm's correction for the paired primary tests. The family's others never lower its bar."""
+    stepping = {c for c in comparisons if c.tested and c.paired and c.kind is Kind.PRIMARY}
+    bar = statistics.holm_threshold([c.test.p for c in stepping], alpha, family)
+    return [replace(c, alpha=bar) if c in stepping else c for c in comparisons]
+
+
+def _plan(lote: LoteRuns) -> Iterator[tuple[dict[str, Any], str, list[tuple[str, str]]]]:
     pairs = list(lote.declared.comparisons) if lote.declared else []
-    if lote.exploratory:
-        yield Kind.EXPLORATORY, lote.metric, math.nan, pairs
-    else:
-        # The runs that are missing may be the very ones that would have changed the answer.
-        alpha = math.nan if lote.unfilled else lote.alpha
-        yield Kind.PRIMARY, lote.metric, alpha / lote.family, pairs
+    yield _standing(lote, Kind.PRIMARY), lote.metric, pairs
+    if not lote.exploratory:
         if lote.metric == "spl_declared" and lote.known("spl"):
-            yield Kind.SENSITIVITY, "spl", alpha / lote.family, pairs
+            yield _standing(lote, Kind.SENSITIVITY), "spl", pairs
         if lote.metric != "min_obstacle_dist_m" and lote.known("min_obstacle_dist_m"):
-            yield Kind.SECONDARY, "min_obstacle_dist_m", alpha, pairs
+            yield _standing(lote, Kind.SECONDARY), "min_obstacle_dist_m", pairs
     declared = set(map(frozenset, pairs))
     others = combinations(lote.cells[:MOST_CELLS_EXPLORED], 2)
-    yield Kind.EXPLORATORY, lote.metric, math.nan, [p for p in others if {*p} not in declared]
+    undeclared = [pair for pair in others if {*pair} not in declared]
+    yield _standing(lote, Kind.EXPLORATORY), lote.metric, undeclared
 
 
-def _compare(
-    condition: Condition, a: str, b: str, metric: str, kind: Kind, threshold: float
-) -> Comparison:
-    first, second = condition.cells[a], condition.cells[b]
-    values = first.values(metric), second.values(metric)
-    counts = first.successes, len(first), second.successes, len(second)
-    empty = [cell for cell, found in zip((a, b), values, strict=True) if not len(found)]
-    lack = "no successful run" if METRICS[metric].successes_only else f"no {metric}"
-    return Comparison(
-        condition,
-        a,
-        b,
-        metric,
-        kind,
-        threshold,
-        sizes=(len(values[0]), len(values[1])),
-        delta=UNKNOWN if empty else statistics.cliff_delta(*values),
-        test=RankTest(math.nan, "") if empty else statistics.rank_test(*values),
-        success_difference=statistics.newcombe(*counts),
-        p_fisher=statistics.fisher(*counts),
-        why_not=f"{lack} in {' or '.join(empty)}" if empty else "",
-    )
+def _standing(lote: LoteRuns, kind: Kind) -> dict[str, Any]:
+    if lote.exploratory or kind is Kind.EXPLORATORY:
+        return {"alpha": lote.alpha}
+    alpha = lote.alpha if kind is Kind.SECONDARY else lote.alpha / lote.family
+    # The runs that are missing may be the very ones that would have changed the answer.
+    return {"kind": kind, "alpha": alpha, "tested": not lote.unfilled}
+
+
+def _across(lote: LoteRuns, factor: str) -> Iterator[Condition]:
+    """For each cell and each place that is held, a condition whose `cells` are the levels."""
+
+    def held(found: tuple[Condition, str, Sample]) -> tuple[str, str, str]:
+        others = {n: level for n, level in levels_of(found[0].factors).items() if n != factor}
+        return found[0].scenario, factors_text(others), found[1]
+
+    for (scenario, others, cell), group in grouped(lote.samples(), held).items():
+        levels = {
+            factors_text({factor: levels_of(condition.factors).get(factor, "")}): sample
+            for condition, _, sample in group
+        }
+        detail = [scenario * (len(lote.distinct("scenario")) > 1), others, cell]
+        yield replace(
+            group[0][0],
+            runs=[run for sample in levels.values() for run in sample.runs],
+            factors=others,
+            cells=levels,
+            detail=" · ".join(filter(None, detail)),
+            cell=cell,
+            paired=group[0][0].paired and not lote.difficulty,
+        )
 
 
 @dataclass(frozen=True, eq=False)

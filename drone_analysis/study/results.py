@@ -9,43 +9,53 @@ from typing import Any, Self
 from drone_analysis.study import statistics
 from drone_analysis.study.catalogue import IDENTITY, LABELS, METRICS
 from drone_analysis.study.comparisons import (
-    UNKNOWN,
     Comparison,
+    compare_levels,
     compare_lote,
     reference_cell,
+    stepped_down,
     time_cost,
 )
 from drone_analysis.study.set_up import SEPARATOR
-from drone_analysis.study.study import Condition, LoteRuns, Sample, Study
+from drone_analysis.study.statistics import UNKNOWN
+from drone_analysis.study.study import Condition, LoteRuns, Sample, Study, grouped
 from drone_analysis.study.validity import Check, check_lote
 from drone_analysis.study.verdicts import Verdict, give_verdicts
 from drone_analysis.writing import Columns, write_csv
 
-_MEDIANS = ("spl", "spl_declared", "spl_geodesic", "duration_s", "min_obstacle_dist_m")
-_MEANS = ("spl", "spl_declared", "spl_geodesic", "duration_s", "percentage_completed", "avg_speed")
-_COMPARISON_COLUMNS = [
+_MEDIANS = ("spl", "spl_declared", "spl_geodesic", "sct", "duration_s", "min_obstacle_dist_m")
+_MEANS = (*_MEDIANS[:-1], "percentage_completed", "avg_speed")
+_QUARTILES = ("q1", "median", "q3")
+COMPARISON_COLUMNS = [
     *("lote", "scenario", "factors", "a", "b", "metric", "kind", "n_a", "n_b"),
     *("cliff_delta", "cliff_low", "cliff_high", "size", "p", "p_method", "threshold"),
     *("significant", "p_fisher", "success_diff", "success_diff_low", "success_diff_high"),
-    *("seeds", "simulator", "world", "depth_model"),
+    *("paired", "difference", "difference_low", "difference_high", "margin", "reading"),
+    *("p_mcnemar", "cell", "missing_a", "missing_b", "seeds", "simulator", "world", "depth_model"),
 ]
 
 
 @dataclass(frozen=True, eq=False)
 class Results:
     study: Study
-    comparisons: list[Comparison]
+    comparisons: list[Comparison]  # of cells
+    level_comparisons: list[Comparison]
     checks: list[Check]
     verdicts: list[Verdict]
 
     @classmethod
     def of(cls, study: Study, advance: Callable[[int], None] = lambda runs: None) -> Self:
-        comparisons = []
-        for lote in study.lotes:
-            comparisons += compare_lote(lote)
-            advance(len(lote))
+        found = []
+        for lotes in grouped(study.lotes, lambda lote: lote.design and lote.design.digest).values():
+            family = []
+            for lote in lotes:
+                family += compare_lote(lote) + compare_levels(lote)
+                advance(len(lote))
+            found += stepped_down(family, lotes[0].alpha, lotes[0].family)
+        of_cells = [c for c in found if not c.condition.cell]
         checks = [check for lote in study.parts for check in check_lote(lote)]
-        return cls(study, comparisons, checks, give_verdicts(study.parts, comparisons, checks))
+        verdicts = give_verdicts(study.parts, of_cells, checks)
+        return cls(study, of_cells, [c for c in found if c.condition.cell], checks, verdicts)
 
     def tables(self) -> dict[str, Columns]:
         """By the name of their files."""
@@ -61,11 +71,14 @@ class Results:
             _cell_row(lote, *found) for lote in study.parts for found in lote.expected_samples()
         ]
         lotes = {lote.name: lote for lote in study.lotes}
-        compared = [_comparison_row(lotes[c.condition.lote], c) for c in self.comparisons]
+        compared = [
+            comparison_row(lotes[c.condition.lote], c)
+            for c in self.comparisons + self.level_comparisons
+        ]
         return {
             "runs.csv": _columns(runs, [*IDENTITY, *METRICS, *LABELS, "seeds", *factors, "run"]),
             "cells.csv": _columns(cells, list(cells[0])),
-            "comparisons.csv": _columns(compared, _COMPARISON_COLUMNS),
+            "comparisons.csv": _columns(compared, COMPARISON_COLUMNS),
         }
 
     def write_tables(self, out: Path) -> None:
@@ -102,7 +115,11 @@ def _cell_row(lote: LoteRuns, condition: Condition, cell: str, sample: Sample) -
         "missing": sample.missing,
         "wilson_low": rate.low,
         "wilson_high": rate.high,
-        **{f"{metric}_median": sample.median(metric) for metric in _MEDIANS},
+        **{
+            f"{metric}_{name}": value
+            for metric in _MEDIANS
+            for name, value in zip(_QUARTILES, sample.quartiles(metric), strict=True)
+        },
         **{f"{metric}_mean": sample.mean(metric) for metric in _MEANS},
         **dict(zip(("time_ratio", "time_ratio_low", "time_ratio_high"), ratio, strict=True)),
         **{key: sample.total(key) for key in ("collisions", "near_misses", "deadlock_events")},
@@ -114,15 +131,17 @@ def _cell_row(lote: LoteRuns, condition: Condition, cell: str, sample: Sample) -
     }
 
 
-def _comparison_row(lote: LoteRuns, c: Comparison) -> dict[str, Any]:
+def comparison_row(lote: LoteRuns, c: Comparison) -> dict[str, Any]:
     place = lote.lote, c.condition.scenario, c.condition.factors
     values = (
         *(*place, c.a, c.b, c.metric, c.kind.value, *c.sizes, *c.delta, c.size, *c.test),
         *(c.threshold, c.significant, c.p_fisher, *c.success_difference),
+        *(c.paired, *c.difference, c.margin, c.reading.value),
+        *(c.p_success if c.paired else None, c.condition.cell, *(s.missing for s in c.samples)),
         _seeds(lote),
         *provenance(c.condition).values(),
     )
-    return dict(zip(_COMPARISON_COLUMNS, values, strict=True))
+    return dict(zip(COMPARISON_COLUMNS, values, strict=True))
 
 
 def _columns(rows: list[dict[str, Any]], names: list[str]) -> Columns:

@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from drone_analysis.language import _
 from drone_core.experiment.design import DEFAULT_STRATEGIES, Level, Lote
 from drone_core.files.digests import digest
 from drone_core.files.paths import missions_folder
@@ -16,6 +17,7 @@ from drone_sim.world.world import load_world
 
 SEPARATOR = "; "  # between departures
 OF = " of "
+INSTEAD = " (instead of "
 _NOT_FLOWN = {"mission_id", "summary", "world", "map", "route_plan"}
 _NOT_FLOWN |= {"rules_of_engagement", "tactical_system_prompt"}
 # By format: the defaults that its lotes were declared under, where today's differ.
@@ -49,7 +51,11 @@ class SetUp(NamedTuple):
         flown |= {"world": world, "mission": _mission_content(spec.mission)}
         if spec.planned_mission:
             flown["planned_route"] = _mission_content(spec.planned_mission)
-        doubt = f"format 1 does not record whether the world {spec.world_name} is that of {named}"
+        doubt = _(
+            "format 1 does not record whether the world {world} is that of {named}",
+            world=spec.world_name,
+            named=named,
+        )
         return cls(flown, departures, own, doubt * (replaced is None))
 
     def without(self, section: str) -> "SetUp":
@@ -66,7 +72,7 @@ class SetUp(NamedTuple):
 
 def departure(name: str, flown: object, declared: object) -> str:
     flown, declared = ("none" if value == "" else value for value in (flown, declared))
-    return f"{name}={flown} (instead of {declared})"
+    return f"{name}={flown}{INSTEAD}{declared})"
 
 
 def changed_settings(

@@ -16,6 +16,8 @@ PERMUTATIONS = 50_000
 SEED = 0
 EXACT_WORK = 60 * 120  # runs in the smaller cell, times those in both
 NEGLIGIBLE, SMALL, MEDIUM = 0.147, 0.330, 0.474  # upper limits of |δ| (Romano et al., 2006)
+EXACT_PAIRS = 500
+DECIMALS = 9  # values that agree this far are tied: 0.3 - 0.2 is not quite 0.2 - 0.1
 _BATCH_VALUES = 2_000_000
 
 
@@ -25,9 +27,12 @@ class Estimate(NamedTuple):
     high: float
 
 
+UNKNOWN = Estimate(math.nan, math.nan, math.nan)
+
+
 class RankTest(NamedTuple):
     p: float
-    method: str  # exact, or monte_carlo
+    method: str  # exact, monte_carlo or normal
 
 
 def rank_test(a: ArrayLike, b: ArrayLike) -> RankTest:
@@ -37,8 +42,7 @@ def rank_test(a: ArrayLike, b: ArrayLike) -> RankTest:
     """
     small, large = sorted((np.asarray(a, float), np.asarray(b, float)), key=len)
     size, total = len(small), len(small) + len(large)
-    _, group, ties = np.unique(np.append(small, large), return_inverse=True, return_counts=True)
-    doubled = 2 * np.cumsum(ties) - ties + 1  # twice a midrank is a whole number
+    doubled, group, ties = _doubled_midranks(np.append(small, large))
     mean = size * (total + 1)
     observed = abs(doubled[group[:size]].sum() - mean)
     if size * total <= EXACT_WORK:
@@ -54,6 +58,47 @@ def rank_test(a: ArrayLike, b: ArrayLike) -> RankTest:
     return RankTest((hits + 1) / (PERMUTATIONS + 1), "monte_carlo")
 
 
+def signed_rank_test(differences: ArrayLike) -> RankTest:
+    """Wilcoxon's (1945): the share of all flips of sign whose midrank sum is at least as extreme.
+
+    Pairs that do not differ are dropped. On successes this is McNemar's exact test.
+    """
+    moved = np.round(np.asarray(differences, float), DECIMALS)
+    if not len(moved := moved[moved != 0]):
+        return RankTest(1.0, "exact")
+    doubled, group, _ = _doubled_midranks(np.abs(moved))
+    scores = doubled[group] // np.gcd.reduce(doubled)
+    total, above = scores.sum(), scores[moved > 0].sum()
+    if len(scores) * total > EXACT_PAIRS**2 * (EXACT_PAIRS + 1):
+        return _normal(above - total / 2, np.square(scores, dtype=float).sum() / 4)
+    chances = np.zeros(min(above, total - above) + 1)  # of each sum, as far as the nearer tail
+    chances[0] = 1
+    for score in scores:
+        chances[score:] += chances[:-score]  # numpy buffers the overlap
+        chances /= 2
+    return RankTest(min(1.0, 2 * float(chances.sum())), "exact")
+
+
+def _doubled_midranks(values: Array) -> tuple[Array, Array, Array]:
+    """Of each group of ties, as whole numbers; then each value's group, and the groups' sizes."""
+    _, group, ties = np.unique(values, return_inverse=True, return_counts=True)
+    return 2 * np.cumsum(ties) - ties + 1, group, ties
+
+
+def _normal(deviation: float, variance: float) -> RankTest:
+    return RankTest(math.erfc(abs(deviation) / math.sqrt(2 * variance)), "normal")
+
+
+def holm_threshold(p_values: list[float], alpha: float, family: int) -> float:
+    """What Holm's (1979) steps come to: a p under it is significant. Absent tests count as 1."""
+    left = family
+    for p in sorted(p for p in p_values if not math.isnan(p)):
+        if left == 1 or p >= alpha / left:
+            break
+        left -= 1
+    return alpha / left
+
+
 def _ways_by_sum(scores: Array, size: int) -> Array:
     """How many subsets of `size` scores add up to each whole number."""
     ways = np.zeros((size + 1, np.sort(scores)[-size:].sum() + 1))
@@ -63,9 +108,9 @@ def _ways_by_sum(scores: Array, size: int) -> Array:
     return ways[size]
 
 
-def least_p(size_a: int, size_b: int) -> float:
+def least_p(size_a: int, size_b: int, paired: bool = False) -> float:
     """The p of a perfect separation: no result of these sizes without ties can be smaller."""
-    return min(1.0, 2 / math.comb(size_a + size_b, size_a))
+    return min(1.0, 2 / (2**size_a if paired else math.comb(size_a + size_b, size_a)))
 
 
 def cliff_delta(a: ArrayLike, b: ArrayLike) -> Estimate:
@@ -78,7 +123,15 @@ def cliff_delta(a: ArrayLike, b: ArrayLike) -> Estimate:
         wins = passed[:, below] + passed[:, up_to] - len(b)
         return (counts_a * wins).sum(axis=1) / (len(a) * len(b))
 
-    return bootstrap(delta, len(a), len(b))
+    found = bootstrap(delta, len(a), len(b))
+    return _with_unseen(found, min(len(a), len(b)), -1, 1) if found.low == found.high else found
+
+
+def _with_unseen(found: Estimate, runs: int, least: float, most: float) -> Estimate:
+    """Resamples of tied runs all agree. So allow for as many unlike them as Wilson would."""
+    value, unseen = found.value, wilson(0, runs).high
+    low, high = value - unseen * (value - least), value + unseen * (most - value)
+    return Estimate(value, min(found.low, low), max(found.high, high))
 
 
 def auc(high: ArrayLike, low: ArrayLike) -> float:
@@ -144,11 +197,15 @@ def newcombe(successes_a: int, runs_a: int, successes_b: int, runs_b: int) -> Es
 
 
 def fisher(successes_a: int, runs_a: int, successes_b: int, runs_b: int) -> float:
-    """Two-sided and exact."""
-    from scipy.stats import fisher_exact  # half a second to import
+    """Two-sided and exact: the chance of every table that is no likelier than this one."""
+    from scipy.special import gammaln  # a fifth of the time that scipy.stats takes to load
 
-    table = [[successes_a, runs_a - successes_a], [successes_b, runs_b - successes_b]]
-    return float(fisher_exact(table).pvalue)
+    total = successes_a + successes_b
+    a = np.arange(max(0, total - runs_b), min(total, runs_a) + 1)
+    logs = -gammaln(np.array([a, runs_a - a, total - a, runs_b - total + a]) + 1).sum(axis=0)
+    chances = np.exp(logs - logs.max())
+    rarer = logs <= logs[int(successes_a) - a[0]] + 1e-7
+    return float(chances[rarer].sum() / chances.sum())
 
 
 def _batches(draws: int, width: int) -> list[int]:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from drone_analysis.bag import Bag
+from drone_analysis.language import _, joined, term
 from drone_analysis.study.catalogue import METRICS
 from drone_analysis.study.declaration import Declaration, Place, Slot, levels_of
 from drone_analysis.study.set_up import SEPARATOR
@@ -22,7 +23,9 @@ from drone_core.geometry import Array
 from drone_core.run_spec import RunFolder, RunSpec
 
 SINGLE_FLIGHTS = "flights"  # the lote of runs that have none
+GENERATED = "generated_"  # begins the scenario of a lote that generates its worlds
 
+World = tuple[str | int, ...]  # a seed; in a graded lote, at one level
 Item = TypeVar("Item")
 Key = TypeVar("Key", bound=Hashable)
 
@@ -53,9 +56,15 @@ class Run:
         with Bag(self.folder) as bag:
             return bag.spec
 
-    @property
+    @cached_property
     def slot(self) -> Slot:
         return Slot(*(self[key] for key in Slot._fields))
+
+    @cached_property
+    def world(self) -> World:
+        lote = self.design and self.design.lote(self["lote"])
+        own = (self["lote"], self["factors"]) if lote and lote.difficulty else ()
+        return *own, self["seed"]
 
     @cached_property
     def levels(self) -> dict[str, str]:
@@ -77,7 +86,7 @@ class Sample:
     def __len__(self) -> int:
         return len(self.runs)
 
-    @property
+    @cached_property
     def successes(self) -> int:
         return sum(run["success"] for run in self.runs)
 
@@ -88,6 +97,19 @@ class Sample:
         """What is compared: of the successful runs alone, if the metric asks for that."""
         runs = [run for run in self.runs if run["success"] or not METRICS[metric].successes_only]
         return np.array(Sample(runs).known(metric), float)
+
+    @cached_property
+    def worlds(self) -> set[World]:
+        return {run.world for run in self.runs}
+
+    def by_world(
+        self, metric: str, measure: Callable[[Run], float | None] | None = None
+    ) -> dict[World, float]:
+        """The same values, or those that `measure` gives, by what their partners would share."""
+        every = measure or not METRICS[metric].successes_only
+        runs = (run for run in self.runs if every or run["success"])
+        found = ((run.world, measure(run) if measure else run[metric]) for run in runs)
+        return {world: value for world, value in found if value is not None}
 
     def total(self, key: str) -> float:
         return sum(known) if (known := self.known(key)) else math.nan
@@ -100,6 +122,11 @@ class Sample:
 
     def median(self, metric: str) -> float:
         return float(np.median(values)) if len(values := self.values(metric)) else math.nan
+
+    def quartiles(self, metric: str) -> tuple[float, float, float]:
+        values = self.values(metric)
+        first, median, third = np.percentile(values if len(values) else math.nan, [25, 50, 75])
+        return float(first), float(median), float(third)
 
     def rate(self, key: str, per: str) -> float:
         """A rate of each run, pooled by what it is a rate of."""
@@ -128,19 +155,31 @@ class Sample:
         return min(self.runs, key=merit)
 
 
+def merged(samples: Iterable[Sample]) -> Sample:
+    parts = list(samples)
+    runs = [run for part in parts for run in part.runs]
+    return Sample(runs, missing=sum(part.missing for part in parts))
+
+
 @dataclass(frozen=True, eq=False)
 class Condition(Sample):
-    """One scenario at one level of each factor. Cells are only ever compared within one."""
+    """One scenario at one level of each factor. Cells are only ever compared within one.
+
+    Where levels or two sets of results are compared instead, those are its `cells`.
+    """
 
     lote: str
     scenario: str
     factors: str
     cells: dict[str, Sample]
     detail: str  # what tells it from the lote's other conditions
+    declared: Lote | None = None
+    paired: bool = False  # whether its cells share each seed's world
+    cell: str = ""  # that of all its runs, if its `cells` are something else
 
     @property
     def title(self) -> str:
-        return " · ".join(filter(None, [self.lote, self.detail]))
+        return joined(" · ", [lote_label(self.lote), self.detail])
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,8 +211,8 @@ class LoteRuns(Sample):
 
     @property
     def title(self) -> str:
-        name = "Single flights" if self.single else f"Lote {self.name}"
-        return ", ".join([name, *dict.fromkeys(c.scenario for c in self.expected)])
+        name = _("Single flights") if self.single else joined(" ", ["Lote", lote_label(self.name)])
+        return joined(", ", [name, *dict.fromkeys(c.scenario for c in self.expected)])
 
     @property
     def rules(self) -> Hypotheses:
@@ -200,12 +239,26 @@ class LoteRuns(Sample):
         return self.declared.primary_metric if self.declared else "spl"
 
     @property
+    def difficulty(self) -> str | None:
+        """The factor that grades it."""
+        return self.declared.difficulty if self.declared else None
+
+    @cached_property
+    def paired(self) -> bool:
+        """Whether each seed has a world of its own, which its cells share."""
+        if self.declared:
+            return bool(self.declared.generate)
+        return len(self.distinct("world")) > 1 and all(
+            str(scenario).startswith(GENERATED) for scenario in self.distinct("scenario")
+        )
+
+    @property
     def alpha(self) -> float:
         return self.design.alpha if self.design else 0.05
 
     @property
     def family(self) -> int:
-        """The comparisons that Bonferroni's correction covers, flown yet or not."""
+        """The comparisons that the correction covers, flown yet or not."""
         return self.family_override or (self.design and self.design.family_size) or 1
 
     @cached_property
@@ -230,7 +283,7 @@ class LoteRuns(Sample):
                 (0, place[1]),
             ),
         )
-        several = len({scenario for scenario, _ in places}) > 1
+        several = len({place[0] for place in places}) > 1
         conditions = []
         for scenario, factors in places:
             runs, missing = groups.get((scenario, factors), []), wanting[scenario, factors]
@@ -238,7 +291,8 @@ class LoteRuns(Sample):
             names = self.in_order([*by_cell, *missing])
             cells = {cell: Sample(by_cell.get(cell, []), missing=missing[cell]) for cell in names}
             detail = " · ".join(filter(None, [scenario if several else "", _brief(factors)]))
-            conditions.append(Condition(runs, self.name, scenario, factors, cells, detail))
+            place = self.name, scenario, factors
+            conditions.append(Condition(runs, *place, cells, detail, self.declared, self.paired))
         return conditions
 
     def _missing(self) -> dict[Place, Counter[str]]:
@@ -262,6 +316,15 @@ class LoteRuns(Sample):
             for condition in self.expected
             if condition.runs
         ]
+
+    @cached_property
+    def compared(self) -> list[Condition]:
+        """Where cells are compared: in each condition, or over all the levels of a graded lote."""
+        if not self.difficulty or not self.runs:
+            return self.conditions
+        by_cell = grouped(self.expected_samples(), lambda found: found[1])
+        cells = {cell: merged(found[2] for found in by_cell[cell]) for cell in self.cells}
+        return [replace(self.conditions[0], runs=self.runs, factors="", cells=cells, detail="")]
 
     @property
     def worst_runs(self) -> list[Run]:
@@ -294,7 +357,9 @@ class Study(Sample):
 
     @property
     def cells(self) -> list[str]:
-        expected = (cell for part in self.parts for _, cell, _ in part.expected_samples())
+        expected = (
+            cell for part in self.parts for condition in part.expected for cell in condition.cells
+        )
         return list(dict.fromkeys([*self.distinct("cell"), *expected]))
 
     @property
@@ -302,6 +367,12 @@ class Study(Sample):
         """The runs whose true track does not bear out what the referee said in flight."""
         known = (run for run in self.runs if run["recorded_reason"] and run["termination_reason"])
         return [run for run in known if run["recorded_reason"] != run["termination_reason"]]
+
+
+def lote_label(name: str) -> str:
+    """A LoteRuns' name, in the reader's language."""
+    lote, _bracket, beside = name.removesuffix(")").partition(" (")
+    return joined("", [lote, " (", term(beside), ")"]) if beside and name.endswith(")") else name
 
 
 def _brief(factors: str) -> str:

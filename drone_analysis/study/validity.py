@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from drone_analysis.language import _, joined, listed, number, term
 from drone_analysis.run.metrics import EARLY_CYCLES
 from drone_analysis.study.comparisons import reference_cell
 from drone_analysis.study.set_up import SEPARATOR
 from drone_analysis.study.study import LoteRuns, Sample
+from drone_analysis.study.wording import departure
 from drone_core.run_spec import DIRTY
 from drone_core.settings.run import COUNTING_HZ
 
@@ -27,7 +29,7 @@ class Check(NamedTuple):
     lote: str
     name: str
     status: Status
-    detail: str
+    detail: str  # this and the name are in the reader's language
 
     @property
     def blocking(self) -> bool:
@@ -36,17 +38,17 @@ class Check(NamedTuple):
 
 def check_lote(lote: LoteRuns) -> list[Check]:
     if not lote.runs:
-        return [Check(lote.name, "Complete", *found) for found in _complete(lote)]
+        return [Check(lote.name, _("Complete"), *found) for found in _complete(lote)]
     rules = {
-        "One committed code_version": _code,
-        "Flown as declared": _as_declared,
-        "Complete": _complete,
-        "Negative control": _negative_control,
-        "No failure without obstacles": _no_failure,
-        "The obstacle is met": _obstacle_met,
-        "No false deadlock": _false_deadlocks,
-        "One simulator session": _sessions,
-        "Commands without gaps": _watchdog,
+        _("One committed code_version"): _code,
+        _("Flown as declared"): _as_declared,
+        _("Complete"): _complete,
+        _("Negative control"): _negative_control,
+        _("No failure without obstacles"): _no_failure,
+        _("The obstacle is met"): _obstacle_met,
+        _("No false deadlock"): _false_deadlocks,
+        _("One simulator session"): _sessions,
+        _("Commands without gaps"): _watchdog,
     }
     return [Check(lote.name, name, *found) for name, rule in rules.items() for found in rule(lote)]
 
@@ -59,61 +61,71 @@ def _code(lote: LoteRuns) -> Found:
     ousted = [s for s in lote.ousted if not lote.declaration or lote.declaration.asks_for(s)]
     if dirty := ", ".join(version for version in versions if version.endswith(DIRTY)):
         if lote.single:
-            yield Status.NOTE, f"flown with uncommitted changes: {dirty}"
+            yield Status.NOTE, _("flown with uncommitted changes: {code}", code=dirty)
         else:
-            yield Status.INVALID, f"every run flew uncommitted changes ({dirty})"
+            yield Status.INVALID, _("every run flew uncommitted changes ({code})", code=dirty)
     elif ousted:
-        yield Status.INVALID, f"runs of other code were not flown again: {len(ousted)}"
+        yield Status.INVALID, _("runs of other code were not flown again: {n}", n=len(ousted))
     elif versions:
         yield Status.NOTE if versions[1:] else Status.PASSED, ", ".join(versions)
     else:
-        yield Status.UNCHECKED, "the table has no code_version"
+        yield Status.UNCHECKED, _("the table has no code_version")
 
 
 def _as_declared(lote: LoteRuns) -> Found:
     if lote.departures:
-        yield Status.EXPLORATORY, f"flown with {SEPARATOR.join(lote.departures)}"
+        changes = joined(SEPARATOR, map(departure, lote.departures))
+        yield Status.EXPLORATORY, _("flown with {changes}", changes=changes)
     if lote.beside:
-        yield Status.EXPLORATORY, f"{lote.beside} stay out of the declared tests"
+        yield Status.EXPLORATORY, _("{runs} stay out of the declared tests", runs=term(lote.beside))
     elif not lote.declared:
-        yield Status.NOTE, "these runs belong to no declared lote, so they are exploratory"
+        yield Status.NOTE, _("these runs belong to no declared lote, so they are exploratory")
     yield from ((Status.UNCHECKED, doubt) for doubt in lote.doubts)
     if not lote.exploratory and not lote.doubts:
-        yield Status.PASSED, "its settings, worlds and seeds are the declared ones"
+        yield Status.PASSED, _("its settings, worlds and seeds are the declared ones")
 
 
 def _complete(lote: LoteRuns) -> Found:
     if lote.declaration and not lote.beside:
         wanted = lote.declaration.runs
         if lote.unfilled:
-            yield Status.INCOMPLETE, f"declared runs with no result: {lote.unfilled} of {wanted}"
+            detail = _("declared runs with no result: {n} of {all}", n=lote.unfilled, all=wanted)
+            yield Status.INCOMPLETE, detail
         else:
-            yield Status.PASSED, f"{wanted} of {wanted} runs count"
+            yield Status.PASSED, _("{n} of {n} runs count", n=wanted)
 
 
 def _negative_control(lote: LoteRuns) -> Found:
     """Seeds are replicates only if even the arm with no slow loop flies each one differently."""
     cell = reference_cell(lote)
-    samples = [sample for _, name, sample in lote.samples() if name == cell and len(sample) > 1]
+    samples = [
+        sample for _place, name, sample in lote.samples() if name == cell and sample.runs[1:]
+    ]
     digests = [list(filter(None, sample.known("trajectory_digest"))) for sample in samples]
     spread = _spread(samples)
     if not samples:
-        yield Status.UNCHECKED, f"it needs two seeds of {cell}"
+        yield Status.UNCHECKED, _("it needs two seeds of {cell}", cell=cell)
     elif repeats := sum(len(found) - len(set(found)) for found in digests):
-        yield Status.INVALID, f"{cell} runs that repeat another seed to the millimetre: {repeats}"
+        detail = _(
+            "{cell} runs that repeat another seed to the millimetre: {n}", cell=cell, n=repeats
+        )
+        yield Status.INVALID, detail
     elif any(digests):
-        yield Status.PASSED, f"every seed of {cell} flew its own trajectory{spread}"
+        yield (
+            Status.PASSED,
+            joined("; ", [_("every seed of {cell} flew its own trajectory", cell=cell), spread]),
+        )
     else:
-        yield Status.UNCHECKED, f"the table has no trajectories{spread}"
+        yield Status.UNCHECKED, joined("; ", [_("the table has no trajectories"), spread])
 
 
 def _spread(samples: list[Sample]) -> str:
     parts = []
-    for key, unit in (("path_length_m", "m of path"), ("duration_s", "s")):
+    for key, unit in (("path_length_m", _("m of path")), ("duration_s", "s")):
         variances = [np.var(found, ddof=1) for s in samples if len(found := s.known(key)) > 1]
         if variances:
-            parts.append(f"{np.sqrt(np.mean(variances)):.2f} {unit}")
-    return f"; standard deviation between seeds {' and '.join(parts)}" if parts else ""
+            parts.append(joined(" ", [number(np.sqrt(np.mean(variances))), unit]))
+    return _("standard deviation between seeds {spread}", spread=listed(parts)) if parts else ""
 
 
 def _declared_runs(lote: LoteRuns) -> Sample:
@@ -125,24 +137,27 @@ def _declared_runs(lote: LoteRuns) -> Sample:
 def _no_failure(lote: LoteRuns) -> Found:
     if lote.name in lote.rules.must_succeed and (runs := _declared_runs(lote)):
         if failed := len(runs) - runs.successes:
-            yield Status.INVALID, f"{failed} of {len(runs)} runs failed, so the system has a fault"
+            detail = _(
+                "{n} of {all} runs failed, so the system has a fault", n=failed, all=len(runs)
+            )
+            yield Status.INVALID, detail
         else:
-            yield Status.PASSED, "every run of a declared cell succeeded"
+            yield Status.PASSED, _("every run of a declared cell succeeded")
 
 
 def _obstacle_met(lote: LoteRuns) -> Found:
     if lote.name in lote.rules.must_deadlock:
         deadlocks = _declared_runs(lote).total("deadlock_events")
         if np.isnan(deadlocks):
-            yield Status.UNCHECKED, "no count of deadlocks is known"
+            yield Status.UNCHECKED, _("no count of deadlocks is known")
         elif deadlocks:
-            yield Status.PASSED, f"deadlocks: {deadlocks:.0f}"
+            yield Status.PASSED, _("deadlocks: {n:.0f}", n=deadlocks)
         elif lote.unfilled:
-            yield Status.UNCHECKED, "no run has met a deadlock, but some are missing"
+            yield Status.UNCHECKED, _("no run has met a deadlock, but some are missing")
         else:
             yield (
                 Status.INVALID,
-                "no run met a deadlock; see with `dronelab check` that the way is blocked",
+                _("no run met a deadlock; see with `dronelab check` that the way is blocked"),
             )
 
 
@@ -151,19 +166,25 @@ def _false_deadlocks(lote: LoteRuns) -> Found:
         return
     control = lote.declared and lote.declared.role == "control"
     count = lote.total("deadlock_events" if control else "early_deadlocks")
-    where = "on a clear route" if control else f"in the first {EARLY_CYCLES / COUNTING_HZ:g} s"
-    yield Status.NOTE if count else Status.PASSED, f"deadlocks {where}: {count:.0f}"
+    if control:
+        detail = _("deadlocks on a clear route: {n:.0f}", n=count)
+    else:
+        detail = _("deadlocks in the first {s:g} s: {n:.0f}", s=EARLY_CYCLES / COUNTING_HZ, n=count)
+    yield Status.NOTE if count else Status.PASSED, detail
 
 
 def _watchdog(lote: LoteRuns) -> Found:
     gaps = lote.known("watchdog_gaps")
     if any(gaps):
-        runs = f"{np.count_nonzero(gaps)} of {len(gaps)} runs"
-        yield Status.NOTE, f"gaps that fired AirSim's hover watchdog: {sum(gaps):.0f}, in {runs}"
+        told = {"gaps": sum(gaps), "n": np.count_nonzero(gaps), "all": len(gaps)}
+        detail = _(
+            "gaps that fired AirSim's hover watchdog: {gaps:.0f}, in {n} of {all} runs", **told
+        )
+        yield Status.NOTE, detail
     elif gaps:
-        yield Status.PASSED, "no gap fired AirSim's hover watchdog"
+        yield Status.PASSED, _("no gap fired AirSim's hover watchdog")
 
 
 def _sessions(lote: LoteRuns) -> Found:
     if len(sessions := lote.distinct("session")) > 1:
-        yield Status.NOTE, f"flown over {len(sessions)} sessions of the simulator"
+        yield Status.NOTE, _("flown over {n} sessions of the simulator", n=len(sessions))

@@ -1,13 +1,15 @@
 """Verdicts on the hypotheses, by the rules that the design declared."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from enum import StrEnum
 from typing import NamedTuple
 
-from drone_analysis.language import _, listed
+from drone_analysis.language import _, listed, ngettext, percent, term
 from drone_analysis.study import statistics
-from drone_analysis.study.comparisons import Comparison, Kind, time_cost
-from drone_analysis.study.study import LoteRuns, grouped
+from drone_analysis.study.catalogue import METRICS
+from drone_analysis.study.comparisons import Comparison, Kind, compare_cells, time_cost
+from drone_analysis.study.statistics import Estimate
+from drone_analysis.study.study import Condition, LoteRuns, grouped
 from drone_analysis.study.validity import Check
 from drone_analysis.study.wording import interval
 from drone_core.experiment.hypotheses import AdditiveCost, Benefit, Interaction
@@ -17,14 +19,27 @@ class Outcome(StrEnum):
     SUPPORTED = "supported"
     REFUTED = "refuted"
     INCONCLUSIVE = "inconclusive"
+    NO_COST = "no cost"  # which leaves H2 nothing to explain
 
 
 class Verdict(NamedTuple):
-    name: str
+    """`claim`, `reason` and `evidence` are in the reader's language."""
+
+    hypothesis: str
     claim: str
     outcome: Outcome
     reason: str
     evidence: list[str]
+    by_margin: bool = False  # whether it is the second rule, which stands beside the protocol's
+    added: bool = False  # whether that rule's margin was not in the declaration
+
+    @property
+    def name(self) -> str:
+        if self.added:
+            return _("{name}, by a rule added after the first results", name=self.hypothesis)
+        return (
+            _("{name}, by its margin", name=self.hypothesis) if self.by_margin else self.hypothesis
+        )
 
 
 Ruling = tuple[Outcome, str, list[str]]
@@ -56,33 +71,32 @@ class _Evidence:
         self.lotes = {lote.name: lote for lote in lotes}
         self.primary = [c for c in comparisons if c.kind is Kind.PRIMARY]
 
-    def judge(self) -> Iterable[Verdict]:
+    def judge(self) -> Iterator[Verdict]:
         if h1 := self.rules.h1:
-            yield self._verdict("H1", h1.claim, h1.lotes, self._benefit(h1))
+            yield (verdict := self._verdict("H1", h1.claim, h1.lotes, self._benefit(h1)))
+            if not self._obstacles(h1.lotes) and verdict.outcome is not Outcome.SUPPORTED:
+                added = not all(d and d.margin for d in (self.lotes[n].declared for n in h1.lotes))
+                second = self._verdict("H1", h1.claim, h1.lotes, self._no_benefit(h1))
+                yield second._replace(by_margin=True, added=added)
         if h2 := self.rules.h2:
-            yield self._verdict("H2", h2.claim, (h2.short_lote, h2.long_lote), self._cost(h2))
+            needs: tuple[str, ...] = (h2.short_lote, h2.long_lote)
+            yield self._verdict("H2", h2.claim, needs, self._cost(h2))
+            if not self._obstacles(needs) and (ruling := self._no_cost(h2)):
+                second = self._verdict("H2", h2.claim, needs, ruling)
+                yield second._replace(by_margin=True, added=not h2.negligible_cost)
         if h3 := self.rules.h3:
             needs = h3.control_lotes + h3.obstructed_lotes
             yield self._verdict("H3", h3.claim, needs, self._interaction(h3))
 
     def _verdict(self, name: str, claim: str, needs: tuple[str, ...], ruling: Ruling) -> Verdict:
         outcome, reason, evidence = ruling
-        if obstacles := self._obstacles(sorted(needs)):
+        if obstacles := self._obstacles(needs):
             outcome, reason = Outcome.INCONCLUSIVE, "; ".join(obstacles)
-        reason = f"{reason[0].upper()}{reason[1:]}. {self._code_note(sorted(needs))}".strip()
-        return Verdict(name, claim, outcome, reason, evidence)
+        reason = f"{reason[0].upper()}{reason[1:]}. {self._code_note(needs)}".strip()
+        return Verdict(name, term(claim), outcome, reason, evidence)
 
-    def _obstacles(self, needs: list[str]) -> list[str]:
-        blocked = {c.lote: c.status.value for c in reversed(self.checks) if c.blocking}
-        states = {n: blocked.get(n, "") if n in self.lotes else "not flown" for n in needs}
-        return [
-            f"lotes {listed(names)} are {state}" if names[1:] else f"lote {names[0]} is {state}"
-            for state, names in grouped(needs, states.__getitem__).items()
-            if state
-        ]
-
-    def _code_note(self, needs: list[str]) -> str:
-        flown = (self.lotes[name] for name in needs if name in self.lotes)
+    def _code_note(self, needs: tuple[str, ...]) -> str:
+        flown = (self.lotes[name] for name in sorted(needs) if name in self.lotes)
         versions = dict.fromkeys(v for lote in flown for v in lote.distinct("code_version"))
         if len(versions) < 2:
             return ""
@@ -92,6 +106,21 @@ class _Evidence:
             versions=", ".join(versions),
         )
 
+    def _obstacles(self, needs: tuple[str, ...]) -> list[str]:
+        blocked = {c.lote: c.status.value for c in reversed(self.checks) if c.blocking}
+        states = {n: blocked.get(n, "") if n in self.lotes else "not flown" for n in needs}
+        return [
+            ngettext(
+                "lote {names} is {state}",
+                "lotes {names} are {state}",
+                len(names),
+                names=listed(names),
+                state=term(state),
+            )
+            for state, names in grouped(sorted(needs), states.__getitem__).items()
+            if state
+        ]
+
     def _between(self, lotes: Iterable[str], cell: str, rivals: Iterable[str]) -> list[Comparison]:
         pairs = [{cell, rival} for rival in rivals]
         names = self.lotes.keys() & set(lotes)
@@ -100,67 +129,116 @@ class _Evidence:
     def _benefit(self, rule: Benefit) -> Ruling:
         found = self._between(rule.lotes, rule.cell, rule.against)
         evidence = [
-            f"Lote {c.condition.title}, over {c.b if c.a == rule.cell else c.a}: "
-            f"δ {interval(c.benefit(rule.cell), signed=True)}" + ", significant" * c.significant
+            _over(c, rule.cell, f"δ {interval(c.benefit(rule.cell), signed=True)}")
+            + (", " + _("significant")) * c.significant
             for c in found
         ]
         by_lote = grouped(found, lambda c: c.condition.lote)
 
-        def where(test: Callable[[Comparison], bool], among: Callable[..., bool]) -> list[str]:
-            return [name for name, group in by_lote.items() if among(map(test, group))]
+        def where(sign: int, among: Callable[[Iterable[bool]], bool]) -> list[str]:
+            return [
+                name
+                for name, group in by_lote.items()
+                if among(c.significant and sign * c.benefit(rule.cell).value > 0 for c in group)
+            ]
 
-        wins = where(lambda c: c.significant and c.benefit(rule.cell).value > 0, all)
-        wins = [name for name in wins if _cells(by_lote[name]) >= set(rule.against)]
-        losses = where(lambda c: c.significant and c.benefit(rule.cell).value < 0, any)
-        matched = where(lambda c: c.benefit(rule.cell).high < rule.negligible_delta, any)
+        wins = [name for name in where(1, all) if _cells(by_lote[name]) >= set(rule.against)]
+        losses = where(-1, any)
         if len(wins) >= rule.wins_needed and not losses:
-            reason = f"it beats {listed(rule.against)} in lote {listed(wins)}, and never loses"
+            reason = _(
+                "it beats {rivals} in lote {wins}, and never loses",
+                rivals=listed(rule.against),
+                wins=listed(wins),
+            )
             return Outcome.SUPPORTED, reason, evidence
-        if len(matched) == len(rule.lotes):
-            return Outcome.REFUTED, "a rival equals or beats it in every lote", evidence
+        if not _unmatched(rule, found, lambda c: c.benefit(rule.cell).high < rule.negligible_delta):
+            return Outcome.REFUTED, _("a rival equals or beats it in every lote"), evidence
         if wins and losses:
-            reason = f"it wins in lote {listed(wins)} but loses in lote {listed(losses)}"
+            reason = _(
+                "it wins in lote {wins} but loses in lote {losses}",
+                wins=listed(wins),
+                losses=listed(losses),
+            )
             return Outcome.INCONCLUSIVE, reason, evidence
-        return Outcome.INCONCLUSIVE, "a benefit is neither shown nor ruled out", evidence
+        return Outcome.INCONCLUSIVE, _("a benefit is neither shown nor ruled out"), evidence
+
+    def _no_benefit(self, rule: Benefit) -> Ruling:
+        """§10.1 counts a tie as falsifying H1, and a tie is a benefit too small to matter."""
+        found = self._between(rule.lotes, rule.cell, rule.against)
+        evidence = [_over(c, rule.cell, _gain(c, rule.cell)) for c in found]
+        if unseen := [min(c.sizes) for c in found if c.none_failed]:
+            evidence.append(
+                _(
+                    "Where no run failed, this is a difference between runs that arrive: {runs} "
+                    "runs cannot rule out a failure rate of up to {rate}",
+                    runs=min(unseen),
+                    rate=percent(statistics.wilson(0, min(unseen)).high),
+                )
+            )
+        if left := _unmatched(rule, found, lambda c: c.gain(rule.cell).high < c.margin):
+            reason = _("a benefit beyond the margin is not ruled out in lote {x}", x=listed(left))
+            return Outcome.INCONCLUSIVE, reason, evidence
+        return (
+            Outcome.REFUTED,
+            _("a benefit beyond the margin is ruled out in every lote"),
+            evidence,
+        )
+
+    def _routes(self, rule: AdditiveCost) -> list[Condition]:
+        """The short one and the long one, where both cells flew."""
+        lotes = (self.lotes.get(name) for name in (rule.short_lote, rule.long_lote))
+        first = (lote.conditions[0] for lote in lotes if lote and lote.runs)
+        return [c for c in first if {rule.cell, rule.reference} <= c.cells.keys()]
 
     def _cost(self, rule: AdditiveCost) -> Ruling:
         costs, evidence = [], []
-        for route, name in (("short", rule.short_lote), ("long", rule.long_lote)):
-            lote = self.lotes.get(name)
-            if (
-                lote
-                and lote.runs
-                and (cost := time_cost(lote.conditions[0], rule.cell, rule.reference))
-            ):
+        for route in self._routes(rule):
+            if cost := time_cost(route, rule.cell, rule.reference):
                 costs.append(cost)
-                where = lote.conditions[0].title
-                evidence.append(f"Lote {where}, {route} route: ratio {interval(cost.ratio, 3)}")
+                told = {"lote": route.title, "ratio": interval(cost.ratio, 3)}
+                evidence.append(
+                    _("Lote {lote}, short route: ratio {ratio}", **told)
+                    if route.lote == rule.short_lote
+                    else _("Lote {lote}, long route: ratio {ratio}", **told)
+                )
         if len(costs) < 2:
-            return Outcome.INCONCLUSIVE, "both cells must finish in both lotes", evidence
+            return Outcome.INCONCLUSIVE, _("both cells must finish in both lotes"), evidence
         short, long = costs
         fall = statistics.with_interval(
             short.ratio.value - long.ratio.value,
             short.resampled_ratio - long.resampled_ratio,
             min(short.fewest_runs, long.fewest_runs),
         )
-        evidence.append(f"Fall in the ratio: {interval(fall, 3, signed=True)}")
+        evidence.append(_("Fall in the ratio: {fall}", fall=interval(fall, 3, signed=True)))
         if not any(cost.ratio.low > 1 for cost in costs):
-            reason = f"no cost over {rule.reference} was detected, so there is none to explain"
+            reason = _(
+                "no cost over {cell} was detected, so there is none to explain", cell=rule.reference
+            )
             return Outcome.INCONCLUSIVE, reason, evidence
         if fall.low > 0:
-            return Outcome.SUPPORTED, "the ratio of times falls on the longer route", evidence
+            return Outcome.SUPPORTED, _("the ratio of times falls on the longer route"), evidence
         if fall.high < rule.constant_within:
-            return (
-                Outcome.REFUTED,
-                "the ratio of times holds or rises on the longer route",
-                evidence,
-            )
-        return Outcome.INCONCLUSIVE, "the ratio may fall or may be constant", evidence
+            reason = _("the ratio of times holds or rises on the longer route")
+            return Outcome.REFUTED, reason, evidence
+        return Outcome.INCONCLUSIVE, _("the ratio may fall or may be constant"), evidence
+
+    def _no_cost(self, rule: AdditiveCost) -> Ruling | None:
+        """None unless a cost that matters is ruled out on both routes."""
+        most, evidence = rule.negligible_cost or METRICS["duration_s"].margin, []
+        for route in self._routes(rule):
+            c = compare_cells(route, rule.cell, rule.reference, "duration_s")
+            if c.difference.high < most * c.means[1]:
+                excess = Estimate(*(100 * seconds / c.means[1] for seconds in c.difference))
+                told = _("{excess} % of its time", excess=interval(excess, 1, signed=True))
+                evidence.append(_over(c, rule.cell, told))
+        reason = _("there is no cost above {most:g} % on either route", most=100 * most)
+        return (Outcome.NO_COST, reason, evidence) if len(evidence) == 2 else None
 
     def _interaction(self, rule: Interaction) -> Ruling:
         """A pattern of intervals: ten truncated replicates cannot carry a formal test."""
         signs, evidence = [], []
-        for role, lotes in (("clear", rule.control_lotes), ("obstructed", rule.obstructed_lotes)):
+        roles = {_("clear"): rule.control_lotes, _("obstructed"): rule.obstructed_lotes}
+        for role, lotes in roles.items():
             found = self._between(lotes, rule.cell, [rule.against])
             effects = [c.benefit(rule.cell) for c in found]
             signs.append({(effect.low > 0) - (effect.high < 0) for effect in effects})
@@ -171,10 +249,41 @@ class _Evidence:
                 for c, effect in zip(found, effects, strict=True)
             ]
         clear, obstructed = signs
+        rival = rule.against
         if -1 in clear and 1 not in clear and 1 in obstructed:
-            reason = f"against {rule.against}, it costs on a clear route and pays on a blocked one"
+            reason = _(
+                "against {rival}, it costs on a clear route and pays on a blocked one", rival=rival
+            )
             return Outcome.SUPPORTED, reason, evidence
-        if clear == {1} or obstructed == {-1}:
-            where = "better on every clear" if clear == {1} else "worse on every obstructed"
-            return Outcome.REFUTED, f"it is {where} route than {rule.against}", evidence
-        return Outcome.INCONCLUSIVE, "the intervals show no change of sign", evidence
+        if clear == {1}:
+            reason = _("it is better on every clear route than {rival}", rival=rival)
+        elif obstructed == {-1}:
+            reason = _("it is worse on every obstructed route than {rival}", rival=rival)
+        else:
+            return Outcome.INCONCLUSIVE, _("the intervals show no change of sign"), evidence
+        return Outcome.REFUTED, reason, evidence
+
+
+def _unmatched(
+    rule: Benefit, found: list[Comparison], matches: Callable[[Comparison], bool]
+) -> list[str]:
+    """The lotes in which no rival matches the cell throughout. Failing together is no match."""
+    by_rival = grouped(found, lambda c: (c.condition.lote, frozenset((c.a, c.b))))
+    matched = {
+        lote
+        for (lote, _pair), group in by_rival.items()
+        if all(matches(c) and not c.none_finished for c in group)
+    }
+    return [lote for lote in rule.lotes if lote not in matched]
+
+
+def _over(c: Comparison, cell: str, effect: str) -> str:
+    rival = c.b if c.a == cell else c.a
+    return _(
+        "Lote {lote}, over {rival}: {effect}", lote=c.condition.title, rival=rival, effect=effect
+    )
+
+
+def _gain(c: Comparison, cell: str) -> str:
+    gain = interval(c.gain(cell), METRICS[c.metric].decimals, signed=True)
+    return _("gain {gain}, margin {margin:.3g}", gain=gain, margin=c.margin)

@@ -2,9 +2,21 @@
 
 from collections import Counter
 
-from drone_analysis.language import NONE, _, decimal, joined, ngettext, number, standing_for, term
+from drone_analysis.language import (
+    NONE,
+    _,
+    decimal,
+    joined,
+    listed,
+    ngettext,
+    number,
+    standing_for,
+    term,
+)
 from drone_analysis.study.catalogue import METRICS
-from drone_analysis.study.comparisons import NOT_COMPARABLE, Comparison
+from drone_analysis.study.comparisons import Comparison
+from drone_analysis.study.differences import Reading
+from drone_analysis.study.set_up import INSTEAD
 from drone_analysis.study.statistics import Estimate
 from drone_analysis.study.study import Sample
 
@@ -35,21 +47,40 @@ def successes(sample: Sample) -> str:
     return standing_for(text, sample.successes, of=len(sample), missing=sample.missing)
 
 
-def reading(comparison: Comparison) -> str:
-    """What may be said, which is never that an effect is absent."""
-    c = comparison
-    if c.why_not:
-        return f"{NOT_COMPARABLE}: {c.why_not}"
-    if not any(c.condition.cells[cell].successes for cell in (c.a, c.b)) and not c.delta.value:
-        return "neither cell ever finished"
+def departure(text: str) -> str:
+    """One that is written as runs.csv has it."""
+    flown, _found, declared = text.removesuffix(")").partition(INSTEAD)
+    return _("{flown} (instead of {asked})", flown=flown, asked=declared) if declared else text
+
+
+def difference(c: Comparison) -> str:
+    """a minus b, with its interval."""
+    return interval(c.difference, METRICS[c.metric].decimals, signed=True)
+
+
+def reading(c: Comparison) -> str:
+    """What may be said of a against b."""
+    if not c.comparable:
+        return _("not comparable: {reason}", reason=_lack(c))
+    if c.reading is Reading.UNRESOLVED:
+        if c.none_finished:
+            return _("unresolved: neither ever finished")
+        return _("unresolved: runs are missing") if c.lacks_runs else term(c.reading)
+    if c.reading is Reading.EQUIVALENT:
+        margin = number(c.margin, METRICS[c.metric].decimals)
+        if c.none_failed:
+            return _("equivalent within {margin}, when both arrive", margin=margin)
+        return _("equivalent within {margin}", margin=margin)
+    ahead = c.a if c.reading is Reading.BETTER else c.b
     if METRICS[c.metric].better:
-        ahead = f"{c.a if c.benefit(c.a).value > 0 else c.b} better"
-    else:
-        ahead = f"{c.a if c.delta.value > 0 else c.b} higher"
-    if c.significant:
-        return ahead if c.size != "negligible" else f"{ahead}, by a negligible amount"
-    if not c.tested:
-        return f"{ahead} here; no claim" if c.size != "negligible" else "no claim"
-    if c.size == "large":
-        return f"{ahead} here, but not detected at this power"
-    return "no difference detected"
+        return _("{cell} better", cell=ahead)
+    return _("{cell} higher", cell=ahead)
+
+
+def _lack(c: Comparison) -> str:
+    empty = listed(cell for cell in (c.a, c.b) if not len(c.condition.cells[cell].values(c.metric)))
+    if not empty:
+        return _("no world has a value for both")
+    if METRICS[c.metric].successes_only:
+        return _("no successful run in {cells}", cells=empty)
+    return _("no {metric} in {cells}", metric=c.metric, cells=empty)

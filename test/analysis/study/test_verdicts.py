@@ -50,7 +50,7 @@ def results_of(folder, rows, **options):
 
 
 def outcomes(results):
-    return [verdict.outcome for verdict in results.verdicts]
+    return [verdict.outcome for verdict in results.verdicts if not verdict.by_margin]
 
 
 def changed(rows, values, **where):
@@ -85,7 +85,7 @@ def test_no_effect_is_inconclusive_and_never_an_absence(tmp_path):
 def test_an_invalid_lote_supports_no_verdict(tmp_path, values, where, lote, left):
     results = results_of(tmp_path, changed(campaign(), values, **where))
     assert {check.lote for check in results.checks if check.status == "invalid"} == {lote}
-    assert [v.name for v in results.verdicts if v.outcome != "inconclusive"] == [left]
+    assert {v.hypothesis for v in results.verdicts if v.outcome != "inconclusive"} == {left}
 
 
 def test_runs_of_other_code_are_discarded_and_may_be_replaced(tmp_path):

@@ -14,6 +14,7 @@ from drone_analysis.study.from_folders import find_runs, read_folders
 from drone_analysis.study.from_table import read_table
 from drone_analysis.study.results import Results
 from drone_analysis.study.set_up import SetUp
+from drone_analysis.study.wording import reading
 from drone_core.errors import InputError
 from drone_core.experiment.design import Design
 from drone_core.files.documents import read_document
@@ -256,5 +257,5 @@ def test_a_primary_metric_that_no_run_has_is_not_comparable(tmp_path):
         lone = CORNER.model_copy(update={"waypoints": CORNER.waypoints[:1]})
         write_run(tmp_path, spec_of(cell, design=design, mission=lone), points, reason)
     for results in (analyze(tmp_path).results, concluded(tmp_path / "runs.csv", design)[0]):
-        assert results.comparisons[0].why_not == "no spl_declared in slm:depth or reactive"
+        assert "no spl_declared in slm:depth and reactive" in reading(results.comparisons[0])
         assert "Declared SPL" not in terminal_text(results)
