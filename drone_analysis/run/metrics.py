@@ -243,6 +243,9 @@ def _identity(spec: RunSpec) -> dict[str, Any]:
         "route_plan": (planned and planned.route_plan) or {"mode": "off"},
         "design_digest": spec.design.digest if spec.design else "",
         "session": spec.session,
+        "detour": spec.detour,
+        "narrowest_m": spec.narrowest_m,
+        "time_limit_s": spec.mission.time_limit_s,
         "notes": list(spec.notes),
     }
 

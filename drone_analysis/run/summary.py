@@ -63,6 +63,9 @@ class Summary(Stamp):
     design_digest: str
     session: str
     notes: list[str]
+    detour: float | None
+    narrowest_m: float | None
+    time_limit_s: float | None
 
     success: bool
     termination_reason: Termination
