@@ -79,6 +79,7 @@ class Lote(Document):
     margin: float | None = Field(None, gt=0)  # the least difference in that metric that matters
     level_comparisons: dict[str, tuple[tuple[Level, Level], ...]] = Field(default_factory=dict)
     difficulty: str | None = None  # its one factor, if the levels are listed from easy to hard
+    title: str = ""  # what it asks of an arm, in a few words
 
     @property
     def settings_by_simulator(self) -> dict[str, dict[str, Any]]:
