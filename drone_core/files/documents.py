@@ -30,7 +30,7 @@ class Document(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, data: Any) -> Any:
-        if not isinstance(data, dict):
+        if not isinstance(data, dict) or data.keys() <= cls.model_fields.keys():
             return data
         tidy = {str(key).strip().lower(): value for key, value in data.items()}
         if len(tidy) < len(data):

@@ -8,12 +8,14 @@ import cv2
 import numpy as np
 
 from drone_core.geometry import Array
+from drone_core.runtime.kernels import compiled
 from drone_sim.render.materials import FACE, Rgb
 from drone_sim.render.textures import TEXTURE_IDS, pack_quads
 from drone_sim.world.solids import footprints
 
 SHADOW_SIZE, SHADOW_SPAN_M = 768, 640.0  # texels and metres across a square round the spawn
 CLOUD_REPEAT_M = 2200.0
+CROWN_SHADE = 215  # of 255
 _SUBTEXEL_BITS = 4
 
 
@@ -71,18 +73,33 @@ def shadow_map(solids: Array, sun: Array) -> Array:
 
     near = np.maximum(np.abs(solids["x"]), np.abs(solids["y"])) < SHADOW_SPAN_M / 2
     casting = near & ~solids["paint"] & (solids["lane_m"] == 0)
-    lobes = solids[casting & (solids["radius"] > 0)]
-    boxes = solids[casting & (solids["radius"] == 0) & (solids["hx"] + solids["hy"] > 1)]
+    lobes = solids.compress(casting & (solids["radius"] > 0))
+    boxes = solids.compress(casting & (solids["radius"] == 0) & (solids["hx"] + solids["hy"] > 1))
     image: Array = np.zeros((SHADOW_SIZE, SHADOW_SIZE), np.uint8)
     centres = np.round(texels(lobes["x"] + 1j * lobes["y"] + lobes["z"] * fall) / per_texel)
-    radii = np.round(lobes["radius"] * per_m)
-    for centre, radius in zip(
-        centres.astype(int).tolist(), radii.astype(int).tolist(), strict=True
-    ):
-        cv2.circle(image, centre, radius, (215,), cv2.FILLED)
+    _fill_discs(image, centres.astype(int), np.round(lobes["radius"] * per_m).astype(int))
     ends = (footprints(boxes) + fall * (boxes["z"] + s * boxes["hz"])[:, None] for s in (-1, 1))
     for corners in texels(np.hstack(list(ends))):
         cv2.fillConvexPoly(image, cv2.convexHull(corners), (255,), shift=_SUBTEXEL_BITS)
-    image = cv2.GaussianBlur(image, (3, 3), 0)
+    return _softened_quads(image)
+
+
+@compiled()
+def _fill_discs(image: Array, centres: Array, radii: Array) -> None:
+    for disc, radius in enumerate(radii):
+        x, y = centres[disc]
+        for row in range(max(y - radius, 0), min(y + radius + 1, SHADOW_SIZE)):
+            half = int(math.sqrt(radius**2 - (row - y) ** 2))
+            image[row, max(x - half, 0) : max(x + half + 1, 0)] = CROWN_SHADE
+
+
+def _softened_quads(image: Array) -> Array:
+    """Works only on the part that has shadows, with an empty rim, since most worlds are small."""
+    left, top, width, height = cv2.boundingRect(image)
+    part = np.s_[max(top - 2, 0) : top + height + 2, max(left - 2, 0) : left + width + 2]
+    image[part] = cv2.GaussianBlur(image[part], (3, 3), 0)
     image[[0, -1]] = image[:, [0, -1]] = 0  # the edge stands for all the ground beyond it
-    return pack_quads(image, np.roll(np.arange(SHADOW_SIZE), -1))[None]
+    quads, texels = np.zeros(image.shape, np.uint32), image[part]
+    below = np.roll(texels, -1, axis=0)
+    quads[part] = pack_quads(texels, np.roll(texels, -1, axis=1), below, np.roll(below, -1, axis=1))
+    return quads.reshape(1, -1)

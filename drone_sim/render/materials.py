@@ -43,6 +43,7 @@ MATERIALS = {
     "checkerboard": Finish("checks", (16, 16), (30, 30, 34), ((235, 235, 235),)),
 }
 MATERIAL_IDS = {name: i for i, name in enumerate(MATERIALS)}
+_BY_ID = tuple(MATERIALS.items())
 STYLES = 4096  # owners this far apart look alike
 
 # One for each of a solid's axes. Faces across x run along y and z; those across z, along x and y.
@@ -60,12 +61,13 @@ FACE = np.dtype(
 
 def paint(solids: Array, seed: int, texture_scale: float) -> Array:
     """The faces of each solid, (n, 3). The parts of one thing get the same draws."""
-    draws = np.random.default_rng([seed, 1]).random((STYLES, 6))
+    styles = solids["owner"] % STYLES
+    draws = np.random.default_rng([seed, 1]).random((styles.max(initial=0) + 1, 6))
     faces = np.zeros((len(solids), 3), FACE)
-    for material, (name, finish) in enumerate(MATERIALS.items()):
+    for material in np.flatnonzero(np.bincount(solids["material"])):
+        name, finish = _BY_ID[material]
         rows = np.flatnonzero(solids["material"] == material)
-        some = solids[rows]
-        own = draws[some["owner"] % STYLES]
+        some, own = solids.take(rows), draws.take(styles[rows], axis=0)
         sides = _face(finish, own, texture_scale, some["contrast"], some["colour"])
         faces[rows] = sides[:, None]
         if finish.top:
@@ -91,7 +93,7 @@ def _face(
     face["scale_u"] = face["scale_v"] * (0.8 + 0.4 * aspect if finish.top else 1)
     face["shift_u"] = np.floor(shift * BAYS) / BAYS
     light = _pick(finish.light, hue) * (0.85 + 0.2 * brightness[:, None])
-    if colour is not None:
+    if colour is not None and colour.max() >= 0:
         light = np.where(colour[:, None] < 0, light, colour[:, None] >> [16, 8, 0] & 255)
     mean = finish.dark + (light - finish.dark) * texture_bank().means[face["texture"], None]
     face["dark"] = mean + (finish.dark - mean) * contrast[:, None]

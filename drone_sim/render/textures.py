@@ -132,7 +132,9 @@ def texture_bank() -> Bank:
     quads = np.empty((len(patterns), 4 * SIZE * SIZE), np.uint32)
     for i, pattern in enumerate(patterns):
         levels = _halvings(_halvings(pattern.astype(np.float32).T).T)
-        quads[i] = pack_quads(cv2.convertScaleAbs(levels, alpha=255), following)
+        texels = cv2.convertScaleAbs(levels, alpha=255)
+        right = texels.take(following, axis=1)
+        quads[i] = pack_quads(texels, right, texels[following], right[following]).ravel()
     return Bank(quads, np.array([pattern.mean() for pattern in patterns]))
 
 
@@ -144,7 +146,6 @@ def _halvings(rows: Array) -> Array:
     return np.concatenate([*levels, rows])
 
 
-def pack_quads(texels: Array, following: Array) -> Array:
+def pack_quads(texels: Array, right: Array, below: Array, diagonal: Array) -> Array:
     """Each texel in one word with those to its right and below, so that filtering is one read."""
-    right = texels.take(following, axis=1)
-    return cv2.merge([texels, right, texels[following], right[following]]).view(np.uint32).ravel()
+    return cv2.merge([texels, right, below, diagonal]).view(np.uint32)[..., 0]

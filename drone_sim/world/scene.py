@@ -33,7 +33,7 @@ class Scene:
     def __init__(self, world: World, traffic: float = 0.0) -> None:
         self.world = world
         solids, self.names = expand(world, traffic)
-        self.solids = solids[_neighbours_together(solids)]
+        self.solids = solids.take(_neighbours_together(solids))
         self.chunks = _chunk_bounds(self.solids)
         self._moving = np.flatnonzero(self.solids["lane_m"])
         self._lanes = self.solids[self._moving]

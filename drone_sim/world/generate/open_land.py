@@ -1,8 +1,9 @@
 """Forests, flown between the trunks, and empty plains."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import islice, product, starmap
+from itertools import islice
 
 import numpy as np
 
@@ -26,10 +27,9 @@ def forest(draft: Draft) -> None:
     wanted = round(density * (high[0] - low[0]) * (high[1] - low[1]) / 100)
     tries = rng.uniform(low, high, (20 * wanted, 2))
     sites = tries[:, 0] + 1j * tries[:, 1]
-    tries = tries[np.minimum(abs(sites), abs(sites - length)) >= GLADE_M]
+    tries = tries.compress(np.minimum(abs(sites), abs(sites - length)) >= GLADE_M, axis=0)
     planted = list(islice(scatter(tries, apart), wanted))
-    for site in planted:
-        tall_tree(draft, site, FOREST_CEILING_M)
+    tall_trees(draft, planted, FOREST_CEILING_M)
     if len(planted) < wanted:
         raise InputError(f"generate: {density:g} trees to 100 m² do not fit with so wide a gap_m")
     draft.ground, draft.ceiling_m = draft.choose("soil", "grass"), FOREST_CEILING_M
@@ -47,25 +47,27 @@ def plain(draft: Draft) -> None:
 
 def scatter(tries: Array, apart: float, taken: Iterable[complex] = ()) -> Iterator[complex]:
     """Each of the (n, 2) places that is at least `apart` from all before it, as x + iy."""
-    nearby: dict[tuple[int, int], list[complex]] = {}
-
-    def square(site: complex) -> tuple[int, int]:
-        return math.floor(site.real / apart), math.floor(site.imag / apart)
+    side = 2 * apart
+    nearby: dict[tuple[float, float], list[complex]] = defaultdict(list)  # of each square
 
     def take(site: complex) -> None:
-        i, j = square(site)
-        for cell in product((i - 1, i, i + 1), (j - 1, j, j + 1)):
-            nearby.setdefault(cell, []).append(site)
+        i, j = (site.real - apart) // side, (site.imag - apart) // side
+        for square in ((i, j), (i + 1, j), (i, j + 1), (i + 1, j + 1)):
+            nearby[square].append(site)
 
     for site in taken:
         take(site)
-    for site in starmap(complex, tries.tolist()):
-        if all(abs(site - other) >= apart for other in nearby.get(square(site), ())):
+    for site in map(complex, tries[:, 0] + 1j * tries[:, 1]):
+        for other in nearby.get((site.real // side, site.imag // side), ()):
+            if abs(site - other) < apart:
+                break
+        else:
             take(site)
             yield site
 
 
-def tall_tree(draft: Draft, site: complex, ceiling_m: float) -> None:
-    """One whose crown is wholly above the ceiling."""
-    crown = draft.rng.uniform(2.5, 4.5)
-    draft.tree(site.real, site.imag, ceiling_m + 2 * crown + draft.rng.uniform(0.6, 7), crown)
+def tall_trees(draft: Draft, sites: list[complex], ceiling_m: float) -> None:
+    """Their crowns are wholly above the ceiling."""
+    draws = draft.rng.uniform((2.5, 0.6), (4.5, 7), (len(sites), 2)).tolist()
+    for site, (crown, gap) in zip(sites, draws, strict=True):
+        draft.tree(site.real, site.imag, ceiling_m + 2 * crown + gap, crown)

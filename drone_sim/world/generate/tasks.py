@@ -8,7 +8,7 @@ import math
 from itertools import islice
 
 from drone_core.errors import InputError
-from drone_sim.world.generate.open_land import THICKEST_TRUNK_M, scatter, tall_tree
+from drone_sim.world.generate.open_land import THICKEST_TRUNK_M, scatter, tall_trees
 from drone_sim.world.generate.recipe import Draft, Rectangle
 
 ALTITUDE_M, CEILING_M = 5.0, 9.0
@@ -63,8 +63,7 @@ def wood(draft: Draft) -> None:
     """Trunks in a yard."""
     density = 1.0 if draft.recipe.density is None else draft.recipe.density
     apart = (draft.recipe.gap_m or 2.0) + THICKEST_TRUNK_M
-    for site in _stems(draft, density, apart, on_line=2):
-        tall_tree(draft, site, CEILING_M)
+    tall_trees(draft, _stems(draft, density, apart, on_line=2), CEILING_M)
 
 
 def thin(draft: Draft) -> None:
