@@ -72,7 +72,7 @@ def shadow_map(solids: Array, sun: Array) -> Array:
         return (places * per_texel).astype(np.int32)
 
     near = np.maximum(np.abs(solids["x"]), np.abs(solids["y"])) < SHADOW_SPAN_M / 2
-    casting = near & ~solids["paint"] & (solids["lane_m"] == 0)
+    casting = near & ~solids["paint"] & ~solids["thin"] & (solids["lane_m"] == 0)
     lobes = solids.compress(casting & (solids["radius"] > 0))
     boxes = solids.compress(casting & (solids["radius"] == 0) & (solids["hx"] + solids["hy"] > 1))
     image: Array = np.zeros((SHADOW_SIZE, SHADOW_SIZE), np.uint8)

@@ -1,6 +1,5 @@
 """Forests, flown between the trunks, and empty plains."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import islice
