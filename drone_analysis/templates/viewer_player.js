@@ -1,48 +1,71 @@
-// The videos never play on their own clocks. Each is sought to the cycle, so they cannot drift.
-const videos = [...document.querySelectorAll("video")];
 const map = new FlightMap(byId("map"));
 const timeline = new Timeline(byId("timeline"));
 let current = 0;
 let playing = null; // when, and from which row
-
-function seekVideos() {
-  const middle = (current + 0.5) / story.rate;
-  for (const video of videos) {
-    const ready = video.readyState && !video.seeking;
-    if (ready && Math.abs(video.currentTime - middle) > 0.25 / story.rate) video.currentTime = middle;
-  }
-}
+let other; // the same seed of another arm, if one is overlaid
 
 function show(row) {
   current = Math.max(0, Math.min(count - 1, row));
   byId("cycle").value = byId("slider").value = current + 1;
-  byId("time").value = fixed(cycles.t[current]);
-  seekVideos();
-  map.draw(current, byId("close-up").checked);
+  byId("time").value = tenths(cycles.t[current]);
+  seekVideos(current);
+  map.draw(current, byId("close-up").checked, other);
   timeline.draw(current);
   showState(current);
   showQuery(current);
-  showEvent(current);
+  showEvents(current);
+  keepAddress();
 }
 
 function go(row) {
   playing = null;
-  byId("play").textContent = "Play";
+  byId("play").textContent = _("Play");
   show(row);
 }
 
 function play(from = current === count - 1 ? 0 : current) {
   const turn = (playing = { since: performance.now(), from });
-  byId("play").textContent = "Pause";
+  byId("play").textContent = _("Pause");
   const advance = () => {
     if (playing !== turn) return;
     const seconds = ((performance.now() - turn.since) / 1000) * byId("speed").value;
     const row = from + Math.floor(seconds * story.rate);
     if (row >= count - 1) return go(row);
-    if (row !== current && !videos.some((video) => video.seeking)) show(row);
+    if (row !== current && !videos().some((video) => video.seeking)) show(row);
     requestAnimationFrame(advance);
   };
   advance();
+}
+
+function overlay(cell) {
+  other = story.others.find((run) => run.cell === cell);
+  if (byId("other")) byId("other").value = other?.cell ?? "";
+  showLegend(other);
+  timeline.lay(other);
+}
+
+// Browsers ignore an address that changes too often, so past a burst it follows a little later.
+const ADDRESS = { burst: 40, withinMs: 10_000, laterMs: 300 };
+let addressChanges = [];
+let addressTimer = null;
+
+function keepAddress() {
+  const write = () => {
+    addressTimer = null;
+    const hash = `#cycle=${current + 1}${other ? `&with=${encodeURIComponent(other.cell)}` : ""}`;
+    if (hash === location.hash) return;
+    addressChanges.push(performance.now());
+    history.replaceState(null, "", hash);
+  };
+  addressChanges = addressChanges.filter((when) => when > performance.now() - ADDRESS.withinMs);
+  if (!playing && addressChanges.length < ADDRESS.burst) write();
+  else addressTimer ??= setTimeout(write, ADDRESS.laterMs);
+}
+
+function followAddress() {
+  const asked = new URLSearchParams(location.hash.slice(1));
+  overlay(asked.get("with"));
+  go((parseInt(asked.get("cycle"), 10) || 1) - 1);
 }
 
 const toggle = () => (playing ? go(current) : play());
@@ -60,10 +83,15 @@ const KEYS = {
   "[": () => previous(story.queries),
 };
 
+/** Whether the key is the browser's, or that of the control which has the focus. */
+function isTaken({ key, target, metaKey, ctrlKey, altKey }) {
+  if (metaKey || ctrlKey !== altKey) return true; // both together are AltGr
+  return key === " " && target.matches("button, select, summary, a, [type=checkbox]");
+}
+
 document.onkeydown = (event) => {
   const action = KEYS[event.key] ?? KEYS[event.key.toLowerCase()];
-  const shortcut = event.metaKey || (event.ctrlKey !== event.altKey); // both together are AltGr
-  if (!action || shortcut) return;
+  if (!action || isTaken(event)) return;
   event.preventDefault();
   action(event);
 };
@@ -72,21 +100,31 @@ byId("back").onclick = () => go(current - 1);
 byId("forward").onclick = () => go(current + 1);
 byId("next-event").onclick = KEYS.n;
 byId("previous-event").onclick = KEYS.p;
-byId("last-seconds").onclick = () => play(Math.max(0, count - 1 - Math.round(10 * story.rate)));
+byId("next-query").onclick = KEYS["]"];
+byId("previous-query").onclick = KEYS["["];
+byId("last-seconds").onclick = () => play(rowAt(story, cycles.t.at(-1) - 10));
 byId("speed").onchange = () => playing && play(current);
 byId("slider").oninput = (event) => go(event.target.value - 1);
 byId("close-up").onchange = byId("everything").ontoggle = map.ground.onload = () => show(current);
+byId("other")?.addEventListener("change", (event) => {
+  overlay(event.target.value);
+  show(current);
+});
 byId("map").onclick = (event) => go(map.nearestRow(event.offsetX, event.offsetY));
-byId("timeline").onpointerdown = byId("timeline").onpointermove = (event) => {
-  if (event.buttons) go(timeline.rowAt(event.offsetX));
+byId("timeline").onclick = (event) => go(timeline.rowAt(event.offsetX));
+byId("timeline").onpointermove = (event) => {
+  const scrolling = event.pointerType === "touch" && Math.abs(event.movementY) >= Math.abs(event.movementX);
+  if (event.buttons && !scrolling) go(timeline.rowAt(event.offsetX));
 };
-for (const video of videos) video.onloadedmetadata = video.onseeked = seekVideos;
+for (const video of videos()) {
+  video.onloadedmetadata = video.onseeked = () => seekVideos(current);
+  loadVideo(video);
+}
 window.onresize = () => {
-  timeline.lay();
+  timeline.lay(other);
   show(current);
 };
-window.onhashchange = () => go((parseInt(location.hash.replace("#cycle=", ""), 10) || 1) - 1);
+window.onhashchange = followAddress;
 
 listEvents(go);
-timeline.lay();
-window.onhashchange();
+followAddress();

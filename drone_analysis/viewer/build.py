@@ -1,5 +1,6 @@
 """Makes a run's videos and page from its bag."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,49 +10,67 @@ import numpy as np
 
 from drone_analysis.backdrop import MARGIN_M, backdrop
 from drone_analysis.bag import Bag
+from drone_analysis.links import anchor
 from drone_analysis.pages import data_url, render
 from drone_analysis.run.flight import Flight, load_flight
 from drone_analysis.run.metrics import Measurements
-from drone_analysis.viewer.follow import Studio
-from drone_analysis.viewer.overlay import annotate, blank
+from drone_analysis.viewer.footage import Footage
+from drone_analysis.viewer.others import others
+from drone_analysis.viewer.queries import told_queries
 from drone_analysis.viewer.story import ending, story
-from drone_analysis.viewer.video import resized, write_video
-from drone_core.camera import decode_jpeg, encode_jpeg
+from drone_analysis.viewer.video import write_video
+from drone_core.camera import encode_jpeg
 from drone_core.extent import Extent
 from drone_core.files.outputs import require_free, write_output, writing_file
 from drone_core.geometry import Array
-from drone_core.ros import topics
-from drone_core.ros.topics import Topic
 from drone_core.run_spec import RunFolder
 from drone_core.runtime.progress import Progress
-from drone_sim.world.world import world_of
 
-VIDEO_WIDTH, STILL_WIDTH, MAP_WIDTH = 480, 320, 1400
-MOST_FULL_STILLS = 500  # more are made smaller, down to half, so that the page opens at once
-_SUFFIXES = ("viewer.html", "webm", "follow.webm")
+MAP_WIDTH = 1400
+_VIDEOS = {"front": "webm", "follow": "follow.webm"}  # the suffixes of their files
 
 
-def build_viewer(folder: RunFolder, out: Path | None = None, progress: bool = False) -> Path:
-    """Writes the page last, into the run's folder unless `out` names another."""
-    flight = load_flight(folder)
-    measured = Measurements(flight)
-    told = story(measured)
+def build_viewer(
+    folder: RunFolder, out: Path | None = None, progress: bool = False, report: Path | None = None
+) -> Path:
+    """Writes the page last, into the run's folder unless `out` names another.
+
+    It links back to `report`, or else to the nearest one above the run.
+    """
     page = (out or folder.path) / folder.file("viewer.html").name
-    require_free(page.with_name(folder.file(suffix).name) for suffix in _SUFFIXES)
+    paths = {name: page.with_name(folder.file(suffix).name) for name, suffix in _VIDEOS.items()}
+    require_free([page, *paths.values()])
+    flight = load_flight(folder)
+    summary = (measured := Measurements(flight)).summary()
+    told = story(measured) | {"others": others(folder, summary)}
     with Bag(folder) as bag:
-        footage = _Footage(bag, flight, {row for q in told["queries"] for row in q["frames"]})
-        videos = {}
-        for suffix, (pictures, caption) in footage.reels().items():
-            path = page.with_name(folder.file(suffix).name)
-            shown = _counted(pictures, path.name, len(flight.t)) if progress else pictures
-            with writing_file(path) as draft:
-                write_video(draft, shown, told["rate"])
-            videos[suffix] = {"file": quote(path.name), "caption": caption}
         told["camera"] = vars(bag.camera)
-    values = {"summary": measured.summary(), "ending": ending(flight), "stills": footage.stills}
-    html = render("viewer.html", story=told | _map(folder, flight), videos=videos, **values)
-    write_output(page, html.encode())
+        told["queries"] = told_queries(bag, flight, measured.queries)
+        footage = Footage(bag, flight, {row for q in told["queries"] for row in q["frames"]})
+        videos = {}
+        for name, (pictures, caption) in footage.reels().items():
+            shown = _counted(pictures, paths[name].name, len(flight.t)) if progress else pictures
+            with writing_file(paths[name]) as draft:
+                write_video(draft, shown, told["rate"])
+            videos[name] = {"file": paths[name].name, "caption": caption}
+        stills, told["stills"] = footage.stills()
+    told["map"] = _map(folder, flight, told["others"])
+    values = {"summary": summary, "ending": ending(flight), "videos": videos, "stills": stills}
+    link = _link(page, folder, report or report_above(folder))
+    write_output(page, render("viewer.html", story=told, report=link, **values).encode())
     return page
+
+
+def report_above(folder: RunFolder) -> Path | None:
+    path = folder.path.resolve()
+    return next(filter(Path.is_file, (p / "report.html" for p in (path, *path.parents[:7]))), None)
+
+
+def _link(page: Path, folder: RunFolder, report: Path | None) -> str:
+    if not report:
+        return ""
+    relative = os.path.relpath(report.resolve(), page.resolve().parent)
+    return f"{quote(os.fsencode(relative))}#{anchor(report, folder)}"
 
 
 def _counted(pictures: Iterator[Array], title: str, total: int) -> Iterator[Array]:
@@ -61,60 +80,10 @@ def _counted(pictures: Iterator[Array], title: str, total: int) -> Iterator[Arra
             progress.advance()
 
 
-def _map(folder: RunFolder, flight: Flight) -> dict[str, Any]:
-    points = np.vstack([flight.position, flight.mission.route])
+def _map(folder: RunFolder, flight: Flight, overlaid: list[dict[str, Any]]) -> dict[str, Any]:
+    tracks = (np.transpose([run["cycles"][f"pos_{axis}"] for axis in "xyz"]) for run in overlaid)
+    points = np.vstack([flight.position, flight.mission.route, *tracks])
     extent = Extent.around(points, MARGIN_M).grown_to_aspect(4 / 3, 4 / 3)
     image, description = backdrop(flight.spec, folder, extent, MAP_WIDTH)
     picture = "" if image is None else data_url("image/jpeg", encode_jpeg(image, 88))
-    return {"map": {"bounds": extent, "picture": picture, "description": description}}
-
-
-class _Footage:
-    """The pictures of a run: recorded where the bag has them, else rendered from its world."""
-
-    def __init__(self, bag: Bag, flight: Flight, still_rows: set[int]) -> None:
-        self.bag, self.flight, self.still_rows = bag, flight, still_rows
-        self.stills: dict[int, str] = {}  # the frames that queries asked about, once filmed
-
-    def reels(self) -> dict[str, tuple[Iterator[Array], str]]:
-        world = world_of(self.flight.spec)
-        studio = Studio(self.flight, world) if world else None
-        reels = {}
-        if self.bag.count(topics.FRAME):
-            reels["webm"] = self._front(self._recorded(topics.FRAME)), "Front camera"
-        elif studio:
-            caption = "Front view, rendered again"
-            reels["webm"] = self._front(studio.front(self.bag.camera)), caption
-        if self.bag.count(topics.FOLLOW):
-            pictures = (resized(p, VIDEO_WIDTH) for p in self._recorded(topics.FOLLOW))
-            reels["follow.webm"] = pictures, "Follow camera"
-        elif studio:
-            reels["follow.webm"] = studio.follow(), "Follow view, rendered from the true pose"
-        return reels
-
-    def _front(self, frames: Iterator[Array]) -> Iterator[Array]:
-        share = MOST_FULL_STILLS / max(len(self.still_rows), MOST_FULL_STILLS)
-        width = round(STILL_WIDTH * max(share**0.5, 0.5))
-        for row, frame in enumerate(frames):
-            if row in self.still_rows:
-                still = encode_jpeg(resized(frame, width), 60)
-                self.stills[row] = data_url("image/jpeg", still)
-            yield annotate(resized(frame, VIDEO_WIDTH), self.flight, row)
-
-    def _recorded(self, topic: Topic) -> Iterator[Array]:
-        """A picture for every cycle. A topic that skips cycles shows its latest."""
-        camera, messages = self.bag.camera, self.bag.messages(topic)
-        picture = missing = blank(camera.width, camera.height, "no picture")
-        upcoming = next(messages, None)
-        for stamp in self.flight.truth.stamps:
-            while upcoming and upcoming[1] <= stamp:
-                picture = _decoded(upcoming[2].data.tobytes(), missing)
-                upcoming = next(messages, None)
-            yield picture
-
-
-def _decoded(jpeg: bytes, missing: Array) -> Array:
-    try:
-        return decode_jpeg(jpeg) if jpeg else missing
-    except ValueError:
-        return missing
+    return {"bounds": extent, "picture": picture, "description": description}

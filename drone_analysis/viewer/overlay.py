@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from drone_analysis import palette
+from drone_analysis.language import number
 from drone_analysis.run.flight import Flight
 from drone_core.geometry import Array
 
@@ -29,8 +30,8 @@ def annotate(picture: Array, flight: Flight, row: int) -> Array:
     )
     goal = f"{decision.wp_label[:22]} {decision.dist_to_wp_m:.0f} m"
     write(framed, f"{decision.route}  {decision.action}  >  {goal}", 13, 14)
-    place = f"x {x:z.1f}  y {y:z.1f}  alt {-z:z.1f} m  {speed:.1f} m/s"
-    when = f"#{decision.cycle}  {flight.t[row]:.1f} s"
+    place = f"x {_tenths(x)}  y {_tenths(y)}  alt {_tenths(-z)} m  {_tenths(speed)} m/s"
+    when = f"#{decision.cycle}  {_tenths(flight.t[row])} s"
     heading = f"yaw {math.degrees(truth.attitude[2]):z.0f}"
     write(framed, f"{when}  {place}  {heading}", 6, len(framed) - 6)
     if truth.contact:
@@ -51,9 +52,13 @@ def _draw_field(picture: Array, flight: Flight, row: int) -> None:
         if field.blocked[cell]:
             corner = xs[sector + 1] - 2, ys[band + 1] - 2
             cv2.rectangle(picture, (left + 2, top + 2), corner, RED, 2)
-        if text := "?" if confidence == 0 else f"{ttc:.1f} s" if ttc < 20 else "":
+        if text := "?" if confidence == 0 else f"{_tenths(ttc)} s" if ttc < 20 else "":
             picture[top + 4 : top + 20, left + 4 : left + 11 + 7 * len(text)] //= 3
             write(picture, text, left + 7, top + 16)
+
+
+def _tenths(value: float) -> str:
+    return number(value, 1).replace("−", "-")  # OpenCV 4 writes only ASCII
 
 
 def write(picture: Array, text: str, x: int, y: int) -> None:

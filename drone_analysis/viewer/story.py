@@ -1,17 +1,21 @@
 """What the viewer's page is told about a run."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from drone_analysis import palette
+from drone_analysis.language import _, term
 from drone_analysis.run.cycle_table import cycle_table, plain
 from drone_analysis.run.flight import Flight
 from drone_analysis.run.metrics import Measurements
-from drone_analysis.run.spans import Consultation, sets_subgoal
+from drone_analysis.run.spans import sets_subgoal
+from drone_analysis.tracks.route import group_events
 from drone_core.decision import EventKind
+from drone_core.geometry import Array
 
-QUIET_CYCLES = 10  # a manoeuvre is an event if it follows this many without one
+QUIET_S = 2.1  # a manoeuvre is an event if it follows this long without one
 _TOLD_ELSEWHERE = ("slm_", "arm", "scenario", "seed")
 
 
@@ -26,23 +30,34 @@ def story(measured: Measurements) -> dict[str, Any]:
         "cycles": {k: v for k, v in table.items() if not k.startswith(_TOLD_ELSEWHERE)},
         "distmin": plain(distmin),
         "route": flight.spec.mission.route.tolist(),
+        "waypoints": flight.mission.points.tolist(),
         "planned": planned.route.tolist() if planned else [],
         "events": sorted(_events(measured), key=lambda event: event["row"]),
-        "queries": [_query(flight, query) for query in measured.queries],
         "colours": palette.ROUTES,
     }
 
 
 def ending(flight: Flight) -> str:
     """One sentence on how the run ended."""
-    when = f"{flight.t[-1]:.1f} s"
+    leg, when = flight.leg[-1], float(flight.t[-1])
+    label = flight.mission.label(leg)
     if flight.end.reason == "success":
-        return f"Reached {flight.mission.label(flight.leg[-1])}, the last waypoint, in {when}."
-    detail = flight.end.detail.strip().rpartition("\n")[2]
-    last = flight.decision.messages[-1]
-    where = f"{last.dist_to_wp_m:.0f} m from {flight.mission.label(flight.leg[-1])}"
-    cause = f" {'Contact' if flight.end.reason == 'collision' else 'Cause'}: {detail}"
-    return f"Ended at {when}, {where}, during {last.action}.{cause if detail else ''}"
+        return _("Reached {label}, the last waypoint, in {when:.1f} s.", label=label, when=when)
+    ended = _(
+        "Ended at {when:.1f} s, {away:.0f} m from {label}, during {action}.",
+        when=when,
+        away=math.dist(flight.position[-1], flight.mission.points[leg]),
+        label=label,
+        action=flight.decision.messages[-1].action,
+    )
+    if not (detail := flight.end.detail.strip().rpartition("\n")[2]):
+        return ended
+    cause = _("Contact") if flight.end.reason == "collision" else _("Cause")
+    return f"{ended} {cause}: {detail}"
+
+
+def onsets(t: Array, manoeuvring: Array) -> list[int]:
+    return [int(rows[0]) for rows in group_events(t, manoeuvring, QUIET_S)]
 
 
 def _events(measured: Measurements) -> list[dict[str, Any]]:
@@ -51,39 +66,13 @@ def _events(measured: Measurements) -> list[dict[str, Any]]:
     found = []
     for row, event in flight.events:
         if sets_subgoal(event):
-            origin = f"scan, {event.label}" if event.kind == EventKind.SCAN else event.kind
-            text = f"{origin}; gains {gains[row]:z.0f} m within 20 s"
+            origin = term(event.kind) + f", {event.label}" * (event.kind == EventKind.SCAN)
+            text = _("{origin}; gains {gain:z.0f} m within 20 s", origin=origin, gain=gains[row])
             found.append((row, "subgoal", text))
         elif event.kind != EventKind.STRATEGIC:  # the rest of those are told with their query
             found.append((row, event.kind, event.label))
     actions = flight.decision["action"]
-    busy = np.flatnonzero(flight.manoeuvring)
-    quiet = flight.spec.settings.run.cycles(QUIET_CYCLES)
-    for row in busy[np.diff(busy, prepend=-quiet - 1) > quiet].tolist():
-        found.append((row, "manoeuvre", str(actions[row])))
-    found.append((len(flight.t) - 1, "end" if measured.success else "failure", flight.end.reason))
+    found += [(row, "manoeuvre", str(actions[row])) for row in onsets(flight.t, flight.manoeuvring)]
+    kind = "end" if measured.success else "failure"
+    found.append((len(flight.t) - 1, kind, term(flight.end.reason)))
     return [{"row": row, "kind": kind, "text": text} for row, kind, text in found]
-
-
-def _query(flight: Flight, consultation: Consultation) -> dict[str, Any]:
-    query, answer = consultation.query, consultation.answer
-    views = [
-        {"free": view.free.tolist(), "depth": plain(view.depth_m.round(1)), "scene": view.scene}
-        for view in (answer.views if answer else ())
-    ]
-    goal = query.goal_distance_m, query.goal_azimuth_deg, query.goal_elevation_deg
-    return {
-        "id": query.id,
-        "kind": query.kind,
-        "row": consultation.asked,
-        "settled": consultation.settled,
-        "outcome": consultation.outcome,
-        "frames": flight.rows_at(query.frame_stamps_ns).tolist(),
-        "goal": [query.goal_label, *plain(np.array(goal))],
-        "views": views,
-        "answer": answer
-        and {
-            **{key: getattr(answer, key) for key in ("status", "source", "prompt", "raw")},
-            "latency": round(answer.latency_ms, 1),
-        },
-    }

@@ -120,7 +120,7 @@ _FOR_PEOPLE: dict[str, Test] = {
     "*.json": _sidecar,
 }
 _FOR_PROGRAMS: dict[str, Test] = {
-    f"{_STEM}.viewer.html": _page(r"<title>[^<]* seed \d+ "),
+    f"{_STEM}.viewer.html": _page(r"<title>[^<]* \xc2\xb7 \w+ \d+ "),
     f"{_STEM}.webm": _starts("\x1aE\xdf\xa3.{,400}Lavf.{,200}V_VP8"),
     f"{_STEM}.follow.webm": _starts("\x1aE\xdf\xa3.{,400}Lavf.{,200}V_VP8"),
     f"{_STEM}.csv": _table(r"t,cycle,arm,scenario,seed,pos_x,[^\n]*,events\r\n"),

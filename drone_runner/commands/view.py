@@ -1,9 +1,12 @@
 """dronelab view RUN"""
 
 import argparse
+import re
 import webbrowser
 from pathlib import Path
 
+from drone_analysis.language import LANGUAGES, language, speaking
+from drone_core.errors import InputError
 from drone_runner.commands.options import add_language, run_folder
 
 
@@ -11,13 +14,40 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("run", type=run_folder, help="a run's folder, seed_<N>_<timestamp>")
     parser.add_argument("--open", action="store_true", help="then show it in the browser")
     parser.add_argument("--out", type=Path, metavar="FOLDER", help="default: the run's own")
+    parser.add_argument(
+        "--report",
+        type=Path,
+        metavar="FILE",
+        help="the report to link with, in its language (default: the nearest above the run)",
+    )
+    parser.add_argument(
+        "--photos", action="store_true", help="also save every query's frames, in photos/"
+    )
     add_language(parser)
 
 
 def run(args: argparse.Namespace) -> None:
-    from drone_analysis.viewer import build_viewer
+    from drone_analysis.links import link_viewers
+    from drone_analysis.viewer.build import build_viewer, report_above
+    from drone_analysis.viewer.queries import PHOTOS, save_photos
 
-    page = build_viewer(args.run, args.out, progress=True)
+    chosen = _language_of(args.report) if args.report else None
+    if args.photos:
+        out = args.out or args.run.path
+        print(f"Photos: {save_photos(args.run, out)} in {out / PHOTOS}")
+    report = args.report or report_above(args.run)
+    with speaking(language() if args.lang or not chosen else chosen):
+        page = build_viewer(args.run, args.out, progress=True, report=report)
+    if report:
+        link_viewers(report, {args.run.path: page})
     print(f"Viewer: {page}")
     if args.open:
         webbrowser.open(page.resolve().as_uri())
+
+
+def _language_of(report: Path) -> str | None:
+    if not report.is_file():
+        raise InputError(f"--report {report}: there is no such file")
+    with report.open(encoding="utf-8", errors="replace") as file:
+        found = re.search(r'<html lang="(\w+)"', file.read(200))
+    return found[1] if found and found[1] in LANGUAGES else None

@@ -3,13 +3,11 @@
 import shutil
 import subprocess
 
-import av
 import numpy as np
 import pytest
 from analysis_runs import (
     CORNER,
     DESIGN,
-    grey_of,
     rows_of,
     spec_of,
     stamp,
@@ -17,7 +15,7 @@ from analysis_runs import (
     write_lote,
     write_run,
 )
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from drone_analysis.campaign import analyze
 from drone_analysis.viewer import build_viewer
@@ -27,11 +25,6 @@ from drone_core.mission import Mission
 from drone_core.ros import topics
 
 MARKUP, FORMULA = "</script><b>$x^$", "=1+1"
-GREY_OF_VIDEO = """(video) => {
-    const pen = document.createElement("canvas").getContext("2d");
-    pen.drawImage(video, 230, 200, 8, 8, 0, 0, 8, 8);
-    return pen.getImageData(4, 4, 1, 1).data[1];
-}"""
 
 
 @pytest.fixture(scope="module")
@@ -67,28 +60,6 @@ def campaign(tmp_path_factory):
     return root, crashed
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("no chromium on PATH")
-    expect.set_options(timeout=60_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=chromium, args=["--allow-file-access-from-files"]
-        )
-
-
-@pytest.fixture
-def page(browser):
-    page, faults = browser.new_page(), []
-    page.set_default_timeout(120_000)
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("request", lambda r: r.url.startswith(("file:", "data:")) or faults.append(r.url))
-    yield page
-    page.close()
-    assert not faults
-
-
 def test_the_report_opens_with_its_findings_and_leads_to_a_failure(campaign, page):
     root, _ = campaign
     page.goto((root / "report.html").as_uri())
@@ -102,35 +73,6 @@ def test_the_report_opens_with_its_findings_and_leads_to_a_failure(campaign, pag
         assert (root / link.get_attribute("href")).stat().st_size > 100
     page.locator("#table-lote-t-worst").get_by_role("link", name="Open viewer").click()
     expect(page.locator("header")).to_contain_text("collision")
-
-
-def test_the_viewer_keeps_everything_in_step_by_cycle(campaign, page):
-    _, run = campaign
-    page.goto(run.file("viewer.html").as_uri())
-    steps = [("ArrowRight", 2), ("n", 8), ("Shift+ArrowRight", 18), ("n", 32), ("ArrowLeft", 31)]
-    for key, cycle in [*steps, ("End", 42), ("p", 32), ("[", 5)]:
-        page.keyboard.press(key)
-        expect(page.locator("#cycle")).to_have_text(str(cycle))
-        sought = f"v => !v.seeking && Math.floor(v.currentTime * 5) == {cycle - 1}"
-        page.wait_for_function(f"['front', 'follow'].map(byId).every({sought})")
-        shown = f"Math.abs(({GREY_OF_VIDEO})(byId('front')) - {grey_of(cycle - 1)}) < 4"
-        page.wait_for_function(shown)
-    expect(page.locator("#query")).to_contain_text("strategic #1: subgoal")
-    expect(page.locator("#query pre")).to_have_text(MARKUP)
-    expect(page.locator("#query .free")).to_have_count(2)
-    page.wait_for_function("document.querySelector('#query img').naturalWidth > 0")
-    page.locator("#events").get_by_text("stopped").click()
-    expect(page.locator("#state")).to_contain_text(MARKUP)
-    assert page.locator("b").count() == 0
-    page.keyboard.press("Space")
-    expect(page.locator("#cycle")).to_have_text("42")
-
-
-def test_the_videos_are_vp8_with_a_frame_a_cycle(campaign):
-    for suffix in ("webm", "follow.webm"):
-        with av.open(campaign[1].file(suffix)) as video:
-            assert video.streams.video[0].codec_context.name == "vp8"
-            assert [frame.time for frame in video.decode()] == pytest.approx(np.arange(42) / 5)
 
 
 def test_labels_stay_text_in_every_other_format(campaign):

@@ -1,0 +1,72 @@
+"""The same seed as other arms flew it, to overlay on a run's map and timeline."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from drone_analysis.bag import DamagedRunError
+from drone_analysis.csv_file import read_csv_file
+from drone_analysis.run.cycle_table import Table, plain
+from drone_analysis.run.derive import read_summary
+from drone_analysis.run.flight import load_flight
+from drone_analysis.run.metrics import Measurements
+from drone_analysis.run.summary import Summary
+from drone_analysis.viewer.story import onsets
+from drone_core.decision import Action, EventKind
+from drone_core.errors import InputError
+from drone_core.run_spec import RunFolder
+
+MOST_OTHERS = 12
+_SHARED = ("lote", "scenario", "factors", "seed", "simulator", "world", "route_length_m")
+_NUMBERS = ("t", *(f"{name}_{axis}" for name in ("pos", "vel") for axis in "xyz"), "clearance_m")
+_WITH_A_SUBGOAL = ("strategic:subgoal", "scan:hacia_meta", "scan:exploracion")
+
+
+def others(folder: RunFolder, summary: Summary) -> list[dict[str, Any]]:
+    """They lie in ARM/STRATEGY/ beside this run's. Of several flights of a cell, the latest."""
+    path, found = folder.path.resolve(), {}
+    beside = path.parents[2].glob(f"*/*/seed_{summary.seed}_*/bag") if path.parents[2:] else ()
+    for run in (
+        RunFolder(bag.parent) for bag in sorted(beside) if bag.parent.parent != path.parent
+    ):
+        with suppress(DamagedRunError, InputError):
+            theirs = read_summary(run)
+            if all(theirs[key] == getattr(summary, key) for key in _SHARED):
+                found[theirs["cell"]] = run, theirs
+    found.pop(summary.cell, None)
+    return [_told(*each) for each in list(found.values())[:MOST_OTHERS]]
+
+
+def _told(run: RunFolder, summary: dict[str, Any]) -> dict[str, Any]:
+    table = _cycles(run, summary["cycles"])
+    ending = {"row": summary["cycles"] - 1, "kind": "end" if summary["success"] else "failure"}
+    return {
+        "cell": summary["cell"],
+        "ending": summary["termination_reason"],
+        "cycles": {name: table[name] for name in _NUMBERS},
+        "events": [*_events(table), ending],
+    }
+
+
+def _cycles(run: RunFolder, count: int) -> Table:
+    """Its table is read ten times as fast as its bag, which stands in if that was cut."""
+    with suppress(InputError):
+        file = read_csv_file(run.file("csv"), (*_NUMBERS, "events", "action", "ctrl_takeoff"))
+        if len(file.lines) == count:
+            numbers = {n: plain(file.numbers(n, n != "clearance_m").round(2)) for n in _NUMBERS}
+            texts = {name: file.texts(name, required=False) for name in ("events", "action")}
+            return numbers | texts | {"ctrl_takeoff": file.flags("ctrl_takeoff").tolist()}
+    return Measurements(load_flight(run)).cycles()
+
+
+def _events(table: Table) -> Iterator[dict[str, Any]]:
+    busy = (np.array(table["action"]) != Action.FOLLOW.value) & ~np.array(table["ctrl_takeoff"])
+    busy[-1] = False  # it brakes on arrival
+    yield from ({"row": row, "kind": "manoeuvre"} for row in onsets(np.array(table["t"]), busy))
+    for row, text in enumerate(table["events"]):
+        for event in filter(None, text.split(";")):
+            kind = "subgoal" if event in _WITH_A_SUBGOAL else event.partition(":")[0]
+            if kind != EventKind.STRATEGIC:
+                yield {"row": row, "kind": kind}
