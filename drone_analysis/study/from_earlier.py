@@ -33,8 +33,10 @@ BUDGET_S, BUDGET_CYCLES = 1200, 6000
 SIMULATOR, USUAL_SOURCE = "airsim", "depth"
 _STRATEGY_FOLDER = re.compile(r"(?:strat_(?P<source>.+)__)?(?P<strategy>.*)")
 _SET_ASIDE = re.compile("pilotos?|descartes?", re.IGNORECASE)
-_BY_TRACK = ("percentage_completed", "avg_speed", "effective_completed_distance")
-_BY_TRACK += ("deviation_mean_m", "deviation_p95_m", "deviation_max_m", "lane_invasions")
+_BY_TRACK = (
+    *("percentage_completed", "avg_speed", "effective_completed_distance", "lane_invasions"),
+    *("deviation_mean_m", "deviation_p95_m", "deviation_max_m"),
+)
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)]
 Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]

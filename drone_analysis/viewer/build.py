@@ -42,7 +42,8 @@ def build_viewer(
     require_free([page, *paths.values()])
     flight = load_flight(folder)
     summary = (measured := Measurements(flight)).summary()
-    told = story(measured) | {"others": others(folder, summary)}
+    told = story(measured)
+    told["others"] = others(folder, summary)
     with Bag(folder) as bag:
         told["camera"] = vars(bag.camera)
         told["queries"] = told_queries(bag, flight, measured.queries)
