@@ -12,7 +12,7 @@ from drone_agents.control.tracker import Tracker
 from drone_core.decision import Event, EventKind
 from drone_core.geometry import Array, Pose, level_distance
 from drone_core.judgment import Query, QueryKind
-from drone_core.vehicle_records import Telemetry
+from drone_core.vehicle_records import Command, Telemetry
 
 CALLS = ("course", "set_subgoal", "drop_subgoal", "clear_stall", "report", "ask")
 MOST_EVENTS, MOST_FRAMES = 1000, 64  # in a cycle, and in a query
@@ -48,6 +48,10 @@ class Controls:
         self._telemetry = telemetry
         if reached is not None:
             self._events.append(Event(EventKind.WAYPOINT, reached))
+
+    def note_shield(self, wanted: Command, change: str) -> None:
+        velocity = np.array([wanted.vx, wanted.vy, wanted.vz])
+        self._events.append(Event(EventKind.SHIELD, change, point=velocity))
 
     def collect(self) -> tuple[tuple[Event, ...], Query | None]:
         """What was reported and asked in this cycle."""
@@ -87,6 +91,8 @@ class Controls:
     def _report(self, event: Event) -> None:
         if event.kind is EventKind.WAYPOINT:
             raise ValueError("an arm cannot report that a waypoint is reached")
+        if event.kind is EventKind.SHIELD:
+            raise ValueError("an arm cannot report for the shield")
         if event.point.shape != (3,):
             raise ValueError(f"the point of an Event is three numbers, not {event.point!r}")
         if not 0 <= event.query_id <= self._queries:

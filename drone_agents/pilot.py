@@ -10,7 +10,7 @@ from drone_agents.control.actions import action_to_command
 from drone_agents.control.ceiling import CeilingDetector
 from drone_agents.control.governor import Governor
 from drone_agents.control.guidance import Guide
-from drone_agents.control.motor import Motor
+from drone_agents.control.motor import Motor, change_between
 from drone_agents.control.stall import Stall, StallDetector
 from drone_agents.control.tracker import Tracker
 from drone_agents.controls import Controls
@@ -22,7 +22,7 @@ from drone_core.field import FieldSource
 from drone_core.judgment import Judgment, JudgmentStatus
 from drone_core.mission import Mission
 from drone_core.own import blame
-from drone_core.own.guest import GuestError
+from drone_core.own.kept import GuestError
 from drone_core.settings import Settings
 from drone_core.surroundings import Surroundings
 from drone_core.vehicle_records import Command
@@ -133,6 +133,8 @@ class Pilot:
         self._executed, cap = self._motor.drive(self._wanted, now.telemetry, room, cap)
         if not all(map(math.isfinite, vars(self._executed).values())):
             raise ValueError("the command or the room of a Choice gave no finite velocity")
+        if not self._tracker.takeoff and (change := change_between(self._wanted, self._executed)):
+            self._controls.note_shield(self._wanted, change)
         return cap
 
     def _output(self, observation: Observation, choice: Choice, cap: float, stall: Stall) -> Output:

@@ -4,17 +4,21 @@ import contextlib
 import pkgutil
 from collections.abc import Callable, Iterable
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from drone_agents.cockpit import Call
 from drone_agents.seat import GuestSeat, Seat, Traits
 from drone_core.errors import InputError
 from drone_core.experiment.design import Cell
+from drone_core.experiment.named_arm import is_command
 from drone_core.files.documents import suggest
 from drone_core.own import plugins
 from drone_core.own.blame import headline
-from drone_core.own.guest import GuestError
+from drone_core.own.kept import GuestError
 from drone_core.settings.run import RunSettings
+
+if TYPE_CHECKING:
+    from drone_agents.foreign.seat import NodeSeat
 
 # Named by text, so that a flight imports only the arm that it flies.
 BUILT_IN = {
@@ -27,7 +31,15 @@ BUILT_IN = {
 }
 
 
-def seat_for(arm: str, call: Call | None, run: RunSettings) -> Seat | GuestSeat:
+def seat_for(arm: str, call: Call | None, run: RunSettings) -> "Seat | GuestSeat | NodeSeat":
+    if is_command(arm):
+        from drone_agents.foreign.seat import NodeSeat  # only this needs ROS
+
+        return NodeSeat(arm)
+    return _class_seat(arm, call, run)
+
+
+def _class_seat(arm: str, call: Call | None, run: RunSettings) -> Seat | GuestSeat:
     if arm in BUILT_IN:
         return Seat(pkgutil.resolve_name(BUILT_IN[arm]), call)
     _require_known(arm)
@@ -42,6 +54,8 @@ def _require_known(arm: str, names: Iterable[str] = ()) -> None:
 
 
 def parse_cell(text: str) -> Cell:
+    if is_command(text):
+        return Cell(text)
     name, _, strategy = text.strip().lower().partition(":")
     return Cell(name, strategy) if name in BUILT_IN else Cell.parse(text)
 
@@ -78,7 +92,7 @@ def traits_of(arm: str) -> Traits:
 
 def typed_parameters(arm: str, givens: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
     """For each set of values, all the arm's parameters as its class reads them."""
-    with contextlib.closing(seat_for(arm, None, RunSettings())) as seat:
+    with contextlib.closing(_class_seat(arm, None, RunSettings())) as seat:
         try:
             typed = [seat.typed(given) for given in givens]
         except GuestError as error:

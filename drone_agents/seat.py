@@ -17,7 +17,8 @@ from drone_core.errors import InputError
 from drone_core.files.documents import validate
 from drone_core.mission import Mission
 from drone_core.own.blame import plain_text
-from drone_core.own.guest import Guest, slow_limit_s
+from drone_core.own.guest import Guest
+from drone_core.own.kept import slow_limit_s
 from drone_core.own.plugins import ARMS
 from drone_core.settings import Settings
 from drone_core.settings.run import RunSettings

@@ -37,6 +37,15 @@ class EventKind(StrEnum):
     DEADLOCK = "deadlock"  # declared; the label is the signal behind it
     SCAN = "scan"  # ended: hacia_meta or exploracion with a point, else why it found no way
     ESCAPE = "escape"  # the blind way out of a deadlock began; the label is its action
+    SHIELD = "shield"  # it changed the command; the point is the velocity that the arm wanted
+
+
+class NodeState(StrEnum):
+    """A Decision's state, when the arm is a command."""
+
+    FRESH = "COMMANDED"
+    HELD = "HELD"  # no command came in this cycle, so the last one is flown
+    SILENT = "SILENT"  # nor for a second, so it hovers
 
 
 def nowhere() -> Array:

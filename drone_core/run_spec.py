@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import Field, field_validator
 
 from drone_core.experiment.design import Cell, Design, Level
+from drone_core.experiment.named_arm import is_command
 from drone_core.files.documents import Document
 from drone_core.judgment import QueryKind, source_for
 from drone_core.mission import Mission
@@ -15,6 +16,7 @@ FORMAT_VERSION = 2
 LEDGER = "lote.json"  # marks a lote's folder
 ATTEMPTS = "attempts"  # in a lote's folder: what was kept of runs that are not whole
 FAILURE = "failure.json"  # in an attempt's folder: why it left no whole run
+OWN_NODE = "own_node"  # the arm on record, where a node of the user's took the agent's place
 DIRTY = "-dirty"  # ends the code_version of a run that flew uncommitted changes
 
 
@@ -82,6 +84,16 @@ class RunSpec(Document):
     def sources(self) -> list[str]:
         asks = self.asks_slow_loop and self.arm not in ("fsm", "reactive")  # format 1 does not say
         return sources_of(self.settings, self.strategy, asks)
+
+    @property
+    def shielded(self) -> bool:
+        return self.settings.flight.shield and self.arm != OWN_NODE
+
+    @property
+    def repeats_exactly(self) -> bool:
+        """Whether its seed alone decides the flight, and not also the wall clock or a server."""
+        foreign = is_command(self.arm) or self.arm == OWN_NODE
+        return not (foreign or self.settings.wall_clock or "vlm" in self.sources)
 
     @property
     def flown_mission(self) -> Mission:

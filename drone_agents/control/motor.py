@@ -17,6 +17,7 @@ HOLD_GAIN = 0.5  # per second
 SLIP_GAIN = 0.6
 AT_REST, SLOW = 0.05, 0.5  # m/s
 MAX_VERTICAL_SPEED, MAX_YAW_RATE = 2.0, 90.0
+NOTICED_MPS, NOTICED_DPS = 0.1, 1.0  # less is its trim against wind and slip
 
 
 def in_level_frame(vector: Array, pose: Pose) -> complex:
@@ -27,6 +28,16 @@ def in_level_frame(vector: Array, pose: Pose) -> complex:
 
 def shortened(velocity: complex, limit: float) -> complex:
     return velocity * (limit / abs(velocity)) if abs(velocity) > limit else velocity
+
+
+def change_between(wanted: Command, executed: Command) -> str:
+    """Which parts of a command were changed: level, vertical, yaw, or none."""
+    parts = {
+        "level": math.hypot(executed.vx - wanted.vx, executed.vy - wanted.vy) > NOTICED_MPS,
+        "vertical": abs(executed.vz - wanted.vz) > NOTICED_MPS,
+        "yaw": abs(executed.yaw_rate - wanted.yaw_rate) > NOTICED_DPS,
+    }
+    return "+".join(part for part, changed in parts.items() if changed)
 
 
 class Motor:

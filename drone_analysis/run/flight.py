@@ -9,7 +9,7 @@ import numpy as np
 
 from drone_analysis.bag import Bag, DamagedRunError
 from drone_core.arrival import Arrivals, arrivals_of
-from drone_core.decision import Action
+from drone_core.decision import Action, EventKind
 from drone_core.geometry import Array
 from drone_core.mission import Mission
 from drone_core.ros import topics
@@ -93,9 +93,9 @@ class Flight:
 
     @cached_property
     def events(self) -> list[tuple[int, Any]]:
-        """Each with its row. They stay messages, since a user's arm may invent a kind."""
+        """All but the shield's, each with its row. They stay messages, of any kind."""
         rows = enumerate(self.decision.messages)
-        return [(row, event) for row, m in rows for event in m.events]
+        return [(row, e) for row, m in rows for e in m.events if e.kind != EventKind.SHIELD]
 
     @cached_property
     def under_way(self) -> Array:

@@ -1,6 +1,7 @@
 """An arm under a name of the user's, in an experiment or in dronelab.yaml."""
 
 import re
+from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -11,10 +12,20 @@ from drone_core.settings import PARAMETERS, flatten
 # All else is the world, the sensors' errors, the plan or the referee, which every cell shares.
 OWN_SECTIONS = ("arms", "flight", "flow", "judge", "mapper", "memory", "vehicle", "vlm", "arm")
 REFEREES = ("flight.acceptance_m",)
+COMMAND = "$ "  # begins the arm of a cell that is a command
+
+
+def is_command(arm: str) -> bool:
+    return arm.startswith(COMMAND)
+
+
+def definition_text(arm: str, own_settings: Mapping[str, Any]) -> str:
+    return ", ".join([arm, *(f"{name}={value}" for name, value in sorted(own_settings.items()))])
 
 
 class NamedArm(Document):
-    arm: str
+    arm: str = ""
+    command: str = ""
     settings: dict[str, Any] = Field(default_factory=dict)
     parameters: dict[str, bool | int | float | str] = Field(default_factory=dict)
     shield: bool | None = None
@@ -22,12 +33,20 @@ class NamedArm(Document):
     @property
     def own_settings(self) -> dict[str, Any]:
         """With its parameters and its shield, by their dotted names."""
-        shield = {} if self.shield is None else {"flight.shield": self.shield}
         given = {PARAMETERS + name: value for name, value in self.parameters.items()}
-        return flatten(self.settings) | flatten(given) | shield
+        values = flatten(self.settings) | flatten(given)
+        if self.shield is not None or (self.command and "flight.shield" not in values):
+            values["flight.shield"] = bool(self.shield)
+        return values
+
+    @property
+    def flies(self) -> str:
+        return self.arm or COMMAND + self.command.strip()
 
     @model_validator(mode="after")
     def _only_its_own(self) -> Self:
+        if bool(self.arm.strip()) == bool(self.command.strip()) or is_command(self.arm):
+            raise ValueError("give either 'arm' or 'command'")
         for name in flatten(self.settings):
             if name.partition(".")[0] not in OWN_SECTIONS or name in REFEREES:
                 raise ValueError(

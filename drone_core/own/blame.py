@@ -29,6 +29,10 @@ def of_dump(dump: bytes, cause: str, folder: Path) -> str:
     return _worded(text, _DUMPED_FRAME.findall(text), cause, folder)
 
 
+def of_output(output: str, cause: str, folder: Path) -> str:
+    return _worded(output, [], cause, folder)
+
+
 def headline(report: str) -> str:
     return report.strip().rpartition("\n")[2]
 

@@ -3,9 +3,6 @@
 import contextlib
 import os
 import signal
-import socket
-import subprocess
-import sys
 import time
 import weakref
 from collections.abc import Callable
@@ -16,26 +13,16 @@ import psutil
 
 from drone_core.errors import InfrastructureError
 from drone_core.own import blame, keeper
+from drone_core.own.kept import TICK_S, GuestError, Kept, OwnTime
 from drone_core.own.plugins import origin_of
 from drone_core.own.wire import Kind, send
 from drone_core.own.worker import SENT_ITSELF, WHERE_SIGNAL
-from drone_core.settings.run import RunSettings
 
-TICK_S = 0.25
-SLOW_S = 120.0  # on top of run.stall_s: for loading, and for a source, which may be a large model
 FROM_OUTSIDE = {signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGQUIT, signal.SIGTERM}
-
-
-class GuestError(Exception):
-    """The user's code raised an exception. The text is its traceback, with a headline last."""
 
 
 class GuestLostError(GuestError):
     """It crashed, exited or hung, by its own doing."""
-
-
-def slow_limit_s(run: RunSettings) -> float:
-    return run.stall_s + SLOW_S
 
 
 class Guest:
@@ -49,27 +36,19 @@ class Guest:
     ) -> None:
         self._origin, self._host = origin_of(name, group), host
         self._channel, their_channel = Pipe()
-        self._lifeline, their_lifeline = socket.socketpair()
         self._last_words = os.memfd_create("last words")
         self._lost: GuestLostError | None = None
-        with their_channel, their_lifeline:
-            files = their_lifeline.fileno(), their_channel.fileno(), self._last_words
-            self._keeper = subprocess.Popen(
-                [sys.executable, "-P", "-u", "-m", keeper.__name__, name, *map(str, files)],
-                env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "PYTHONHASHSEED": "0"},
-                pass_fds=files,
-                start_new_session=True,
-            )
-        self.close = weakref.finalize(
-            self, _dismiss, self._keeper, self._channel, self._lifeline, self._last_words
-        )
+        with their_channel:
+            files = their_channel.fileno(), self._last_words
+            self._kept = Kept(name, [*map(str, files)], files)
+        self.close = weakref.finalize(self, _dismiss, self._kept, self._channel, self._last_words)
         self._channel.send((name, group, wrapper))
 
     def call(self, limit_s: float, method: str, *arguments: Any) -> Any:
         """Raises GuestError for what the code did, and InfrastructureError if it was killed."""
         if self._lost:
             raise self._lost
-        clock = _OwnTime(self._keeper.pid)
+        clock = OwnTime(self._kept)
         try:
             send(self._channel, Kind.CALL, (method, arguments))
             while clock.spent_s(self._stopped_itself) <= limit_s:
@@ -111,8 +90,7 @@ class Guest:
 
     def _hung(self, limit_s: float) -> str:
         with contextlib.suppress(psutil.NoSuchProcess, ValueError):
-            children = psutil.Process(self._keeper.pid).children()
-            min(children, key=psutil.Process.create_time).send_signal(WHERE_SIGNAL)
+            min(self._kept.family(), key=psutil.Process.create_time).send_signal(WHERE_SIGNAL)
         for _ in range(20):
             written = self._words()
             time.sleep(TICK_S / 5)
@@ -122,8 +100,7 @@ class Guest:
 
     def _died(self) -> str:
         self._channel.close()
-        self._lifeline.shutdown(socket.SHUT_WR)
-        told = self._lifeline.recv(100).decode()
+        told = self._kept.ending()
         if told == keeper.LINGERED:
             return "closed its connection to dronelab"
         code = int(told or -signal.SIGKILL)  # with no word, the keeper itself was killed
@@ -135,38 +112,7 @@ class Guest:
         return f"died of signal {-code}, {signal.strsignal(-code)}"
 
 
-class _OwnTime:
-    """Counts the time that is the guest's own doing: what it computes, and what it sleeps.
-
-    Waiting for a core or a disk does not count, nor being stopped, nor a jump of the clock.
-    """
-
-    def __init__(self, keeper_pid: int) -> None:
-        self._keeper, self._ticked = keeper_pid, time.monotonic()
-        self._spent_s, self._cpu_s = 0.0, float("inf")
-
-    def spent_s(self, stopped_itself: Callable[[], bool]) -> float:
-        if (elapsed := time.monotonic() - self._ticked) >= TICK_S:
-            cpu_s, asleep = self._sample()
-            computed = max(0.0, cpu_s - self._cpu_s)
-            own = elapsed if asleep or stopped_itself() else computed
-            self._spent_s += min(own, elapsed, 2 * TICK_S)
-            self._cpu_s, self._ticked = cpu_s, time.monotonic()
-        return self._spent_s
-
-    def _sample(self) -> tuple[float, bool]:
-        cpu_s, states = 0.0, set()
-        for process in psutil.Process(self._keeper).children(recursive=True):
-            with contextlib.suppress(psutil.NoSuchProcess):
-                cpu_s += sum(process.cpu_times()[:4])
-                states |= {psutil.Process(thread.id).status() for thread in process.threads()}
-        return cpu_s, states <= {psutil.STATUS_SLEEPING, psutil.STATUS_ZOMBIE}
-
-
-def _dismiss(
-    process: subprocess.Popen[bytes], channel: Any, lifeline: socket.socket, words: int
-) -> None:
+def _dismiss(kept: Kept, channel: Any, words: int) -> None:
     channel.close()
-    lifeline.close()
     os.close(words)
-    process.wait()
+    kept.close()

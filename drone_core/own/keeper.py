@@ -10,6 +10,8 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Callable
+from functools import partial
 
 import psutil
 
@@ -20,9 +22,12 @@ PR_SET_CHILD_SUBREAPER = 36
 THREADS_TOO = 0x40000000  # __WALL
 GRACE_S = 1.0  # for the user's code to close its files
 LINGERED = "lingered"
+RUN = "run"
 
 
-def main(plugin: str, lifeline: int, channel: int, last_words: int) -> None:
+def main(plugin: str, lifeline: int, job: list[str]) -> None:
+    """The job is a Guest's channel and file for last words; or RUN, a folder and a program."""
+    is_program = job[0] == RUN
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)  # daemons too will fall to us
     log = os.environ.pop(opened.LOG_VARIABLE, "")
     hear, tell = os.pipe()
@@ -30,19 +35,20 @@ def main(plugin: str, lifeline: int, channel: int, last_words: int) -> None:
         die_with_parent()
         os.setpgid(0, 0)
         os.close(lifeline)
-        from drone_core.own.worker import serve
-
+        work = _program(*job[1:]) if is_program else _guest(*job)
         if os.read(hear, 1) == b"1":
             opened.stop_at_opens()
-        serve(channel, last_words)
+        work()
         return
-    os.close(channel)
+    if not is_program:
+        os.close(int(job[0]))
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
     witness = opened.Witness(plugin, log) if log else None
     os.write(tell, b"1" if witness and witness.attach(worker) else b"0")
     lingered = threading.Event()
-    threading.Thread(target=_dismiss, args=(worker, lifeline, lingered), daemon=True).start()
+    terms = worker, lifeline, lingered, is_program
+    threading.Thread(target=_dismiss, args=terms, daemon=True).start()
     while True:
         pid, status = os.waitpid(-1, THREADS_TOO)
         if witness and os.WIFSTOPPED(status):
@@ -59,9 +65,25 @@ def main(plugin: str, lifeline: int, channel: int, last_words: int) -> None:
         os.write(lifeline, ending.encode())
 
 
-def _dismiss(worker: int, lifeline: int, lingered: threading.Event) -> None:
+def _guest(channel: str, last_words: str) -> Callable[[], None]:
+    from drone_core.own.worker import serve
+
+    return partial(serve, int(channel), int(last_words))
+
+
+def _program(folder: str, *words: str) -> Callable[[], None]:
+    os.chdir(folder)
+    for number in (signal.SIGINT, signal.SIGPIPE):  # what is ignored stays so after exec
+        signal.signal(number, signal.SIG_DFL)
+    return partial(os.execvp, words[0], words)
+
+
+def _dismiss(worker: int, lifeline: int, lingered: threading.Event, interrupt: bool) -> None:
     with contextlib.suppress(OSError):
         os.read(lifeline, 1)
+    if interrupt:  # as Ctrl-C would
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(worker, signal.SIGINT)
     time.sleep(GRACE_S)
     lingered.set()
     with contextlib.suppress(ProcessLookupError):
@@ -69,4 +91,4 @@ def _dismiss(worker: int, lifeline: int, lingered: threading.Event) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], *map(int, sys.argv[2:]))
+    main(sys.argv[1], int(sys.argv[2]), sys.argv[3:])

@@ -5,6 +5,7 @@ A seccomp filter stops it at each call that opens a file, and at no other, for i
 
 import contextlib
 import ctypes
+import importlib.util
 import json
 import os
 import platform
@@ -107,7 +108,11 @@ class Witness:
         return None
 
     def _classify(self, path: str, flags: int) -> None:
-        access, exists = flags & os.O_ACCMODE, os.access(path, os.F_OK)
+        access = flags & os.O_ACCMODE
+        if access == os.O_RDONLY and path.endswith(".pyc"):  # which Python reads in its place
+            with contextlib.suppress(ValueError):
+                path = importlib.util.source_from_cache(path)
+        exists = os.access(path, os.F_OK)
         if flags & os.O_TRUNC or (flags & os.O_CREAT and not exists):
             self._made.add(path)
         if path in self._made or access == os.O_WRONLY:

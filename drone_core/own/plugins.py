@@ -12,7 +12,9 @@ from types import CodeType, ModuleType
 from typing import NamedTuple
 
 from drone_core.errors import InputError
+from drone_core.experiment.named_arm import is_command
 from drone_core.files.paths import data_folder
+from drone_core.own.command import ShellCommand
 
 ARMS = "dronelab.arms"
 SOURCES = "dronelab.sources"
@@ -34,11 +36,13 @@ def installed_plugins(group: str) -> list[str]:
 
 
 def is_plugin(name: str, group: str) -> bool:
-    return ".py:" in name or name in installed_plugins(group)
+    return ".py:" in name or is_command(name) or name in installed_plugins(group)
 
 
 def located(name: str, *folders: Path) -> str:
     """FILE.py:CLASS with the file's full path, from the first of these folders that has it."""
+    if is_command(name):
+        return str(ShellCommand.at(name, folders[0]))
     file, _, class_name = name.rpartition(":")
     for path in (folder / Path(file).expanduser() for folder in folders):
         if path.is_file():
@@ -47,7 +51,12 @@ def located(name: str, *folders: Path) -> str:
 
 
 def origin_of(name: str, group: str) -> Origin:
-    """Imports nothing of the user's."""
+    """Imports nothing of the user's. A command's is the first file of theirs that it names."""
+    if is_command(name):
+        command = ShellCommand.of(name)
+        for script in (file for file in command.files() if not is_library(file)):
+            return Origin(script, "", _outermost_package(script) or script.parent)
+        return Origin(command.folder, "", command.folder)
     if ".py:" in name:
         file, _, class_name = located(name, Path()).rpartition(":")
         return Origin(Path(file), class_name, _outermost_package(Path(file)) or Path(file).parent)

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
+from pydantic import Field
+
 from drone_core.files.documents import Document, read_document
 from drone_core.own.files import current_sha256
 from drone_core.run_spec import RunFolder
@@ -17,10 +19,11 @@ class Used(Document):
     files: dict[str, str]  # SHA-256, by path from its folder, or from ~
     # Likewise, as the run left them: what it read and saved again, and the folders it chose from.
     state: dict[str, str]
-    # These three are paths under the run's own/.
+    # These are paths under the run's own/, but for the location of a command, which is its name.
     folder: str
     location: str
     working_folder: str | None  # if it was among the copies
+    given: dict[str, str] = Field(default_factory=dict)  # the files that parameters named
 
 
 class OwnRecord(Document):

@@ -96,8 +96,12 @@ def write_command(message: Any, stamp: int, command: Command) -> Any:
 
 
 def read_command(message: Any) -> Command:
-    linear = message.twist.linear
-    return Command(linear.x, -linear.y, -linear.z, -math.degrees(message.twist.angular.z))
+    return read_twist(message.twist)
+
+
+def read_twist(twist: Any) -> Command:
+    linear = twist.linear
+    return Command(linear.x, -linear.y, -linear.z, -math.degrees(twist.angular.z))
 
 
 def write_frame(message: Any, stamp: int, jpeg: bytes) -> Any:

@@ -53,6 +53,9 @@ FIELD_IMAGE = Topic("/obstacle_field/image", "sensor_msgs/msg/Image")
 MARKERS = Topic("/markers", "visualization_msgs/msg/MarkerArray")
 DIAGNOSTICS = Topic("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray")
 
+# Only on the domain of a command.
+GOAL = Topic("/goal_pose", "geometry_msgs/msg/PoseStamped")
+
 EVERY_CYCLE = (
     CLOCK,
     STATUS,

@@ -111,13 +111,18 @@ def user_domain() -> int:
     return int(text)
 
 
-def watch_hint(domains: list[int]) -> str:
-    """What another terminal needs in order to see the flights, whichever ROS it has sourced."""
-    variables = {"ROS_DOMAIN_ID": str(domains[0])}
+def peer_environment(domain: int) -> dict[str, str]:
+    """What another program needs in order to join us, whichever ROS it has sourced."""
+    variables = {"ROS_DOMAIN_ID": str(domain)}
     if confined():
         variables["RMW_IMPLEMENTATION"] = _require_fast_dds()
         variables |= CONFINING | dict.fromkeys(_held_by_shell, "")
         variables |= dict.fromkeys(PROFILE_VARIABLES, str(profile_path()))
+    return variables
+
+
+def watch_hint(domains: list[int]) -> str:
+    variables = peer_environment(domains[0])
     words = " ".join(f"{name}={shlex.quote(value)}" for name, value in variables.items())
     others = f"  # or domain {', '.join(map(str, domains[1:4]))}" if domains[1:] else ""
     return f"To watch: export {words}{others}"

@@ -9,7 +9,8 @@ from drone_core.camera import Frame
 from drone_core.field import DepthGrid
 from drone_core.judgment import Judgment, JudgmentStatus, Query, ViewJudgment
 from drone_core.own.blame import headline, plain_text
-from drone_core.own.guest import Guest, GuestError, GuestLostError, slow_limit_s
+from drone_core.own.guest import Guest, GuestLostError
+from drone_core.own.kept import GuestError, slow_limit_s
 from drone_core.own.plugins import SOURCES
 from drone_core.settings import Settings
 

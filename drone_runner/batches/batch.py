@@ -71,6 +71,12 @@ class Choices:
         return {n: v for n, v in flatten(self.overrides).items() if n not in self.saved}
 
 
+def _paths_of(named: NamedArm) -> list[str]:
+    """All in it that may be one."""
+    texts = (value for value in named.own_settings.values() if isinstance(value, str))
+    return [parse_cell(named.flies).arm, *texts]
+
+
 class Batch:
     def __init__(self, design: Design, lote: Lote, file: Path, choices: Choices) -> None:
         self.design, self.lote, self.choices = design, lote, choices
@@ -107,11 +113,12 @@ class Batch:
 
     def locate(self, name: str) -> str:
         """A path starts where it was written: at the experiment file, or in the working folder."""
+        cells = {*self.choices.cells, *(cell for lote in self.design.lotes for cell in lote.cells)}
+        saved = self.choices.arms.keys() & set(map(str.strip, cells)) - self.design.arms.keys()
         typed = {
             *(parse_cell(text).arm for text in self.choices.cells),
             *self.choices.overrides.values(),
-            *(parse_cell(named.arm).arm for named in self.choices.arms.values()),
-            *(v for named in self.choices.arms.values() for v in named.own_settings.values()),
+            *(path for arm in saved for path in _paths_of(self.choices.arms[arm])),
         }
         folders = (Path(), self._folder) if name in typed else (self._folder, Path())
         return outside.locate(name, *folders)
@@ -243,6 +250,12 @@ class Batch:
         name, ours, theirs = text.strip(), self.design.arms, self.choices.arms
         if name in ours and theirs.get(name, ours[name]) != ours[name]:
             raise InputError(f"{self._file} and {USER_FILE} both name an arm '{name}'; rename one")
+        for path in _paths_of(ours[name]) if name in ours else ():
+            if self.locate(path) != outside.locate(path, self._folder, Path()):
+                raise InputError(
+                    f"{self._file}: arms: {name}: {path} is also named from the working folder, "
+                    "where it is another; write one of them otherwise"
+                )
         for arms, file in ((ours, self._file), (theirs, USER_FILE)):
             if name in arms:
                 return Entrant.named(name, arms[name], self.locate, str(file))

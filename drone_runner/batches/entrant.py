@@ -4,12 +4,15 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from pydantic import TypeAdapter, ValidationError
+
 from drone_agents import registry
 from drone_agents.seat import Traits
 from drone_core.errors import InputError
 from drone_core.experiment.design import Cell
-from drone_core.experiment.named_arm import NamedArm
+from drone_core.experiment.named_arm import NamedArm, definition_text, is_command
 from drone_core.own import plugins
+from drone_core.own.command import ShellCommand
 from drone_core.settings import PARAMETERS, Settings
 
 Values = Mapping[str, Any]  # of settings, by their dotted names
@@ -36,7 +39,7 @@ class Entrant:
         if name.lower() in registry.BUILT_IN or plugins.is_plugin(name, plugins.ARMS):
             raise InputError(f"{origin}: an arm has that name already; choose another")
         try:
-            plain = cls.of(named.arm, locate, ())
+            plain = cls._command(named, locate) if named.command else cls.of(named.arm, locate, ())
         except InputError as error:
             raise InputError(f"{origin}: {error}") from error
         given = Settings().changed(named.own_settings, origin).flat()
@@ -47,13 +50,22 @@ class Entrant:
                 raise InputError(f"{origin}: {registry.no_parameter(setting, [*plain.parameters])}")
         return entrant
 
+    @classmethod
+    def _command(cls, named: NamedArm, locate: Callable[[str], str]) -> Self:
+        """Its parameters are those that it is given, each of which it must use."""
+        cell, location = Cell(named.flies), locate(named.flies)
+        given = Settings().changed(named.own_settings).arm.model_dump()
+        for name in given.keys() - ShellCommand.of(location).placeholders():
+            raise InputError(f"parameters: {name} does nothing; write {{{name}}} in the command")
+        return cls(cell, cell, location, Traits(parameters=tuple(given.items())))
+
     @property
     def name(self) -> str:
         return self.cell.arm if self.origin else ""
 
     @property
     def definition(self) -> str:
-        return ", ".join([str(self.flown), *(f"{n}={v}" for n, v in sorted(self.own.items()))])
+        return definition_text(str(self.flown), self.own)
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -81,10 +93,25 @@ class Entrant:
             for values in sets
         )
         try:
-            typed = registry.typed_parameters(self.location, givens)
+            if is_command(self.location):
+                typed = [self._like_defaults(given) for given in givens]
+            else:
+                typed = registry.typed_parameters(self.location, givens)
         except InputError as error:
             raise InputError(f"{self.origin or f'{origin}: {self.cell}'}: {error}") from error
         return [
             {**values, **{PARAMETERS + name: value for name, value in parameters.items()}}
             for values, parameters in zip(sets, typed, strict=True)
         ]
+
+    def _like_defaults(self, given: Values) -> dict[str, Any]:
+        """ROS tells 2 from 2.0, so a command's parameter keeps the type of its definition."""
+        typed = {}
+        for name, default in self.traits.parameters:
+            kind: Any = int | float if type(default) is int else type(default)
+            try:
+                value = str(given[name]) if kind is str else given[name]
+                typed[name] = TypeAdapter(kind).validate_python(value)
+            except ValidationError as error:
+                raise InputError(f"arm.{name}: expected one like {default}, not {value}") from error
+        return typed

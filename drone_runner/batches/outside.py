@@ -5,6 +5,7 @@ from pathlib import Path
 
 from drone_agents import registry
 from drone_core.errors import InputError
+from drone_core.experiment.named_arm import is_command
 from drone_core.own import plugins
 from drone_core.own.files import OwnFiles
 from drone_core.settings import Settings
@@ -17,7 +18,7 @@ OURS = {*registry.BUILT_IN, *sources.BUILT_IN, "compact", "off"}
 
 def locate(name: str, *folders: Path) -> str:
     """With its full path, if it names a file or folder in one of these."""
-    if ".py:" in name:
+    if ".py:" in name or is_command(name):
         return plugins.located(name, *folders)
     if name in OURS or any(plugins.is_plugin(name, g) for g in (plugins.ARMS, plugins.SOURCES)):
         return name

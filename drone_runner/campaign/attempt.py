@@ -17,7 +17,7 @@ from drone_core.files.digests import digest
 from drone_core.own import plugins
 from drone_core.own.blame import headline
 from drone_core.own.files import OwnFiles
-from drone_core.own.guest import slow_limit_s
+from drone_core.own.kept import slow_limit_s
 from drone_core.run_spec import RunFolder, RunSpec
 from drone_core.runtime.processes import die_with_parent
 from drone_core.vehicle_records import Termination

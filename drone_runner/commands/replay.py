@@ -8,7 +8,9 @@ from drone_core.errors import InputError
 from drone_runner.commands import options
 
 if TYPE_CHECKING:
+    from drone_agents.seat import Traits
     from drone_analysis.bag import Bag
+    from drone_core.settings import Settings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -48,14 +50,15 @@ def run(args: argparse.Namespace) -> None:
 
 def _rerun(bag: "Bag", args: argparse.Namespace) -> str:
     """An arm or source that is typed is the file as it is now; any other is the run's own copy."""
-    from drone_agents.registry import resolve_cell
+    from drone_agents.registry import resolve_cell, traits_of
     from drone_core.experiment.design import Cell
+    from drone_core.experiment.named_arm import is_command
     from drone_runner.batches import outside
     from drone_runner.replay.rerun import first_difference
     from drone_runner.replay.stored_code import restore
 
     typed, here = options.typed_settings(args), Path.cwd()
-    arm = args.arm or bag.spec.arm
+    arm = bag.spec.arm if args.arm in ("", bag.spec.name) else args.arm
     strategy = args.strategy or (bag.spec.strategy if arm == bag.spec.arm else "")
     settings = bag.spec.settings.changed(typed, "command line")
     with tempfile.TemporaryDirectory(prefix="dronelab-replay-") as scratch:
@@ -67,5 +70,19 @@ def _rerun(bag: "Bag", args: argparse.Namespace) -> str:
 
         with contextlib.chdir(here if args.arm else stored.working_folder):
             cell = resolve_cell(str(Cell(arm, strategy)), locate)
+            if not is_command(arm):
+                settings = _with_parameters(settings, traits_of(locate(cell.arm)), typed)
             found = first_difference(bag, cell, settings, locate)
     return f"{cell}: {found or f'no cycle differs, of {bag.end.cycles}'}"
+
+
+def _with_parameters(settings: "Settings", traits: "Traits", typed: dict[str, str]) -> "Settings":
+    """Keeps those of the flown arm's parameters that this one has too."""
+    from drone_agents.registry import no_parameter
+    from drone_core.settings import PARAMETERS, flatten
+
+    known, values = [PARAMETERS + name for name, _ in traits.parameters], settings.flat()
+    for name in (name for name in flatten(typed) if name.startswith(PARAMETERS)):
+        if name not in known:
+            raise InputError(f"command line: {no_parameter(name, known)}")
+    return settings.without_parameters().changed({n: values[n] for n in known if n in values})

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from drone_core.errors import DronelabError
+from drone_core.experiment.named_arm import is_command
 from drone_core.own.opened import LOG_VARIABLE
 from drone_core.run_spec import RunFolder
 from drone_core.runtime.processes import die_with_parent
@@ -47,7 +48,8 @@ def live(graph: Graph, place: Workplace, supervisor: Connection) -> None:
     if place.working_folder.is_dir():  # a worker on another machine may lack it
         os.chdir(place.working_folder)
     try:
-        start_ros(place.domain, ["--ros-args", "--disable-external-lib-logs"])
+        foreign = is_command(graph.get("agent", {}).get("cell", ""))
+        start_ros(place.domain, ["--ros-args", "--disable-external-lib-logs"], paced=foreign)
         spin(graph, _Heartbeat(supervisor))
     except KeyboardInterrupt:
         sys.exit(1)

@@ -22,13 +22,18 @@ NODE_CLASSES = {
 }
 
 
-def start_ros(domain: int | None, ros_arguments: list[str] | None = None) -> None:
-    """Signals stay Python's, so that an interrupt unwinds and every file is closed."""
+def start_ros(
+    domain: int | None, ros_arguments: list[str] | None = None, paced: bool = False
+) -> None:
+    """Signals stay Python's, so that an interrupt unwinds and every file is closed.
+
+    Pictures are `paced` for a best-effort listener, and always on the user's own domain.
+    """
     configure_transport()
     rclpy.init(
         args=ros_arguments or [], domain_id=domain, signal_handler_options=SignalHandlerOptions.NO
     )
-    open_transport(real_time=domain in (None, user_domain()))  # a batch has domains of its own
+    open_transport(real_time=paced or domain in (None, user_domain()))
 
 
 def spin(graph: Graph, watch: Callable[[list[FlightNode]], None] = lambda nodes: None) -> None:

@@ -4,13 +4,13 @@ import time
 from typing import Any, ClassVar
 
 from drone_agents.stand_in import StandIn
-from drone_core.camera import decode_jpeg
 from drone_core.decision import Decision
 from drone_core.mission import load_mission
 from drone_core.ros import standard, topics
 from drone_core.ros.decoding import decode
 from drone_core.ros.node import QUEUE_DEPTH, FlightNode
-from drone_core.ros.records import from_message, message_class, set_time, to_message
+from drone_core.ros.records import from_message, message_class, to_message
+from drone_core.ros.sensors import Sensors
 from drone_core.settings.simulator import SIMULATOR_SECTIONS
 from drone_core.vehicle_records import RunEnd, Termination, VehicleStatus
 from drone_runner.graph.landing import land
@@ -19,15 +19,6 @@ from drone_sim.referee import Referee
 from drone_sim.vehicle import Reading
 
 MAX_LEAD_CYCLES = QUEUE_DEPTH // 4
-SENSORS = (
-    topics.CLOCK,
-    topics.CAMERA_INFO,
-    topics.FRAME,
-    topics.ODOMETRY,
-    topics.IMU,
-    topics.TF,
-    topics.TRUE_ODOMETRY,
-)
 
 
 class VehicleNode(FlightNode):
@@ -49,14 +40,10 @@ class VehicleNode(FlightNode):
         self._end: RunEnd | None = None
         self._recorded = 0
         self._next_tick = 0.0
-        outputs = (*SENSORS, topics.STATUS, topics.TRUTH, topics.RUN_END, topics.RAW_FRAME)
+        self._sensors = Sensors(self.publisher, self._vehicle.camera)
+        outputs = (topics.STATUS, topics.TRUTH, topics.TRUE_ODOMETRY, topics.RUN_END)
         self._send = {topic: self.publisher(topic) for topic in outputs}
-        self._messages = {topic: message_class(topic.type)() for topic in SENSORS}
-        standard.write_camera_info(self._messages[topics.CAMERA_INFO], self._vehicle.camera)
-        self._messages[topics.TF].transforms = _two_transforms()
-        fixed = message_class(topics.TF_STATIC.type)(transforms=_two_transforms())
-        standard.write_static_transforms(*fixed.transforms)
-        self.publisher(topics.TF_STATIC).publish(fixed)
+        self._true_odometry = message_class(topics.TRUE_ODOMETRY.type)()
         self.each_cycle(self._close_cycle, topics.COMMAND, topics.DECISION)
 
     def on_status(self, status: Any) -> None:
@@ -124,33 +111,19 @@ class VehicleNode(FlightNode):
         self._next_tick = max(now, self._next_tick) + self.settings.run.period_s
 
     def _publish(self, reading: Reading) -> None:
-        telemetry, messages = reading.telemetry, self._messages
+        telemetry, truth = reading.telemetry, reading.truth
         stamp = telemetry.stamp_ns
         status = VehicleStatus(
             stamp, self.cycles, telemetry.landed, telemetry.valid, time.monotonic()
         )
         self._send[topics.STATUS].publish(to_message(status))
-        set_time(messages[topics.CLOCK].clock, stamp)
-        set_time(messages[topics.CAMERA_INFO].header.stamp, stamp)
-        standard.write_frame(messages[topics.FRAME], stamp, reading.jpeg)
-        standard.write_odometry(messages[topics.ODOMETRY], telemetry)
-        truth = reading.truth
-        standard.write_motion(
-            messages[topics.TRUE_ODOMETRY], stamp, standard.MAP, truth.pose, truth.velocity
+        self._sensors.publish(telemetry, reading.jpeg)
+        self._send[topics.TRUE_ODOMETRY].publish(
+            standard.write_motion(
+                self._true_odometry, stamp, standard.MAP, truth.pose, truth.velocity
+            )
         )
-        standard.write_imu(messages[topics.IMU], telemetry)
-        standard.write_transforms(messages[topics.TF], stamp, telemetry.pose)
-        for topic, message in messages.items():
-            self._send[topic].publish(message)
         self._send[topics.TRUTH].publish(to_message(truth))
         if self._stand_in:
             decision = self._stand_in.decision(self.cycles, telemetry)
             self._send[topics.DECISION].publish(to_message(decision))
-        if reading.jpeg and self._send[topics.RAW_FRAME].get_subscription_count():
-            image = message_class(topics.RAW_FRAME.type)()
-            standard.write_image(image, stamp, decode_jpeg(reading.jpeg))
-            self._send[topics.RAW_FRAME].publish(image)
-
-
-def _two_transforms() -> list[Any]:
-    return [message_class("geometry_msgs/msg/TransformStamped")() for _ in range(2)]

@@ -9,6 +9,7 @@ from typing import TextIO
 
 from drone_core.errors import InfrastructureError, InputError
 from drone_core.own.opened import LOG_VARIABLE
+from drone_core.run_spec import OWN_NODE
 from drone_core.runtime.progress import Progress
 from drone_runner.campaign import single
 from drone_runner.campaign.attempt import Job, attempt
@@ -20,8 +21,6 @@ from drone_runner.graph.child import Workplace
 from drone_runner.graph.description import Graph
 from drone_runner.launching.arguments import AGENT, command_line, is_true
 from drone_runner.programs import LAUNCHED_VARIABLE
-
-OWN_NODE = "own_node"  # the arm on record, where the user's node took the agent's place
 
 
 def run() -> None:

@@ -21,9 +21,9 @@ def refly(run: RunFolder, separate: bool) -> tuple[Flight, Flight, list[str]]:
     """The recorded flight, the new one, and the user's files that only the first one read."""
     first = load_flight(run)
     settings = first.spec.settings
-    if settings.wall_clock or "vlm" in first.spec.sources:
+    if not first.spec.repeats_exactly:
         raise InputError(
-            f"{run.path}: flights in real time or with a VLM do not repeat exactly; "
+            f"{run.path}: flights in real time, with a VLM or of a command do not repeat exactly; "
             "`dronelab replay --arm` checks their decisions"
         )
     with tempfile.TemporaryDirectory(prefix="dronelab-verify-") as scratch:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from drone_core.errors import InputError
+from drone_core.experiment.named_arm import is_command
 from drone_core.own import plugins
 from drone_core.own.files import current_sha256
 from drone_core.own.record import changed_since, read_record
@@ -33,7 +34,9 @@ def restore(run: RunFolder, spec: RunSpec, scratch: Path) -> StoredCode:
         for name in changed_since([used.files], copy / used.folder):
             raise InputError(f"{run.own}: {name} is no longer the file that {used.name} flew")
         (copy / used.folder).mkdir(parents=True, exist_ok=True)
-        locations[used.name] = plugins.located(used.location, copy)
+        start = (used.working_folder or used.folder) if is_command(used.name) else ""
+        locations[used.name] = plugins.located(used.location, copy / start)
+        locations |= {name: str(copy / path) for name, path in used.given.items()}
         if used.working_folder:
             working_folders.append(copy / used.working_folder)
             working_folders[-1].mkdir(parents=True, exist_ok=True)

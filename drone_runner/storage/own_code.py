@@ -7,7 +7,9 @@ from pathlib import Path
 from filelock import FileLock
 
 from drone_core.errors import InputError
+from drone_core.experiment.named_arm import is_command
 from drone_core.files.atomic import replacing, write_whole
+from drone_core.own.command import ShellCommand
 from drone_core.own.files import MAX_BYTES, OwnFiles, current_sha256
 from drone_core.own.opened import Use, read_log
 from drone_core.own.plugins import origin_of
@@ -26,11 +28,12 @@ def keep(
     plugins: list[OwnFiles], version: Version, run: RunFolder, store: Path, working: Path
 ) -> None:
     """Raises InputError if the run may have flown other files than its version's."""
-    used = []
+    used, given = [], {own.name: Path(own.location) for own in version.outside if not own.group}
     for own in plugins:
         opened = read_log(opened_log(run), own.location)
         files, state = _elsewhere(own, opened, version.taken_ns)
-        used.append(_store(own, _beside(own, opened) | files, state, run, store, working))
+        here = ShellCommand.of(own.location).folder if is_command(own.name) else working
+        used.append(_store(own, _beside(own, opened) | files, state, run, store, here, given))
     if used:
         record = OwnRecord(outside_files=version.parts[OUTSIDE], used=tuple(used))
         write_whole(run.own_files, record.model_dump_json(indent=1).encode())
@@ -83,6 +86,7 @@ def _store(
     run: RunFolder,
     store: Path,
     working: Path,
+    given: dict[str, Path],
 ) -> Used:
     """Lays the copies out as the files lay, so that the code's relative paths still hold."""
     origin = origin_of(own.location, own.group)
@@ -96,20 +100,27 @@ def _store(
         if common not in Path.home().parents:  # or the copy's path would name the user
             top = common
     role = Path(own.group.rpartition(".")[2])
-    for path in (path for path in public if path.is_relative_to(top)):
+    copied = [path for path in public if path.is_relative_to(top)]
+    for path in copied:
         _link(path, files[path], store, run.own / role / path.relative_to(top), own)
-    if origin.file in files and not (run.path / origin.file.name).exists():
+    if origin.class_name and origin.file in files and not (run.path / origin.file.name).exists():
         _link(origin.file, files[origin.file], store, run.path / origin.file.name, own)
+    folder = role / own.folder.relative_to(top)
+    here = role / working.relative_to(top) if working.is_relative_to(top) else None
+    location = f"{role / origin.file.relative_to(top)}:{origin.class_name}"
     return Used(
         name=own.name,
         group=own.group,
         files={name: files[path] for path, name in names.items()},
         state={_name(path, own.folder): current_sha256(path) for path in sorted(state)},
-        folder=str(role / own.folder.relative_to(top)),
-        location=f"{role / origin.file.relative_to(top)}:{origin.class_name}",
-        working_folder=str(role / working.relative_to(top))
-        if working.is_relative_to(top)
-        else None,
+        folder=str(folder),
+        location=own.name if is_command(own.name) else location,
+        working_folder=here and str(here),
+        given={
+            name: str(role / path.relative_to(top))
+            for name, path in given.items()
+            if path.is_relative_to(top) and any(file.is_relative_to(path) for file in copied)
+        },
     )
 
 

@@ -1,0 +1,102 @@
+"""The user's command while it runs: its environment, its output and its sockets."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from drone_core.errors import InfrastructureError
+from drone_core.own import blame, keeper
+from drone_core.own.command import ShellCommand
+from drone_core.own.kept import GuestError, Kept
+from drone_core.ros.transport import Address, peer_environment
+
+TAIL_BYTES = 4000
+WHEELS_GUARD = "_ROS_WHEELS_BOOTSTRAP_COMPLETE"
+
+
+class NodeProcess:
+    def __init__(self, location: str, parameters: Mapping[str, Any], domain: int) -> None:
+        self._command, self._tail = ShellCommand.of(location), b""
+        self._logs = tempfile.TemporaryDirectory(prefix="dronelab-ros-log-")
+        variables = peer_environment(domain) | _inherited() | {"ROS_LOG_DIR": self._logs.name}
+        unset = [f"--unset={name}" for name, value in variables.items() if not value]
+        given = [f"{name}={value}" for name, value in variables.items() if value]
+        words = ["env", *unset, *given, "bash", "-c", self._command.filled(parameters)]
+        output, theirs = os.pipe()
+        self.kept = Kept(
+            location,
+            [keeper.RUN, str(self._command.folder), *words],
+            stdin=subprocess.DEVNULL,
+            stdout=theirs,
+            stderr=theirs,
+        )
+        os.close(theirs)
+        self._copier = threading.Thread(target=self._copy, args=(output,), daemon=True)
+        self._copier.start()
+
+    def require_alive(self) -> None:
+        if not self.kept.has_ended:
+            return
+        if not (told := self.kept.ending()):
+            raise InfrastructureError(f"`{self._command.text}` was killed from outside")
+        code = int(told)
+        cause = f"exited with code {code}"
+        if code < 0:
+            cause = f"died of signal {-code}, {signal.strsignal(-code)}"
+        self._copier.join(keeper.GRACE_S)
+        last = blame.headline(self._tail.decode(errors="replace"))[:200]
+        raise self.failure(f"{cause}: {last}" if last else cause)
+
+    def failure(self, cause: str) -> GuestError:
+        output = self._tail.decode(errors="replace")
+        headline = f"`{' '.join(self._command.text.split())}` {cause}"
+        return GuestError(blame.of_output(output, headline, self._command.folder))
+
+    def listening(self) -> set[Address]:
+        found: set[Address] = set()
+        for process in self.kept.family():
+            with contextlib.suppress(psutil.Error):
+                found |= {
+                    Address(*each.laddr) for each in process.net_connections("udp") if each.laddr
+                }
+        return found
+
+    def close(self) -> None:
+        if not self.kept.has_ended:
+            print(
+                "The run is over, so dronelab interrupts the command.", file=sys.stderr, flush=True
+            )
+        self.kept.close()
+        self._copier.join(keeper.GRACE_S)
+        self._logs.cleanup()
+
+    def _copy(self, output: int) -> None:
+        """To our own stderr, which is the run's console log."""
+        while chunk := os.read(output, 1 << 16):
+            self._tail = (self._tail + chunk)[-TAIL_BYTES:]
+            with contextlib.suppress(OSError):  # a full disk must not block the node
+                os.write(2, chunk)
+        os.close(output)
+
+
+def _inherited() -> dict[str, str]:
+    """`python` is ours, which has rclpy. A command that sources another ROS gets none of ours."""
+    variables = {
+        "PATH": os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()]),
+        "PYTHONPATH": os.environ.get("PYTHONPATH", ""),  # the keeper's is longer
+        "PYTHONUNBUFFERED": "1",
+    }
+    if WHEELS_GUARD in os.environ:
+        folders = os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)
+        others = (folder for folder in folders if folder and not folder.startswith(sys.prefix))
+        variables |= {WHEELS_GUARD: "", "LD_LIBRARY_PATH": os.pathsep.join(others)}
+    return variables

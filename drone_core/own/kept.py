@@ -1,0 +1,92 @@
+"""A process of the user's under its keeper, as the host sees it: its family, time and end."""
+
+import contextlib
+import os
+import socket
+import subprocess
+import sys
+import time
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import psutil
+
+from drone_core.own import keeper
+from drone_core.settings.run import RunSettings
+
+TICK_S = 0.25
+SLOW_S = 120.0  # on top of run.stall_s: for loading, and for a source, which may be a large model
+
+
+class GuestError(Exception):
+    """The user's code failed. The text is its traceback or its output, with a headline last."""
+
+
+def slow_limit_s(run: RunSettings) -> float:
+    return run.stall_s + SLOW_S
+
+
+class Kept:
+    def __init__(
+        self, name: str, job: Sequence[str], files: Sequence[int] = (), **how: Any
+    ) -> None:
+        """`job` is the keeper's to read; `how` is Popen's."""
+        self._lifeline, theirs = socket.socketpair()
+        with theirs:
+            fd = theirs.fileno()
+            self._keeper = subprocess.Popen(
+                [sys.executable, "-P", "-u", "-m", keeper.__name__, name, str(fd), *job],
+                env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "PYTHONHASHSEED": "0"},
+                pass_fds=(fd, *files),
+                start_new_session=True,
+                **how,
+            )
+        self.close = weakref.finalize(self, _dismiss, self._keeper, self._lifeline)
+
+    @property
+    def has_ended(self) -> bool:
+        return self._keeper.poll() is not None
+
+    def family(self) -> list[psutil.Process]:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            return psutil.Process(self._keeper.pid).children(recursive=True)
+        return []
+
+    def ending(self) -> str:
+        """Ends it if need be. Its exit code or keeper.LINGERED; empty if the keeper was killed."""
+        self._lifeline.shutdown(socket.SHUT_WR)
+        return self._lifeline.recv(100).decode()
+
+
+class OwnTime:
+    """Counts the time that is the user's code's own doing: what it computes, and what it sleeps.
+
+    Waiting for a core or a disk does not count, nor being stopped, nor a jump of the clock.
+    """
+
+    def __init__(self, kept: Kept) -> None:
+        self._kept, self._ticked = kept, time.monotonic()
+        self._spent_s, self._cpu_s = 0.0, float("inf")
+
+    def spent_s(self, stopped_itself: Callable[[], bool] = bool) -> float:
+        if (elapsed := time.monotonic() - self._ticked) >= TICK_S:
+            cpu_s, asleep = self._sample()
+            computed = max(0.0, cpu_s - self._cpu_s)
+            own = elapsed if asleep or stopped_itself() else computed
+            self._spent_s += min(own, elapsed, 2 * TICK_S)
+            self._cpu_s, self._ticked = cpu_s, time.monotonic()
+        return self._spent_s
+
+    def _sample(self) -> tuple[float, bool]:
+        cpu_s, states = 0.0, set()
+        for process in self._kept.family():
+            with contextlib.suppress(psutil.NoSuchProcess):
+                cpu_s += sum(process.cpu_times()[:4])
+                states |= {psutil.Process(thread.id).status() for thread in process.threads()}
+        return cpu_s, states <= {psutil.STATUS_SLEEPING, psutil.STATUS_ZOMBIE}
+
+
+def _dismiss(process: subprocess.Popen[bytes], lifeline: socket.socket) -> None:
+    lifeline.close()
+    process.wait()
