@@ -17,7 +17,8 @@ def cell_facts(flight: Flight) -> dict[str, Any]:
     changed = [any(e.kind == EventKind.SHIELD for e in m.events) for m in decision.messages]
     late = decision["state"] != NodeState.FRESH.value
     values = spec.settings.flat() if spec.own_settings else {}
-    own = {name: values[name] for name in spec.own_settings if name in values}
+    told_elsewhere = {"flight.shield", *map(str.lower, spec.factors)}
+    own = {n: values[n] for n in spec.own_settings.keys() & values.keys() - told_elsewhere}
     return {
         "definition": definition_text(str(spec.flown_cell), own) if spec.name or own else "",
         "shielded": spec.shielded,

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from drone_analysis.run import spans
+from drone_analysis.run.cell_facts import cell_facts
 from drone_analysis.run.cycle_table import Table, cycle_table
 from drone_analysis.run.flight import Flight
 from drone_analysis.run.geodesic import shortest_path_m
@@ -64,6 +65,7 @@ class Measurements:
     def summary(self) -> Summary:
         return Summary(
             **_identity(self.flight.spec),
+            **cell_facts(self.flight),
             **self._outcome(),
             **route.route_metrics(self.flight.t, self.along, self.ideal.length, self.success),
             **self._safety(),

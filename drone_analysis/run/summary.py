@@ -51,6 +51,9 @@ class Summary(Stamp):
     cell: str
     arm: str
     deadlock_strategy: str
+    definition: str
+    shielded: bool
+    repeats_exactly: bool
     seed: int
     factors: dict[str, Level]
     simulator: str
@@ -104,6 +107,8 @@ class Summary(Stamp):
     degraded_share: float
     watchdog_gaps: int | None = None
     governor_share: float
+    shield_share: float | None
+    late_share: float | None
     latency_p50_ms: float
     latency_p95_ms: float
     latency_mean_ms: float

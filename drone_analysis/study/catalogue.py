@@ -56,12 +56,15 @@ METRICS = _DESCRIBED | {
     and field.annotation in (int, float, int | None, float | None)
 }
 IDENTITY = ("lote", "scenario", "factors", "cell", "seed")
+FLAGS = ("shielded", "repeats_exactly")
 LABELS = (
     "termination_reason",
     "recorded_reason",
     "departures",
     "set_up",
     "default_strategy",
+    "definition",
+    *FLAGS,
     "simulator",
     "world",
     "depth_model",

@@ -11,7 +11,7 @@ from typing import Any
 from drone_analysis.csv_file import CsvFile, read_csv_file
 from drone_analysis.language import _
 from drone_analysis.study.assembly import assemble
-from drone_analysis.study.catalogue import LABELS, METRICS
+from drone_analysis.study.catalogue import FLAGS, LABELS, METRICS
 from drone_analysis.study.declaration import Slot, levels_of, places_of
 from drone_analysis.study.set_up import SEPARATOR, changed_settings, departure
 from drone_analysis.study.study import SINGLE_FLIGHTS, Run, Study, grouped, level_order
@@ -89,6 +89,9 @@ def _columns(table: CsvFile, design: Design) -> dict[str, list[Any]]:
     for name in table.columns:
         if name == "success":
             columns[name] = table.flags(name).tolist()
+        elif name in FLAGS:
+            told = zip(table.flags(name, False).tolist(), table.texts(name, False), strict=True)
+            columns[name] = [flag if text else None for flag, text in told]
         elif name in METRICS:
             columns[name] = [
                 None if math.isnan(v) else v for v in table.numbers(name, False).tolist()

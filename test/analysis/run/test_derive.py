@@ -105,6 +105,7 @@ def test_slow_loop_and_deadlocks(tmp_path):
         60: Event(deadlock, "no_progress"),
         70: Event(scan, "sin_rumbo_nuevo"),
         71: Event(EventKind.ESCAPE, "GANAR_ALTURA"),
+        72: Event(EventKind.SHIELD, "level"),
     }
     decisions = {row: {"events": (event,)} for row, event in events.items()}
     decisions[3]["judgment_ids"], decisions[8]["judgment_ids"] = (1,), (2,)
@@ -133,6 +134,7 @@ def test_slow_loop_and_deadlocks(tmp_path):
         "blind_escapes": 1,
         "route_histogram": {"reactive": 114, "deliberative": 10, "degraded": 1},
         "governor_share": 0.08,
+        "shield_share": pytest.approx(1 / 124, abs=1e-4),  # of the cycles that are not degraded
         "degraded_share": 0.008,
         "latency_p50_ms": 2,
         "latency_p95_ms": 9,
