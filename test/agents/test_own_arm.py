@@ -1,12 +1,11 @@
 """Arms from outside, and the examples of docs/own-arm.md as a reader would copy them."""
 
-import json
 import re
 from pathlib import Path
 
 import flights
 import pytest
-from agents_rig import Rig
+from agents_rig import Rig, wall
 
 from drone_agents.registry import resolve_cell
 from drone_core.errors import InputError
@@ -28,16 +27,17 @@ def write_arm(folder, body):
     return f"{folder / 'mine.py'}:Mine"
 
 
-def rows(run):
-    return [json.loads(line) for line in run.file("jsonl").read_text().splitlines()]
-
-
-def test_the_example_arm_flies_round_a_building(tmp_path):
-    arm = f"{copy_example('gap_seeker.py', tmp_path)}:GapSeeker"
-    mission = flights.write_mission(tmp_path, [(42, 0, -6)])
-    run = flights.fly(mission, tmp_path / "runs", "--arm", arm, "--set", "run.max_seconds=90")
-    assert flights.summary(run)["termination_reason"] == "success"
-    assert "evasive" in {row["route"] for row in rows(run)}
+def test_the_shield_stops_the_first_example_unless_it_is_off(tmp_path):
+    arm = f"{copy_example('straight.py', tmp_path)}:Straight"
+    scene = {"boxes": (wall(15, -20, 20),), "start": (0, 0, -10)}
+    shielded = Rig([(50, 0, -10)], arm, settings={"arm.speed": 5}, **scene).fly(12)
+    assert shielded.clearance > 1.5
+    assert shielded.events("shield")[0].point[0] == 5
+    assert len(shielded.events("shield")) == len(shielded.outputs)  # it also limits the speed
+    bare = Rig([(50, 0, -10)], arm, settings={"arm.speed": 5, "flight.shield": False}, **scene)
+    assert bare.fly(5).clearance == 0
+    assert {output.command.vx for output in bare.outputs} == {5}
+    assert not bare.events("shield")
 
 
 def test_the_example_source_answers_slm(tmp_path):

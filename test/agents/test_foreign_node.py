@@ -1,0 +1,92 @@
+"""Real nodes in real processes, as the arm of a point mass."""
+
+import contextlib
+import math
+import re
+from itertools import groupby
+from pathlib import Path
+
+import psutil
+import pytest
+import rclpy
+from agents_rig import Rig
+
+from drone_core.own.blame import headline
+from drone_core.ros.transport import Address
+from drone_core.vehicle_records import Command
+from drone_runner.graph import domains
+from drone_runner.graph.spin import start_ros
+
+NODE = Path(__file__).with_name("foreign_node.py")
+SENT = Command(4.0, -0.2, -0.1, -math.degrees(0.01))  # forward, left, up and anticlockwise
+
+
+@contextlib.contextmanager
+def flying(words, command=f"python {NODE}", **settings):
+    rig = Rig([(900, 0, -10)], f"$ {command} {words}", settings={"flight.shield": False} | settings)
+    with rig.episode:
+        yield rig
+
+
+def until(rig, condition, cycles=400):
+    return next(output for _ in range(cycles) if condition(output := rig.step()))
+
+
+def error_of(rig):
+    return until(rig, lambda output: output.decision.error).decision.error
+
+
+@pytest.mark.parametrize(
+    "style",
+    [
+        "image best_effort stamped",
+        "timer latched",
+        "timer sim_time best_effort slow",
+    ],
+)
+def test_a_node_of_any_style_is_flown_as_given(style):
+    with flying(style) as rig:
+        for _ in range(5):
+            assert until(rig, lambda o: o.decision.state == "COMMANDED").command == SENT
+
+
+def test_the_last_command_is_kept_for_a_second_and_nothing_outlives_the_run():
+    before = set(psutil.Process().children(recursive=True))
+    with flying("tires children") as rig:
+        until(rig, lambda output: output.decision.state == "COMMANDED")
+        until(rig, lambda output: output.decision.state == "SILENT")
+        family = set(psutil.Process().children(recursive=True)) - before
+        sockets = [s.laddr for p in family for s in p.net_connections("udp")]
+        assert "sleep" in {process.name() for process in family}
+    ends = [(state, len([*run])) for state, run in groupby(d.state for d in rig.decisions)]
+    assert ends[-2:] == [("HELD", 4), ("SILENT", 1)]
+    assert [output.command for output in rig.outputs[-2:]] == [SENT, Command()]
+    assert not any(process.is_running() for process in family)
+    listening = [Address(*address) for address in sockets if 7400 <= address.port < 32768]
+    assert listening and all(address.is_loopback for address in listening)
+
+
+@pytest.mark.parametrize(
+    ("style", "cause"),
+    [
+        ("dies", "exited with code 1: RuntimeError: out of ideas"),
+        ("nan", "which is no velocity"),
+        ("truth astray", "never published on /cmd_vel; .* /drone/cmd_vel .* /ground_truth/odom"),
+    ],
+)
+def test_a_faulty_node_is_the_arms_error(style, cause):
+    with flying(style, **{"run.stall_s": 1 if "truth" in style else 60}) as rig:
+        assert re.search(cause, headline(error_of(rig)))
+
+
+def test_a_command_that_cannot_start_is_the_arms_error_with_its_output():
+    with flying("", "echo warming up; pyhton node.py") as rig:
+        assert re.search("warming up\n.*code 127: .*pyhton: command not found", error_of(rig), re.S)
+
+
+def test_a_node_on_the_domain_of_the_simulator_is_caught(monkeypatch):
+    with domains.lease() as domain, contextlib.ExitStack() as stack:
+        start_ros(domain)
+        stack.callback(rclpy.shutdown)
+        monkeypatch.setenv("SIMULATOR_DOMAIN", str(domain))
+        assert "joined the ROS domain" in error_of(stack.enter_context(flying("snoops")))
