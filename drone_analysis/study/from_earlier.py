@@ -121,7 +121,6 @@ def _run(folder: RunFolder, name: str, design: Design) -> Run:
         "termination_reason": _ending(told),
         "collisions": told.collisions and 1,
         "route_plan": plan,
-        **_distmin(folder),
     }
     doubts = [
         _(
@@ -130,6 +129,7 @@ def _run(folder: RunFolder, name: str, design: Design) -> Run:
             "sub-goals, latency, trajectories or a viewer"
         )
     ]
+    doubts += _measure_distmin(folder, row)
     if mission := _mission(folder, told.scenario):
         row |= _lengths(told, mission)
         doubts += _measure_track(folder, mission, row)
@@ -175,18 +175,20 @@ def _ending(told: _Summary) -> str | None:
     return next((name for name, holds in endings.items() if holds), None)
 
 
-def _distmin(folder: RunFolder) -> dict[str, Any]:
+def _measure_distmin(folder: RunFolder, row: dict[str, Any]) -> Iterator[str]:
     """Without the first sample, an artefact of start-up that the summary's own figure includes."""
-    samples = []
-    with suppress(InputError):
-        for line in read_text(folder.file("distmin.ndjson")).strip().splitlines()[1:]:
-            with suppress(ValueError, LookupError, TypeError):  # such as a last line, torn
-                samples.append(float(json.loads(line)["dist_m"]))
-    known = [*filter(math.isfinite, samples)]
-    return {
-        "min_obstacle_dist_m": min(known, default=None),
-        "min_obstacle_dist_samples": len(known),
-    }
+    try:
+        lines = read_text(folder.file("distmin.ndjson")).strip().splitlines()
+        torn = not lines[-1].endswith("}")  # by the end of the run
+        samples = [
+            json.loads(line)["dist_m"] for line in lines[: len(lines) - torn] if line.strip()
+        ]
+        known = [metres for metres in samples[1:] if metres is not None and math.isfinite(metres)]
+    except (InputError, ValueError, LookupError, TypeError):
+        yield _("some of its DistMin samples are missing or cannot be read, and give no DistMin")
+        return
+    row["min_obstacle_dist_m"] = min(known, default=None)
+    row["min_obstacle_dist_samples"] = len(known)
 
 
 def _mission(folder: RunFolder, scenario: str) -> Mission | None:

@@ -13,7 +13,7 @@ from drone_sim.render.render import Renderer
 from drone_sim.world.scene import Scene
 from drone_sim.world.world import World
 
-CHASE = Camera(320, 240, 75.0)
+CHASE = Camera(288, 216, 75.0)
 BEHIND_M, ABOVE_M = 5.0, 1.9
 TURN_LAG_S = 1.2
 TRAIL_CYCLES = 40

@@ -89,8 +89,10 @@ def test_its_own_rules_say_what_counts(tmp_path):
 
 def test_what_cannot_be_borne_out_is_said(tmp_path):
     write_earlier(tmp_path, track=TRACK[:3], route_plan={"mode": "vlm"})
-    write_earlier(tmp_path, scenario="my_yard")
+    summary = write_earlier(tmp_path, scenario="my_yard")
+    next(summary.parent.glob("*.ndjson")).write_text('# at 1 Hz\n{"dist_m": 0.003}\n')
     told = analyze(tmp_path).table
+    assert "give no DistMin" in told
     for doubt in ("did not pass every waypoint", "plan.mode=vlm instead of off", "no manifest"):
         assert doubt in told
 
