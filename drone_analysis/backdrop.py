@@ -6,6 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from drone_analysis.language import _
 from drone_core.errors import InputError
 from drone_core.extent import Extent
 from drone_core.geometry import Array
@@ -30,7 +31,7 @@ def map_of(spec: RunSpec, folder: RunFolder) -> RegisteredMap | None:
 def backdrop(spec: RunSpec, folder: RunFolder, extent: Extent, width_px: int) -> Backdrop:
     size = width_px, max(1, round(width_px * extent.height / extent.width))
     if world := world_of(spec):
-        return Backdrop(_draw(world, extent, size), f"the stand-in world {world.name}")
+        return Backdrop(_draw(world, extent, size), _("the stand-in world {name}", name=world.name))
     try:
         if registered := map_of(spec, folder):
             side = max(extent.width, extent.height)
@@ -38,10 +39,10 @@ def backdrop(spec: RunSpec, folder: RunFolder, extent: Extent, width_px: int) ->
             left, top = ((max(size) - length) // 2 for length in size)
             image = square[top : top + size[1], left : left + size[0]]
             paled = cv2.convertScaleAbs(image, alpha=0.6, beta=102)  # so that lines stand out
-            return Backdrop(paled, f"the registered map {registered.path.name}")
+            return Backdrop(paled, _("the registered map {name}", name=registered.path.name))
     except InputError as error:
-        return Backdrop(None, f"no map ({error})")
-    return Backdrop(None, "no map, since none is registered")
+        return Backdrop(None, _("no map ({cause})", cause=error))
+    return Backdrop(None, _("no map, since none is registered"))
 
 
 def _draw(world: World, extent: Extent, size: tuple[int, int]) -> Array:

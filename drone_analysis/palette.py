@@ -5,6 +5,7 @@ from drone_core.decision import Route
 Colours = dict[str, str]  # by cell
 
 INK, MUTED, RULE, FAILURE = "#1d2530", "#667080", "#d9dde3", "#c62828"
+DEADLOCK = "#ffe14d"
 ROUTES = {
     Route.REACTIVE.value: "#4c9f70",
     Route.FSM.value: "#5b8fc7",
@@ -19,11 +20,14 @@ _CELLS = {
     "fsm:depth": "#d98a00",
     "fsm:blind": "#b05a98",
     "reactive": "#009e73",
+    "follow": "#8a8f98",
+    "ttc": "#8c564b",
+    "mapper": "#5d4a9c",
 }
-SPARE = ("#5d4a9c", "#8c564b", "#3aa0d8", "#7a7a1e", "#444444", "#e0708a", "#1b6f6f")
+SPARE = ("#3aa0d8", "#7a7a1e", "#e0708a", "#1b6f6f", "#444444", "#a04a00", "#9a8fe0")
 
 
 def cell_colours(cells: list[str]) -> Colours:
-    """The protocol's cells always keep theirs."""
+    """Our own cells always keep theirs."""
     others = [cell for cell in cells if cell not in _CELLS]
     return _CELLS | {cell: SPARE[index % len(SPARE)] for index, cell in enumerate(others)}

@@ -17,7 +17,7 @@ class Entry:
     """A table's cell that has more than text. Other formats than HTML show the text alone."""
 
     text: str
-    tone: str = ""  # good, bad, warn or quiet
+    tone: str = ""  # good, bad, warn, quiet or strong
     colour: str = ""  # of a dot before the text
     heat: float = 0.0  # from 0 to 1, how strongly to tint it
     shares: Counter[str] | None = None  # drawn as a bar
@@ -83,7 +83,31 @@ class Finding:
     points: list[str]
 
 
-Block = str | Notice | Finding | Verdict | Table | Picture
+@dataclass(frozen=True)
+class Key:
+    title: str
+    entries: list[tuple[Entry, str]]  # each with its meaning
+
+
+@dataclass(frozen=True)
+class Card:
+    title: str
+    note: str
+    headline: str
+    badge: Entry | None
+    meaning: str
+    rows: list[Row]
+
+
+@dataclass(frozen=True)
+class Board:
+    """Rows of cards, each under a label. Other formats than HTML give their figures as a table."""
+
+    rows: list[tuple[str, list[Card]]]
+    table: Table
+
+
+Block = str | Notice | Finding | Verdict | Key | Board | Table | Picture
 
 
 @dataclass(frozen=True)

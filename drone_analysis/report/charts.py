@@ -1,103 +1,164 @@
 """Distributions, effects, curves and costs."""
 
-from collections.abc import Sequence
-from typing import Any
+import textwrap
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from drone_analysis import palette
+from drone_analysis.language import _, decimal, term
 from drone_analysis.palette import Colours
-from drone_analysis.report.figure_files import figure_of, panels, shortened
+from drone_analysis.report import glossary
+from drone_analysis.report.figure_files import (
+    LETTER,
+    TALLEST,
+    WIDTH,
+    figure_of,
+    legend,
+    legend_height,
+    panels,
+    shortened,
+)
 from drone_analysis.study import statistics
 from drone_analysis.study.catalogue import METRICS
-from drone_analysis.study.comparisons import UNKNOWN, Comparison, TimeCost
-from drone_analysis.study.statistics import Estimate
+from drone_analysis.study.comparisons import Comparison, TimeCost
+from drone_analysis.study.statistics import UNKNOWN, Estimate
 from drone_analysis.study.study import Condition, Run, Sample, grouped, level_order
 from drone_analysis.study.wording import interval, p_value
+from drone_core.geometry import Array
+
+MOST_DOTS = 100  # of one cell in one condition
+LEAST_ROW = 0.165  # inches
+MOST_ROWS = int((TALLEST - 1.5) / LEAST_ROW)  # headings included
 
 
-def _label_rows(axes: Axes, labels: Sequence[str]) -> None:
-    """As plain text, which costs a fraction of what ticks do."""
-    for row, label in enumerate(labels):
-        where = axes.get_yaxis_transform()
-        axes.annotate(label, (0, row), (-8, 0), where, "offset points", ha="right", va="center")
+class Strip(NamedTuple):
+    label: str
+    cell: str
+    sample: Sample
+
+
+def _row_height(count: int, most: float) -> float:
+    return min(most, MOST_ROWS * LEAST_ROW / count)
+
+
+def _label_rows(axes: Axes, rows: Sequence[tuple[str, bool]]) -> None:
+    """Labels, or headings across the figure. As text, which costs a fraction of what ticks do."""
+    where, box = axes.get_yaxis_transform(), axes.get_position()
+    for row, (label, is_heading) in enumerate(rows):
+        if is_heading:
+            style: dict[str, Any] = {"weight": "bold", "bbox": {"color": "white", "pad": 1}}
+            left = (0.005 - box.x0) / box.width
+            figure_of(axes).text(
+                left, row, shortened(label, 70), transform=where, va="center", **style
+            )
+        else:
+            axes.annotate(label, (0, row), (-6, 0), where, "offset points", ha="right", va="center")
 
 
 def _as_rows(axes: Axes, count: int) -> None:
     axes.set(ylim=(count - 0.4, -0.6), yticks=[])
     axes.spines["left"].set_visible(False)
-    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     axes.grid(axis="x")
 
 
+def _title(axes: Axes, metric: str) -> None:
+    letters = int(axes.get_position().width * WIDTH / (1.05 * LETTER))
+    title = glossary.pointed(METRICS[metric].label, METRICS[metric].better)
+    axes.set_title(
+        textwrap.fill(title.replace(" (", "\xa0("), letters, max_lines=2, placeholder="…")
+    )
+
+
 def distributions(
-    rows: list[tuple[str, str, Sample]], metrics: list[str], colours: Colours
+    rows: Sequence[Strip | str],
+    metrics: list[str],
+    colours: Colours,
+    hollow: Mapping[Run, str],
 ) -> Figure:
-    """A dot for each seed. Rows are a label, a cell and its runs."""
-    labels = [shortened(label, 52) for label, _, _ in rows]
-    left = 0.35 + 0.065 * max(map(len, labels))
-    strips = panels(len(metrics), 0.42 * len(rows) + 0.1, left, gap=0.35)
+    """A dot for each seed, under headings. `hollow` sets runs apart, and says why."""
+    labels = [(r, True) if isinstance(r, str) else (shortened(r.label, 26), False) for r in rows]
+    left = 0.15 + LETTER * max(len(label) for label, is_heading in labels if not is_heading)
+    height = _row_height(len(rows), 0.36)
+    strips = panels(len(metrics), height * len(rows), left, 0.28, 0.42 + 0.2 * bool(hollow))
+    drawn = {row: strip for row, strip in enumerate(rows) if isinstance(strip, Strip)}
     for axes, metric in zip(strips, metrics, strict=True):
-        for row, (_, cell, sample) in enumerate(rows):
-            runs = [run for run in sample.runs if run[metric] is not None]
-            spread = row + np.linspace(-0.24, 0.24, len(runs) + 2)[1:-1]
-            values = np.array([run[metric] for run in runs], float)
-            won = np.array([run["success"] for run in runs], bool)
-            style: dict[str, Any] = {"color": colours[cell], "markersize": 5}
-            axes.plot(values[won], spread[won], "o", markeredgewidth=0, alpha=0.8, **style)
-            if not won.all() and not METRICS[metric].successes_only:
-                axes.plot(values[~won], spread[~won], "x", markeredgewidth=1.2, **style)
-        medians = [sample.median(metric) for *_, sample in rows]
-        axes.plot(medians, range(len(rows)), "|", color=palette.INK, markersize=22, mew=1.4)
-        axes.set_title(METRICS[metric].label)
+        _seeds(axes, drawn, metric, colours, hollow)
+        medians = [strip.sample.median(metric) for strip in drawn.values()]
+        axes.plot(medians, [*drawn], "|", color=palette.INK, markersize=56 * height, mew=1.3)
+        axes.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 4, 5, 10]))
+        _title(axes, metric)
         _as_rows(axes, len(rows))
     _label_rows(strips[0], labels)
+    if hollow:
+        style: dict[str, Any] = {"color": palette.INK, "mfc": "white", "ms": 4, "ls": ""}
+        legend(
+            figure_of(strips[0]),
+            [Line2D([], [], marker="o", label=why, **style) for why in {*hollow.values()}],
+        )
     return figure_of(strips[0])
 
 
-def forest(comparisons: list[Comparison], colours: Colours) -> Figure:
-    rows: list[Comparison | str] = []
-    for (condition, metric), group in grouped(
-        comparisons, lambda c: (c.condition, c.metric)
-    ).items():
-        rows += [f"Lote {shortened(condition.title, 70)} · {METRICS[metric].label}", *group]
-    (axes,) = panels(1, 0.25 * len(rows) + 0.1, left=2.3)
+def _seeds(
+    axes: Axes, strips: dict[int, Strip], metric: str, colours: Colours, hollow: Mapping[Run, str]
+) -> None:
+    """One line of markers for each cell and look, however many rows it has."""
+    dots: list[tuple[Run, float]] = []
+    for row, strip in strips.items():
+        runs = [run for run in strip.sample.runs[:MOST_DOTS] if run[metric] is not None]
+        dots += zip(runs, row + np.linspace(-0.3, 0.3, len(runs) + 2)[1:-1], strict=True)
+    looks = grouped(dots, lambda dot: (dot[0]["cell"], dot[0]["success"], dot[0] in hollow))
+    for (cell, won, apart), found in looks.items():
+        if won or not METRICS[metric].successes_only:
+            x, y = np.array([(run[metric], height) for run, height in found], float).T
+            face = "white" if apart else colours[cell]
+            axes.plot(x, y, "o" if won else "x", color=colours[cell], mfc=face, ms=3.6, alpha=0.85)
+
+
+def forest(rows: Sequence[Comparison | str], colours: Colours) -> Figure:
+    """Each comparison's δ, under headings."""
+    labels = [
+        (c, True) if isinstance(c, str) else (f"{shortened(c.a, 12)} − {shortened(c.b, 12)}", False)
+        for c in rows
+    ]
+    left = 0.15 + 0.92 * LETTER * max(len(label) for label, is_heading in labels if not is_heading)
+    (axes,) = panels(1, _row_height(len(rows), 0.22) * len(rows) + 0.05, left, top=0.1)
     box = axes.get_position()
-    axes.set_position((box.x0, box.y0, box.width - 0.26, box.height))
-    across = axes.get_yaxis_transform()
+    axes.set_position((box.x0, box.y0, 0.615 - box.x0, box.height))
     axes.axvspan(-statistics.NEGLIGIBLE, statistics.NEGLIGIBLE, color="#f0f2f5", zorder=0)
     axes.axvline(0, color=palette.MUTED, linewidth=0.7)
+
+    def beside(share: float, row: int, text: str) -> None:
+        x = (share - box.x0) / (0.615 - box.x0)
+        axes.text(x, row, text, transform=axes.get_yaxis_transform(), va="center")
+
     for row, c in enumerate(rows):
-        if isinstance(c, str):
-            axes.text(-0.45, row, c, transform=across, va="center", weight="bold")
-        elif not c.comparable:
-            axes.text(1.04, row, "not comparable", transform=across, va="center")
-        else:
-            colour, benefit = colours[c.a], c.benefit(c.a)
-            axes.plot([benefit.low, benefit.high], [row, row], color=colour, linewidth=1.8)
+        if isinstance(c, Comparison) and not c.comparable:
+            beside(0.63, row, term("not comparable"))
+        elif isinstance(c, Comparison):
+            colour, benefit = colours[c.condition.cell or c.a], c.benefit(c.a)
+            axes.plot([benefit.low, benefit.high], [row, row], color=colour, linewidth=1.6)
             face = colour if c.significant else "white"
-            axes.plot(benefit.value, row, "o", color=colour, markerfacecolor=face, mew=1.4)
-            axes.text(1.04, row, interval(benefit, signed=True), transform=across, va="center")
-            axes.text(1.38, row, f"p {p_value(c.test.p)}", transform=across, va="center")
+            axes.plot(benefit.value, row, "o", color=colour, mfc=face, mew=1.3, ms=5)
+            beside(0.625, row, interval(benefit, signed=True))
+            beside(0.895, row, f"p {p_value(c.test.p)}")
     _as_rows(axes, len(rows))
-    _label_rows(
-        axes, ["" if isinstance(c, str) else shortened(f"{c.a} vs {c.b}", 30) for c in rows]
-    )
-    axes.set(xlim=(-1.06, 1.06), xticks=[-1, -0.5, 0, 0.5, 1])
-    words = dict.fromkeys("better" if METRICS[c.metric].better else "higher" for c in comparisons)
-    ahead = " or ".join(words)
-    axes.set_xlabel(f"← second cell {ahead}  ·  Cliff's δ  ·  first cell {ahead} →")
+    _label_rows(axes, labels)
+    axes.set(xlim=(-1.08, 1.08), xticks=[-1, 0, 1])
+    axes.set_xlabel(_("← favours the second · Cliff's δ · favours the first →"))
     return figure_of(axes)
 
 
 def _intervals(axes: Axes, x: Sequence[float], found: Sequence[Estimate], **style: object) -> None:
     value, low, high = np.array(found).T
-    (line,) = axes.plot(x, value, "o-", markersize=4.5, linewidth=1.4)
+    (line,) = axes.plot(x, value, "o-", markersize=3.5, linewidth=1.2)
     line.set(**style)
-    axes.vlines(x, low, high, color=line.get_color(), linewidth=1.1, alpha=0.65)
+    axes.vlines(x, low, high, color=line.get_color(), linewidth=0.9, alpha=0.65)
 
 
 def _estimate(sample: Sample, metric: str) -> Estimate:
@@ -109,45 +170,68 @@ def _estimate(sample: Sample, metric: str) -> Estimate:
 def curves(runs: list[Run], factor: str, metrics: list[str], colours: Colours) -> Figure:
     levels = sorted({run.levels[factor] for run in runs}, key=level_order)
     places = np.array([level_order(level)[0] for level in levels])
-    if not np.isfinite(places).all():
-        places = np.arange(len(levels), dtype=float)
+    if numeric := bool(np.isfinite(places).all()):
+        names = [*map(decimal, levels)]
+    else:
+        places, names = np.arange(len(levels), dtype=float), [shortened(k, 12) for k in levels]
     by_cell = grouped(runs, lambda run: run["cell"])
-    plots = panels(len(metrics), 2.7)
+    labels = {cell: shortened(cell, 24) for cell in by_cell}
+    plots = panels(len(metrics), 1.9, 0.5, 0.55, legend_height([*labels.values()]) + 0.4)
     for index, (cell, flown) in enumerate(by_cell.items()):
         at = grouped(flown, lambda run: run.levels[factor])
-        shift = (index - (len(by_cell) - 1) / 2) * 0.02 * (np.ptp(places) or 1)
+        shift = (
+            (index - (len(by_cell) - 1) / 2) * min(0.02, 0.1 / len(by_cell)) * (np.ptp(places) or 1)
+        )
         for axes, metric in zip(plots, metrics, strict=True):
             found = [_estimate(Sample(at[k]), metric) if k in at else UNKNOWN for k in levels]
-            _intervals(axes, places + shift, found, color=colours[cell], label=shortened(cell, 24))
+            _intervals(axes, places + shift, found, color=colours[cell], label=labels[cell])
+    inches = plots[0].get_position().width * WIDTH
+    ticks = _with_room(places, (1 + max(map(len, names))) * LETTER / inches * np.ptp(places))
     for axes, metric in zip(plots, metrics, strict=True):
-        every = len(levels) // 9 + 1
-        axes.set_xticks(places[::every], [shortened(level, 12) for level in levels[::every]])
-        axes.set(xlabel=shortened(factor), ylabel=METRICS[metric].label)
-        axes.set(ylim=(-0.03, 1.03) if metric.startswith(("success", "spl")) else None)
+        if numeric or len(ticks) == len(levels):
+            axes.set_xticks(places[ticks], [names[tick] for tick in ticks])
+        else:
+            axes.set_xticks(places, [shortened(name, 6) for name in names], rotation=90)
+        axes.set(ylim=(-0.03, 1.03) if METRICS[metric].score else None)
+        axes.locator_params(axis="y", nbins=5)
         axes.grid(axis="y")
-    figure_of(plots[0]).legend(handles=plots[0].get_lines(), loc="upper center", ncols=8)
-    return figure_of(plots[0])
+        _title(axes, metric)
+    figure = figure_of(plots[0])
+    figure.text(0.53, 0.38 / figure.get_figheight(), shortened(factor), ha="center")
+    legend(figure, plots[0].get_lines())
+    return figure
+
+
+def _with_room(places: Array, least: float) -> list[int]:
+    """The indices of places that lie at least so far apart."""
+    kept = [0]
+    for index, place in enumerate(places):
+        if index and place - places[kept[-1]] >= least:
+            kept.append(index)
+    return kept
 
 
 def costs(found: list[tuple[Condition, str, TimeCost]], reference: str, colours: Colours) -> Figure:
     """The ratio of times against the length of the route, and excess time against queries."""
-    ratios, excess = panels(2, 2.7, left=0.8, gap=0.9)
-    for index, (cell, group) in enumerate(grouped(found, lambda item: item[1]).items()):
+    by_cell = grouped(found, lambda item: item[1])
+    labels = {cell: shortened(cell, 24) for cell in by_cell}
+    ratios, excess = panels(2, 2.1, 0.8, 0.8, legend_height([*labels.values()]))
+    for index, (cell, group) in enumerate(by_cell.items()):
         group.sort(key=lambda item: item[0].mean("route_length_m"))
-        lengths = np.array([condition.mean("route_length_m") for condition, *_ in group])
-        estimates = [cost.ratio for *_, cost in group]
-        _intervals(ratios, lengths * (1 + 0.01 * index), estimates, color=colours[cell], label=cell)
-        for condition, _, _ in group:
+        lengths = np.array([item[0].mean("route_length_m") for item in group]) * (1 + 0.01 * index)
+        estimates = [item[2].ratio for item in group]
+        _intervals(ratios, lengths, estimates, color=colours[cell], label=labels[cell])
+        for condition in (item[0] for item in group):
             base = condition.cells[reference].mean("duration_s")
-            runs = [run for run in condition.cells[cell].runs if run["success"]]
+            runs = [run for run in condition.cells[cell].runs[:MOST_DOTS] if run["success"]]
             points = [(run["slm_invocations"], run["duration_s"] - base) for run in runs]
-            excess.plot(
-                *np.array(points, float).T, "o", color=colours[cell], ms=4, mew=0, alpha=0.7
-            )
-    figure_of(ratios).legend(handles=ratios.get_lines(), loc="upper center", ncols=8)
-    ratios.set(xlabel="Length of the route (m)", ylabel=f"Time over that of {reference}")
-    excess.set(xlabel="Queries in the run", ylabel=f"Seconds more than {reference}")
+            x, y = np.array(points, float).reshape(-1, 2).T
+            excess.plot(x, y, "o", color=colours[cell], ms=3.5, mew=0, alpha=0.7)
+    legend(figure_of(ratios), ratios.get_lines())
+    name = shortened(reference, 14)
+    ratios.set(xlabel=_("Length of the route (m)"), ylabel=_("Time over that of {cell}", cell=name))
+    excess.set(xlabel=_("Queries in the run"), ylabel=_("Seconds more than {cell}", cell=name))
     for axes, level in ((ratios, 1), (excess, 0)):
         axes.axhline(level, color=palette.MUTED, linewidth=0.7, linestyle="--")
-        axes.locator_params(nbins=5)
+        axes.locator_params(nbins=4)
     return figure_of(ratios)

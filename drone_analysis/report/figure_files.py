@@ -30,7 +30,7 @@ TEXT_PT, SMALL_PT = 9.0, 8.0
 LETTER = 0.074  # inches that a letter of a label takes, in the widest of the fonts
 FOOT = 0.3  # kept for the two lines that name the simulator
 _FAMILY = "dronelab"
-_COMMON_LETTERS = [*range(0x20, 0x100), *map(ord, "δ−–…←→“”≤≥")]
+_COMMON_LETTERS = [*range(0x20, 0x100), *map(ord, "δ−–…←→↑↓“”≤≥")]
 _STYLE: Any = {
     "font.family": [_FAMILY, "sans-serif"],
     "font.sans-serif": ["Helvetica", "Arial", "Liberation Sans", "DejaVu Sans"],

@@ -1,17 +1,19 @@
-"""What the report says first: where the data come from, what limits them, and what they show."""
+"""Where the data come from, what limits them, and what the declared tests found."""
 
 from collections.abc import Iterator
 
-from drone_analysis.language import listed, number
-from drone_analysis.report.blocks import Finding, Notice
+from drone_analysis.language import _, joined, listed, ngettext, term
+from drone_analysis.palette import Colours
+from drone_analysis.report import glossary
+from drone_analysis.report.blocks import Entry, Finding, Key, Notice
 from drone_analysis.study import statistics
 from drone_analysis.study.catalogue import METRICS
 from drone_analysis.study.comparisons import Comparison, Kind
 from drone_analysis.study.results import Results, provenance
-from drone_analysis.study.set_up import SEPARATOR
-from drone_analysis.study.study import LoteRuns, Sample, Study, grouped
+from drone_analysis.study.set_up import INSTEAD, SEPARATOR
+from drone_analysis.study.study import LoteRuns, Sample, Study, grouped, lote_label
 from drone_analysis.study.validity import Status
-from drone_analysis.study.wording import interval, p_value, reading, successes
+from drone_analysis.study.wording import departure, difference, p_value, reading
 from drone_core.settings.simulator import SHIPPED_FACTS
 
 MOST_NAMED = 6
@@ -19,32 +21,42 @@ MOST_NAMED = 6
 
 def source_of(sample: Sample) -> str:
     """What a table or figure must say for itself, since it may be printed apart from the report."""
-    source = "Simulator: {simulator}. World: {world}. Depth model: {depth_model}."
-    changes = [text.partition(" (instead of")[0] for text in sample.departures]
+    found = _provenance(sample)
+    source = _("Simulator: {simulator}. World: {world}. Depth model: {depth_model}.", **found)
+    if not (changes := [text.partition(INSTEAD)[0] for text in sample.departures]):
+        return source
     if len(changes) > 3:
-        changes[2:] = [f"{len(changes) - 2} more changes"]
-    flown = "Flown" if all(run["departures"] for run in sample.runs) else "Partly flown"
-    return source.format_map(provenance(sample)) + f" {flown} with {listed(changes)}." * bool(
-        changes
-    )
+        changes[2:] = [_("{n} more changes", n=len(changes) - 2)]
+    if all(run["departures"] for run in sample.runs):
+        return _("{source} Flown with {changes}.", source=source, changes=listed(changes))
+    return _("{source} Partly flown with {changes}.", source=source, changes=listed(changes))
+
+
+def _provenance(sample: Sample) -> dict[str, str]:
+    """As the CSVs have it, in the reader's language."""
+    found = provenance(sample)
+    for key in found:
+        if not 0 < (count := len(sample.distinct(key))) <= 3:
+            found[key] = _("{n} different", n=count) if count else _("not stated")
+    return found
 
 
 def facts(study: Study) -> dict[str, str]:
-    found = provenance(study)
+    found = _provenance(study)
     designs = dict.fromkeys(lote.design.digest for lote in study.lotes if lote.design)
     missing = sum(lote.unfilled for lote in study.parts)
     stated = {
-        "Runs": str(len(study)),
-        "Declared runs missing": str(missing or ""),
-        "Left out": str(len(study.left_out) or ""),
-        "Simulator": found["simulator"],
-        "World": found["world"],
-        "Depth model": found["depth_model"],
-        "Slow loop": ", ".join(study.distinct("strategic_source")),
-        "Code version": ", ".join(study.distinct("code_version")),
-        "Commit": ", ".join(commit[:10] for commit in study.distinct("git_commit")),
-        "Declaration": ", ".join(designs),
-        "Flown with": SEPARATOR.join(study.departures),
+        _("Runs"): str(len(study)),
+        _("Declared runs missing"): str(missing or ""),
+        _("Left out"): str(len(study.left_out) or ""),
+        _("Simulator"): found["simulator"],
+        _("World"): found["world"],
+        _("Depth model"): found["depth_model"],
+        _("Slow loop"): ", ".join(study.distinct("strategic_source")),
+        _("Code version"): ", ".join(study.distinct("code_version")),
+        _("Commit"): ", ".join(commit[:10] for commit in study.distinct("git_commit")),
+        _("Declaration"): ", ".join(designs),
+        _("Flown with"): SEPARATOR.join(map(departure, study.departures)),
     }
     return {name: fact for name, fact in stated.items() if fact}
 
@@ -54,141 +66,170 @@ def notices(results: Results) -> Iterator[Notice]:
     for name in study.distinct("simulator"):
         if name in SHIPPED_FACTS and SHIPPED_FACTS[name].known_geometry:
             yield Notice(
-                f"These flights were made in the {name} simulator. The report describes stand-in "
-                "worlds, not the Unreal levels. Delays are modelled, except in real time."
+                _(
+                    "Flown in the {simulator} simulator: in stand-in worlds, not the Unreal "
+                    "levels. Delays are modelled, except in real time.",
+                    simulator=name,
+                )
             )
     yield from limits(results)
     for what, found in (
-        ("Runs whose outcome changed when judged again from the true track", study.judged_again),
-        ("Runs left out", study.left_out),
-        ("Attempts lost", study.attempts),
+        (_("Runs whose outcome changed when judged again from the true track"), study.judged_again),
+        (_("Runs left out"), study.left_out),
+        (_("Attempts lost"), study.attempts),
     ):
         if found:
-            yield Notice(f"{what}: {len(found)}. Validity names each one.", "warn")
-
-
-_LIMITS = {
-    Status.INVALID: ("bad", ""),
-    Status.EXPLORATORY: ("warn", " No significance is claimed."),
-    Status.INCOMPLETE: ("warn", " No significance is claimed."),
-}
+            yield Notice(
+                _("{what}: {n}. Validity names each one.", what=what, n=len(found)), "warn"
+            )
 
 
 def limits(results: Results) -> Iterator[Notice]:
     """Whatever keeps a lote from being the evidence that was declared."""
     lotes = results.study.lotes
-    for status, (tone, effect) in _LIMITS.items():
+    for status in (Status.INVALID, Status.EXPLORATORY, Status.INCOMPLETE):
         found = [check for check in results.checks if check.status is status]
         for detail, checks in grouped(found, lambda check: check.detail).items():
-            subject = _subject([check.lote for check in checks], lotes[0].single)
-            yield Notice(f"{subject} {status}: {detail}.{effect}", tone)
+            text = f"{_state([c.lote for c in checks], status, lotes[0].single)}: {detail}."
+            if status is Status.INVALID:
+                yield Notice(text, "bad")
+            else:
+                yield Notice(joined(" ", [text, _("No significance is claimed.")]), "warn")
     doubts = [(doubt, lote.name) for lote in lotes for doubt in lote.doubts]
     for doubt, named in grouped(doubts, lambda item: item[0]).items():
-        subject = _subject([name for _, name in named], lotes[0].single)
-        yield Notice(f"{subject} not known to be as declared: {doubt}.")
+        yield Notice(f"{_state([item[1] for item in named], None, lotes[0].single)}: {doubt}.")
     if family := next(filter(None, (lote.family_override for lote in lotes)), None):
-        yield Notice(f"The family of {family} was given with --family, and not declared.", "warn")
+        text = _("The family of {n} was given with --family, and not declared.", n=family)
+        yield Notice(text, "warn")
 
 
-def _subject(names: list[str], single: bool) -> str:
+def _state(names: list[str], status: Status | None, single: bool) -> str:
+    state = term(status) if status else _("not known to be as declared")
     if single:
-        return "These flights are"
-    return f"Lotes {listed(names)} are" if names[1:] else f"Lote {names[0]} is"
+        return _("These flights are {state}", state=state)
+    lotes = listed(map(lote_label, names))
+    return ngettext(
+        "Lote {lotes} is {state}", "Lotes {lotes} are {state}", len(names), lotes=lotes, state=state
+    )
 
 
-def runner_notes(lote: LoteRuns) -> list[Notice]:
-    return [*map(Notice, dict.fromkeys(note for notes in lote.known("notes") for note in notes))]
+def arms(study: Study, colours: Colours) -> Key:
+    by_cell = grouped(study.runs, lambda run: run["cell"])
+    entries = []
+    for cell, runs in by_cell.items():
+        meaning = glossary.arm(runs[0]) or _("an arm of your own")
+        if not all(Sample(runs).known("repeats_exactly")):
+            meaning = joined("; ", [meaning, _("its flights do not repeat exactly")])
+        entries.append((Entry(cell, colour=colours[cell]), meaning))
+    return Key(_("The cells: an arm, and after the colon its way out of a deadlock"), entries)
 
 
-def planner_notes(lote: LoteRuns) -> list[Notice]:
-    """Which legs were rerouted, and whether that took away the obstacle under test."""
-    notes = dict.fromkeys(plan.get("note") for plan in lote.known("route_plan"))
-    return [Notice(f"Lote {lote.name}: {note}", "warn") for note in notes if note]
+def metrics(names: list[str]) -> Key:
+    entries = [(Entry(METRICS[n].label), glossary.metric(n)) for n in names if glossary.metric(n)]
+    return Key(_("The metrics"), entries)
 
 
-def lote_finding(lote: LoteRuns, comparisons: list[Comparison]) -> Finding:
+def declared_tests(lote: LoteRuns, comparisons: list[Comparison]) -> Finding:
     ours = [c for c in comparisons if c.condition.lote == lote.name]
     pairs = lote.declared.comparisons if lote.declared else ()
-    primary = [c for c in ours if (c.a, c.b) in pairs and c.metric == lote.metric]
+    primary = [c for c in ours if c.metric == lote.metric and ((c.a, c.b) in pairs or c.tested)]
+    metric, significant = METRICS[lote.metric].label, [c for c in primary if c.significant]
     if not primary:
-        lead = f"{_finished(lote)} No declared comparison can be made: all is exploratory."
-        return Finding(lote.title, lead, [])
-    if not primary[0].tested:
-        state = "Exploratory" if lote.exploratory else "Incomplete"
-        lead = f"{_finished(lote)} {state}, so no significance is claimed. "
-        lead += f"Metric: {METRICS[lote.metric].label}."
-        more = [f"The other {len(primary) - MOST_NAMED} are under Effects."]
-        points = [*map(_sentence, primary[:MOST_NAMED]), *more * (len(primary) > MOST_NAMED)]
-        return Finding(lote.title, lead, points)
-    significant = [c for c in primary if c.significant]
-    lead = (
-        f"{_finished(lote)} Primary metric: {METRICS[lote.metric].label}, "
-        f"significant in {len(significant)} of {len(primary)} comparisons."
-    )
-    points = [
-        *map(_sentence, (primary if len(primary) <= MOST_NAMED else significant)[:MOST_NAMED])
-    ]
-    if len(significant) > MOST_NAMED:
-        points.append(f"The other {len(significant) - MOST_NAMED} are under Effects.")
-    powerless = [statistics.least_p(*c.sizes) >= c.threshold for c in primary if c.comparable]
+        return Finding(lote.title, _("No declared comparison can be made: all is exploratory."), [])
+    if primary[0].tested:
+        lead = _(
+            "Tests declared beforehand, on {metric}: {found} of {all} significant after "
+            "correction.",
+            all=len(primary),
+            metric=metric,
+            found=len(significant),
+        )
+    elif lote.exploratory:
+        lead = _("Exploratory, so no significance is claimed. Metric: {metric}.", metric=metric)
+    else:
+        lead = _("Incomplete, so no significance is claimed. Metric: {metric}.", metric=metric)
+    named = significant if primary[0].tested and len(primary) > MOST_NAMED else primary
+    points = [*map(_sentence, named[:MOST_NAMED])]
+    if len(named) > MOST_NAMED:
+        points.append(_("The other {n} are under Effects.", n=len(named) - MOST_NAMED))
+    powerless = [c.least_p >= c.threshold for c in primary if c.comparable]
     if powerless and all(powerless) and not significant:
-        points.append("With so few runs, even a perfect separation would not be significant.")
-    checked = [c for c in ours if c.kind is Kind.SENSITIVITY]
-    if checked and [c.significant for c in checked] != [c.significant for c in primary]:
-        points.append("SPL from the spawn gives a different answer: see the sensitivity check.")
+        points.append(_("With so few runs, even a perfect separation would not be significant."))
+    checked = [c.significant for c in ours if c.kind is Kind.SENSITIVITY]
+    if checked and checked != [c.significant for c in primary if not c.condition.cell]:
+        points.append(_("SPL from the spawn gives a different answer: see the sensitivity check."))
     return Finding(lote.title, lead, points)
 
 
-def _finished(lote: LoteRuns) -> str:
-    by_cell = grouped(lote.expected_samples(), lambda found: found[1])
-    counts = []
-    for cell in lote.in_order(by_cell):
-        samples = [sample for *_, sample in by_cell[cell]]
-        runs = [run for sample in samples for run in sample.runs]
-        counts.append(f"{cell} {successes(Sample(runs, missing=sum(s.missing for s in samples)))}")
-    conditions = len(lote.expected)
-    return f"Finished{f' over {conditions} conditions' * (conditions > 1)}: {listed(counts)}."
-
-
 def _sentence(c: Comparison) -> str:
-    pair = f"{c.a} against {c.b}" + f" at {c.condition.detail}" * bool(c.condition.detail)
+    pair = joined(" · ", [c.condition.detail, _("{a} against {b}", a=c.a, b=c.b)])
     if not c.comparable:
         return f"{pair}: {reading(c)}."
-    a, b = (
-        number(c.condition.cells[n].median(c.metric), METRICS[c.metric].decimals)
-        for n in (c.a, c.b)
-    )
-    figures = f"medians {a} and {b}, δ {interval(c.delta, signed=True)}, p {p_value(c.test.p)}"
-    return f"{pair}: {reading(c)} ({figures})."
+    return f"{pair}: {reading(c)} ({difference(c)}; p {p_value(c.test.p)})."
 
 
 def thresholds(study: Study) -> str:
     declared = [lote for lote in study.lotes if not lote.exploratory and not lote.unfilled]
-    rules = grouped(declared, lambda lote: (lote.alpha, lote.family))
-    sentences = [
-        f"In lote{'s' * bool(lotes[1:])} {listed(lote.name for lote in lotes)}, a primary result "
-        f"is significant when p < {alpha:g}/{family} = {alpha / family:.2g}."
-        for (alpha, family), lotes in rules.items()
-    ]
+    rules = grouped(declared, lambda lote: (lote.alpha, lote.family, lote.paired))
+    sentences = []
+    for (alpha, family, paired), lotes in rules.items():
+        values = {"lotes": listed(lote.name for lote in lotes), "alpha": alpha, "family": family}
+        sentences.append(
+            ngettext(
+                "In lote {lotes}, tests are paired by world, with Holm's correction for {family} "
+                "comparisons at {alpha:g}.",
+                "In lotes {lotes}, tests are paired by world, with Holm's correction for {family} "
+                "comparisons at {alpha:g}.",
+                len(lotes),
+                **values,
+            )
+            if paired
+            else ngettext(
+                "In lote {lotes}, a primary result is significant when p < {alpha:g}/{family} = "
+                "{bar:.2g}.",
+                "In lotes {lotes}, a primary result is significant when p < {alpha:g}/{family} = "
+                "{bar:.2g}.",
+                len(lotes),
+                bar=alpha / family,
+                **values,
+            )
+        )
     if any(lote.unfilled for lote in study.lotes):
-        sentences.append("Nothing is significant in a lote that lacks a declared run.")
-    return " ".join([*sentences, "“Not detected” never means that an effect is absent."])
+        sentences.append(_("Nothing is significant in a lote that lacks a declared run."))
+    return " ".join([*sentences, _("“Unresolved” never means that an effect is absent.")])
 
 
-METHOD = (
-    "Each comparison uses a two-sided permutation test on midranks, which is valid with ties. It "
-    "is exact up to 60 runs a cell, and beyond that is estimated from "
-    f"{statistics.PERMUTATIONS:,} seeded permutations and marked. Bonferroni's correction covers "
-    "the whole declared family, whether or not every lote has been flown.",
-    f"The effect size is Cliff's δ, with a percentile interval from {statistics.RESAMPLES} seeded "
-    "resamples of the runs within each cell. Its size is negligible below "
-    f"{statistics.NEGLIGIBLE:.3f}, small below {statistics.SMALL:.3f}, medium below "
-    f"{statistics.MEDIUM:.3f}, and large from there. When two cells do not overlap, every "
-    "resample agrees and the interval shrinks to a point; it then understates the uncertainty.",
-    "SPL is success times the reference length over the greater of that and the path flown. The "
-    "reference is the manifest's waypoints for declared SPL, the same from the spawn for SPL, and "
-    "the shortest flyable path from one acceptance sphere to the next for geodesic SPL. A failed "
-    "run scores zero, and a single waypoint has no declared SPL. Times are compared "
-    "among successful runs only. All metrics use the true pose, and DistMin leaves out the "
-    "take-off, when it sees only the ground.",
-)
+def method() -> list[str]:
+    return [
+        _(
+            "Cells are compared by a two-sided permutation test on midranks, which is valid with "
+            "ties; where each seed has a world that its cells share, by a signed-rank test on the "
+            "pairs. Both are exact, except that the p of large cells is estimated from "
+            "{permutations} seeded permutations and marked. The correction covers the whole "
+            "declared family, whether or not every lote has been flown: Bonferroni's, or Holm's "
+            "for pairs.",
+            permutations=statistics.PERMUTATIONS,
+        ),
+        _(
+            "A difference is one of means, in the metric's unit. Its 95 % interval is Student's, "
+            "widened as if each cell had two more extreme values, and is not corrected. It reads "
+            "equivalent when the whole interval lies within the margin; better "
+            "or worse when the test finds it and the interval excludes zero; and else unresolved. "
+            "So an interval may exclude zero while its corrected test leaves it unresolved."
+        ),
+        _(
+            "Cliff's δ is the share of pairs of runs in which the first cell is higher, less that "
+            "in which it is lower. Its interval is from {resamples} seeded resamples. Its size is "
+            "negligible below {negligible:.3f}, small below {small:.3f}, medium below "
+            "{medium:.3f}, and large from there.",
+            resamples=statistics.RESAMPLES,
+            negligible=statistics.NEGLIGIBLE,
+            small=statistics.SMALL,
+            medium=statistics.MEDIUM,
+        ),
+        _(
+            "SPL is success weighted by path length: a reference length over the greater of that "
+            "and the path flown, or zero for a failure. All metrics use the true pose. DistMin "
+            "leaves out the take-off, when the camera sees only the ground."
+        ),
+    ]

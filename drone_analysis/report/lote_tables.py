@@ -3,27 +3,34 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from drone_analysis.language import NONE, number, percent
+from drone_analysis.language import N_, NONE, _, joined, number, percent, standing_for
 from drone_analysis.palette import Colours
+from drone_analysis.report import glossary
 from drone_analysis.report.blocks import Entry, Row, Table, file_name
 from drone_analysis.study import statistics
 from drone_analysis.study.catalogue import METRICS
-from drone_analysis.study.study import Condition, LoteRuns, Run, Sample, grouped
+from drone_analysis.study.study import Condition, LoteRuns, Sample
 from drone_analysis.study.wording import counted, interval, successes
 
 Column = Callable[[Sample], str | Entry]
 REFERENCE_TIMES_S = (60, 120, 300)
-MOST_RUNS_LISTED = 200
-MOST_LEGS_LISTED = 60
-_RUN_HEADER = ("Seed", "Outcome", "Last leg", "Ended at (s)", "Route (%)", "SPL", "Run")
 
 
 def median_of(metric: str) -> Column:
     return lambda sample: number(sample.median(metric), METRICS[metric].decimals)
+
+
+def _quartiles_of(metric: str) -> Column:
+    def column(sample: Sample) -> str:
+        q1, median, q3 = sample.quartiles(metric)
+        text = interval(statistics.Estimate(median, q1, q3), METRICS[metric].decimals)
+        return text if text == NONE else standing_for(text, median, q1=q1, q3=q3)
+
+    return column
 
 
 def _wilson(sample: Sample) -> str:
@@ -45,14 +52,17 @@ def _share_of(key: str, per: str, decimals: int = 0) -> Column:
 def _progress_after(key: str) -> Column:
     def column(sample: Sample) -> str:
         gains = [gain for run in sample.known(key) for gain in run]
-        return f"{number(float(np.median(gains)), 1, True)} ({len(gains)})" if gains else NONE
+        if not gains:
+            return NONE
+        median = float(np.median(gains))
+        return standing_for(f"{number(median, 1, True)} ({len(gains)})", median, n=len(gains))
 
     return column
 
 
 def _shares(counts: Counter[str]) -> str:
-    parts = (f"{name} {percent(n / counts.total())}" for name, n in counts.most_common())
-    return ", ".join(parts) or NONE
+    parts = (joined(" ", [name, percent(n / counts.total())]) for name, n in counts.most_common())
+    return joined(", ", parts) or NONE
 
 
 def _failures(sample: Sample) -> str:
@@ -87,205 +97,170 @@ def _route_bar(sample: Sample) -> Entry:
     return Entry(_shares(histogram), shares=histogram)
 
 
-_MEDIANS = {
-    "Declared SPL": "spl_declared",
-    "SPL": "spl",
-    "Geodesic SPL": "spl_geodesic",
-    "Time (s)": "duration_s",
-    "DistMin (m)": "min_obstacle_dist_m",
+class _Layout(NamedTuple):
+    name: str
+    title: str
+    caption: str
+    columns: dict[str, Column]
+    tallies: tuple[str, ...] = ()  # of the codes that it shows
+
+
+_HEADS = {
+    "spl_declared": N_("Declared SPL"),
+    "spl": "SPL",
+    "spl_geodesic": N_("Geodesic SPL"),
+    "duration_s": N_("Time (s)"),
+    "min_obstacle_dist_m": "DistMin (m)",
 }
-OUTCOMES: dict[str, Column] = {
-    "Success": successes,
-    "Wilson 95 %": _wilson,
-    **{head: median_of(metric) for head, metric in _MEDIANS.items()},
-    "Failures": _failures,
-}
-_BY_CELL: dict[str, tuple[str, str, dict[str, Column]]] = {
-    "safety": (
-        "Safety and route",
-        "Over all runs, failed ones included. Counts are totals, and the clearance is the least of "
-        "any run. Time within 1 m, completion, speed and deviation are means of the runs.",
+
+
+def _behaviours() -> Iterator[_Layout]:
+    yield _Layout(
+        "safety",
+        _("Safety and route"),
+        _(
+            "Over all runs, failed ones included. Counts are totals, the clearance is the least of "
+            "any run, and the rest are means. A near miss comes within 1 m without contact; an "
+            "excursion strays over 5 m from the route."
+        )
+        + f" {glossary.arrows()}",
         {
-            "Collisions": _total_of("collisions"),
-            "per km": _collisions_per_km,
-            "Near misses": _total_of("near_misses"),
-            "Within 1 m (s)": _mean_of("seconds_within_1m"),
-            "Least clearance (m)": lambda s: number(s.least("min_clearance_m")),
-            "Completed (%)": _mean_of("percentage_completed"),
-            "Speed on route (m/s)": _mean_of("avg_speed", 2),
-            "Deviation (m)": _mean_of("deviation_mean_m"),
-            "Corridor excursions": _total_of("lane_invasions"),
+            glossary.pointed(_("Collisions"), -1): _total_of("collisions"),
+            glossary.pointed(_("Collisions a km"), -1): _collisions_per_km,
+            glossary.pointed(_("Near misses"), -1): _total_of("near_misses"),
+            glossary.pointed(_("Within 1 m (s)"), -1): _mean_of("seconds_within_1m"),
+            glossary.pointed(_("Least clearance (m)"), 1): lambda s: number(
+                s.least("min_clearance_m")
+            ),
+            glossary.pointed(_("Route flown (%)"), 1): _mean_of("percentage_completed"),
+            glossary.pointed(_("Speed on route (m/s)"), 1): _mean_of("avg_speed", 2),
+            _("Deviation (m)"): _mean_of("deviation_mean_m"),
+            _("Corridor excursions"): _total_of("lane_invasions"),
         },
-    ),
-    "fast-loop": (
-        "Fast loop",
-        "The rate and the shares are over all cycles. WP is the mean number of waypoints reached.",
+    )
+    yield _Layout(
+        "fast-loop",
+        _("Fast loop"),
+        _(
+            "The rate and the shares are over all cycles. The governor caps the speed near an "
+            "obstacle or without evidence. The shield, which slows, holds or keeps clear, changed "
+            "that share of the arm's commands. WP is the mean number of waypoints reached. A "
+            "cycle's route is the rule that decided it."
+        ),
         {
-            "Rate (Hz)": lambda s: number(s.rate("loop_rate_hz", "duration_s")),
-            "Degraded": _share_of("degraded_share", "cycles", 1),
-            "Watchdog gaps": _total_of("watchdog_gaps"),
-            "Governor": _share_of("governor_share", "cycles"),
-            **{f"WP by {seconds} s": _waypoints_by(seconds) for seconds in REFERENCE_TIMES_S},
-            "Routes": _route_bar,
+            _("Rate (Hz)"): lambda s: number(s.rate("loop_rate_hz", "duration_s")),
+            _("Degraded"): _share_of("degraded_share", "cycles", 1),
+            _("Watchdog gaps"): _total_of("watchdog_gaps"),
+            _("Governor"): _share_of("governor_share", "cycles"),
+            _("Shield"): _share_of("shield_share", "cycles"),
+            _("Late commands"): _share_of("late_share", "cycles", 1),
+            **{_("WP by {t} s", t=t): _waypoints_by(t) for t in REFERENCE_TIMES_S},
+            _("Routes"): _route_bar,
         },
-    ),
-    "slow-loop": (
-        "Slow loop",
-        "The query rate is per cycle; shares are of all queries. The latency is the median of each "
-        "run's 95th percentile. Gain is the median of the metres gained on the mission's waypoint "
-        "in the 20 s after a sub-goal, or until it is reached, with the number of sub-goals.",
+        ("route_histogram",),
+    )
+    yield _Layout(
+        "slow-loop",
+        _("Slow loop"),
+        _(
+            "The query rate is per cycle; shares are of all queries. The latency is the median of "
+            "each run's 95th percentile. Gain is the median of the metres gained on the mission's "
+            "waypoint in the 20 s after a sub-goal, or until it is reached, with the number of "
+            "sub-goals."
+        ),
         {
-            "Queries a run": _mean_of("slm_invocations"),
-            "Query rate": lambda s: number(s.rate("deliberation_rate", "cycles"), 3),
-            "Unreadable": _share_of("slm_fallback_rate", "slm_invocations"),
-            "Timed out": _share_of("slm_timeout_rate", "slm_invocations"),
-            "Median p95 latency (ms)": median_of("slm_latency_p95_ms"),
-            "Gain (m)": _progress_after("subgoal_progress_m"),
-            "Strategic outcomes": lambda s: _shares(s.tally("strategic_outcomes")),
+            _("Queries a run"): _mean_of("slm_invocations"),
+            _("Query rate"): lambda s: number(s.rate("deliberation_rate", "cycles"), 3),
+            _("Unreadable"): _share_of("slm_fallback_rate", "slm_invocations"),
+            _("Timed out"): _share_of("slm_timeout_rate", "slm_invocations"),
+            _("Median p95 latency (ms)"): median_of("slm_latency_p95_ms"),
+            _("Gain (m)"): _progress_after("subgoal_progress_m"),
+            _("Strategic outcomes"): lambda s: _shares(s.tally("strategic_outcomes")),
         },
-    ),
-    "deadlocks": (
-        "Deadlocks",
-        "Counts are totals. A scan is resolved when it sets a sub-goal, and its cycles are a mean. "
-        "Gain is the median in the next 20 s, with the number of sub-goals. The outcomes include "
-        "scans that were refused, which the other columns do not count.",
+        ("strategic_outcomes",),
+    )
+    yield _Layout(
+        "deadlocks",
+        _("Deadlocks"),
+        _(
+            "An arm declares a deadlock when it stops making way, and then scans round or escapes "
+            "blind. Counts are totals. A scan is resolved when it sets a sub-goal, and its cycles "
+            "are a mean. Gain is the median in the next 20 s, with the number of sub-goals. The "
+            "outcomes include scans that were refused, which the other columns do not count."
+        ),
         {
-            "Deadlocks": _total_of("deadlock_events"),
-            "Scans": _total_of("deep_scan_events"),
-            "Resolved": _share_of("deep_scan_resolution_rate", "deep_scan_events"),
-            "Cycles to resolve": _cycles_to_resolve,
-            "Fell back": _share_of("deep_scan_fallback_rate", "deep_scan_events"),
-            "Blind escapes": _total_of("blind_escapes"),
-            "Gain (m)": _progress_after("scan_progress_m"),
-            "Signals": lambda s: counted(s.tally("deadlock_signals")),
-            "Scan outcomes": lambda s: counted(s.tally("scan_outcomes")),
+            _("Deadlocks"): _total_of("deadlock_events"),
+            _("Scans"): _total_of("deep_scan_events"),
+            _("Resolved"): _share_of("deep_scan_resolution_rate", "deep_scan_events"),
+            _("Cycles to resolve"): _cycles_to_resolve,
+            _("Fell back"): _share_of("deep_scan_fallback_rate", "deep_scan_events"),
+            _("Blind escapes"): _total_of("blind_escapes"),
+            _("Gain (m)"): _progress_after("scan_progress_m"),
+            _("Signals"): lambda s: counted(s.tally("deadlock_signals")),
+            _("Scan outcomes"): lambda s: counted(s.tally("scan_outcomes")),
         },
-    ),
-}
+        ("deadlock_signals", "scan_outcomes"),
+    )
 
 
 class LoteTables:
     def __init__(self, lote: LoteRuns, colours: Colours, brief: bool = False) -> None:
         self.lote, self.colours, self._brief = lote, colours, brief
-        self._varied = any(condition.detail for condition in lote.expected)
-        self._head = ["Condition", "Cell"] if self._varied else ["Cell"]
+        self._metrics = {metric: _(head) for metric, head in _HEADS.items()}
+        if lote.metric != "success":
+            self._metrics.setdefault(lote.metric, METRICS[lote.metric].label)
+
+    def medians(self) -> Table:
+        """The outcomes, narrow enough for a terminal."""
+        columns = {head: median_of(metric) for metric, head in self._metrics.items()}
+        return self._outcomes(_("Medians. Time is that of the successful runs."), columns)
 
     def outcomes(self) -> Table:
-        caption = "Medians. Time is that of the successful runs."
-        if any(self._is_guest(cell) for _, cell, _ in self.lote.expected_samples()):
-            caption += " * Exploratory: not among the declared cells."
-        if any(sample.missing for *_, sample in self.lote.expected_samples()):
-            caption += " A missing run has no result, and is in none of the figures."
-        columns = OUTCOMES
-        if self.lote.metric not in (*_MEDIANS.values(), "success"):
-            columns = OUTCOMES | {METRICS[self.lote.metric].label: median_of(self.lote.metric)}
-        return self._by_cell("cells", "Cells", caption, columns, self.lote.expected_samples())
+        columns = {
+            glossary.pointed(head, METRICS[metric].better): _quartiles_of(metric)
+            for metric, head in self._metrics.items()
+        }
+        caption = [
+            _("Medians, with the first and third quartiles."),
+            glossary.arrows(),
+            glossary.metrics(filter(self.lote.known, self._metrics)),
+            glossary.codes(self.lote.distinct("termination_reason")),
+        ]
+        return self._outcomes(joined(" ", caption), columns)
 
     def behaviour(self) -> Iterator[Table]:
-        tables = (self._by_cell(n, *layout, self.lote.samples()) for n, layout in _BY_CELL.items())
-        return (table for table in tables if len(table.header) > len(self._head))
+        found = [(c, *item) for c in self.lote.compared for item in c.cells.items()]
+        tables = (self._by_cell(layout, found) for layout in _behaviours())
+        return (table for table in tables if table.header[-1] != _("Cell"))
 
-    def legs(self, condition: Condition) -> Table:
-        """A column for each cell, so that the leg where they differ stands out."""
-        flown = [(run["cell"], leg) for run in condition.runs for leg in run["legs"]]
-        by_leg = grouped(flown, lambda item: item[1]["wp_index"])
-        rows: list[Row] = []
-        for index, found in sorted(by_leg.items())[:MOST_LEGS_LISTED]:
-            by_cell = [[leg for name, leg in found if name == cell] for cell in condition.cells]
-            label = f"{index + 1}. {found[0][1]['wp_label']}"
-            rows.append([label, *(_leg_entry(legs, _quickest(by_cell)) for legs in by_cell)])
-        caption = (
-            "Runs that reached the waypoint, of those that set out for it; the median time and "
-            "path of those that did; and the deadlocks and seconds within 1 m of them all. The "
-            "tint marks slow or failed legs."
-        )
-        name = file_name("lote", self.lote.name, condition.detail, "waypoints")
-        title = " · ".join(filter(None, ["By waypoint", condition.detail]))
-        return Table(name, title, ["Leg to", *condition.cells], rows, caption, self._varied)
-
-    def runs(self) -> Table:
-        """Failures first, so that a cut list keeps them."""
-        found = [(c, run) for c, _, sample in self.lote.samples() for run in sample.runs]
-        found.sort(key=lambda item: item[1]["success"])
-        header = [*self._head, *_RUN_HEADER]
-        rows = [self._run_row(*item) for item in found[:MOST_RUNS_LISTED]]
-        caption = ""
-        if len(found) > len(rows):
-            caption += f" The first {len(rows)} of {len(found)}; runs.csv has them all."
-        name = file_name("lote", self.lote.name, "runs")
-        return Table(name, "Every run, failures first", header, rows, caption, True, False)
-
-    def worst(self) -> Table:
-        places = {run: c for c in self.lote.conditions for run in c.runs}
-        rows = [self._run_row(places[run], run) for run in self.lote.worst_runs]
-        name = file_name("lote", self.lote.name, "worst")
-        return Table(
-            name, "The worst run of each cell", [*self._head, *_RUN_HEADER], rows, grouped=False
-        )
-
-    def _run_row(self, condition: Condition, run: Run) -> Row:
-        detail = run["termination_detail"].strip().rpartition("\n")[2]
-        outcome = run["termination_reason"] + (
-            f": {detail}" if detail and not run["success"] else ""
-        )
-        return [
-            *self._lead(condition, run["cell"]),
-            str(run["seed"]),
-            Entry(outcome, "good" if run["success"] else "bad"),
-            run["legs"][-1]["wp_label"],
-            number(run["duration_s"], 1),
-            number(run["percentage_completed"], 1),
-            number(run["spl"], 3),
-            Entry(run.name, run=run),
-        ]
+    def _outcomes(self, caption: str, metrics: dict[str, Column]) -> Table:
+        samples = self.lote.expected_samples()
+        if any(self._is_guest(found[1]) for found in samples):
+            caption += " " + _("* Exploratory: not among the declared cells.")
+        if any(found[2].missing for found in samples):
+            caption += " " + _("A missing run has no result, and is in none of the figures.")
+        columns = {_("Success"): successes, "Wilson 95 %": _wilson, **metrics}
+        layout = _Layout("cells", _("Cells"), caption, columns | {_("Failures"): _failures})
+        return self._by_cell(layout, samples)
 
     def _is_guest(self, cell: str) -> bool:
         return bool(self.lote.declared and cell not in self.lote.declared.cells)
 
-    def _lead(self, condition: Condition, cell: str) -> list[str | Entry]:
-        entry = Entry(cell + " *" * self._is_guest(cell), colour=self.colours[cell])
-        return [condition.detail, entry] if self._varied else [entry]
-
-    def _by_cell(
-        self,
-        name: str,
-        title: str,
-        caption: str,
-        columns: dict[str, Column],
-        samples: list[tuple[Condition, str, Sample]],
-    ) -> Table:
+    def _by_cell(self, layout: _Layout, found: list[tuple[Condition, str, Sample]]) -> Table:
         """Leaves out a column that no cell has a value for."""
-        filled = {head: [column(s) for *_, s in samples] for head, column in columns.items()}
+        samples, is_main = [item[2] for item in found], layout.name == "cells"
+        filled = {head: [*map(column, samples)] for head, column in layout.columns.items()}
         kept = {h: v for h, v in filled.items() if any(getattr(e, "text", e) != NONE for e in v)}
-        if name != "cells" and any(sample.missing for *_, sample in samples):
-            kept = kept and {"Missing": [str(s.missing) for *_, s in samples], **kept}
-        rows: list[Row] = [
-            [*self._lead(condition, cell), *(values[row] for values in kept.values())]
-            for row, (condition, cell, _) in enumerate(samples)
-        ]
-        folded = (self._varied or self._brief) and name != "cells"
-        name = file_name("lote", self.lote.name, name)
-        return Table(name, title, [*self._head, *kept], rows, caption, folded)
+        if not is_main and any(sample.missing for sample in samples):
+            kept = kept and {_("Missing"): [str(sample.missing) for sample in samples], **kept}
+        kept = {_("Cell"): [self._named(item[1]) for item in found], **kept}
+        if varied := any(item[0].detail for item in found):
+            kept = {_("Condition"): [item[0].detail for item in found], **kept}
+        rows: list[Row] = [*zip(*kept.values(), strict=True)]
+        codes = glossary.codes(code for key in layout.tallies for code in self.lote.tally(key))
+        folded = bool(self.lote.difficulty) if is_main else varied or self._brief
+        name, caption = file_name("lote", self.lote.name, layout.name), layout.caption
+        return Table(name, layout.title, [*kept], rows, joined(" ", [caption, codes]), folded)
 
-
-def _median_of_reached(legs: list[dict[str, Any]], key: str) -> float:
-    values = [leg[key] for leg in legs if leg["reached"]]
-    return float(np.median(values)) if values else math.inf
-
-
-def _quickest(by_cell: list[list[dict[str, Any]]]) -> float:
-    return min(_median_of_reached(legs, "duration_s") for legs in by_cell)
-
-
-def _leg_entry(legs: list[dict[str, Any]], quickest_s: float) -> Entry:
-    if not legs:
-        return Entry(NONE)
-    reached = sum(leg["reached"] for leg in legs)
-    seconds, metres = (_median_of_reached(legs, key) for key in ("duration_s", "path_length_m"))
-    parts = [f"{reached}/{len(legs)}", *([f"{seconds:.1f} s", f"{metres:.0f} m"] * bool(reached))]
-    if deadlocks := sum(leg["deadlock_events"] for leg in legs):
-        parts.append(f"{deadlocks} deadlock{'s' * (deadlocks > 1)}")
-    if close := sum(leg["seconds_within_1m"] for leg in legs):
-        parts.append(f"{close:.1f} s close")
-    slowness = 1 - quickest_s / seconds if reached and seconds else 0.0
-    return Entry(" · ".join(parts), heat=max(slowness, 1 - reached / len(legs)))
+    def _named(self, cell: str) -> Entry:
+        return Entry(cell + " *" * self._is_guest(cell), colour=self.colours[cell])

@@ -9,7 +9,17 @@ from drone_analysis import markdown
 from drone_analysis.language import NONE, _, in_english, term
 from drone_analysis.markdown import escaped
 from drone_analysis.report import latex
-from drone_analysis.report.blocks import Block, Finding, Notice, Picture, Report, Table
+from drone_analysis.report.blocks import (
+    Block,
+    Board,
+    Card,
+    Finding,
+    Key,
+    Notice,
+    Picture,
+    Report,
+    Table,
+)
 from drone_analysis.study.verdicts import Verdict
 from drone_analysis.writing import Columns, write_csv
 
@@ -32,8 +42,13 @@ def _paragraph(block: Block, source: str) -> str:
         return f"> {escaped(block.text)}"
     if isinstance(block, Verdict):
         title = _("Hypothesis {name}", name=block.name)
-        lead = f"“{_(block.claim)}”. {block.reason}"
+        lead = f"“{block.claim}”. {block.reason}"
         block = Finding(f"{title}: {term(block.outcome)}", lead, block.evidence)
+    if isinstance(block, Key):
+        block = Finding(block.title, "", [f"{e.text}: {meaning}" for e, meaning in block.entries])
+    if isinstance(block, Board):
+        told: list[Block] = [Finding(at, "", [*map(_told, cards)]) for at, cards in block.rows]
+        return "\n\n".join(_paragraph(part, source) for part in [*told, block.table])
     if isinstance(block, Finding):
         head = f"**{escaped(block.title)}.** {escaped(block.lead)}"
         return "\n".join([head, "", *(f"- {escaped(line)}" for line in block.points)]).strip()
@@ -45,10 +60,16 @@ def _paragraph(block: Block, source: str) -> str:
     return f"### {escaped(block.title)}\n\n{body}\n\n{escaped(f'{block.caption} {source}')}"
 
 
+def _told(card: Card) -> str:
+    sureness = f" ({card.badge.text})" if card.badge else ""
+    return f"{card.title}: {card.headline}{sureness}"
+
+
 def write_parts(report: Report, folder: Path) -> None:
     """The files that the page offers under each table and figure."""
     (folder / TABLES).mkdir(exist_ok=True)
     for section, block in report.blocks():
+        block = block.table if isinstance(block, Board) else block
         if isinstance(block, Table):
             (folder / TABLES / f"{block.name}.tex").write_text(latex.table(block, section), "utf-8")
             write_csv(folder / TABLES / f"{block.name}.csv", _columns(block))

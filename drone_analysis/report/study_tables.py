@@ -2,27 +2,35 @@
 
 import numpy as np
 
-from drone_analysis.language import NONE, number
+from drone_analysis.language import N_, NONE, _, joined, number, standing_for, term
 from drone_analysis.palette import Colours
+from drone_analysis.report import glossary
 from drone_analysis.report.blocks import Entry, Row, Table
+from drone_analysis.report.standings import Contest
 from drone_analysis.report.traces import Traces
 from drone_analysis.study.catalogue import METRICS
 from drone_analysis.study.comparisons import Comparison, Kind, TimeCost, reference_cell
 from drone_analysis.study.declaration import factors_text
-from drone_analysis.study.study import Condition, Study
+from drone_analysis.study.study import Condition, Study, lote_label
 from drone_analysis.study.validity import Check, Status
-from drone_analysis.study.wording import interval, p_value, reading, successes
+from drone_analysis.study.wording import difference, interval, p_value, reading, successes
 
+MOST_COMPARISONS = 300
+TIME = "time"  # beside the kinds
 _KINDS = {
-    Kind.PRIMARY: ("Primary comparisons", "Declared beforehand; corrected by Bonferroni."),
+    Kind.PRIMARY: (N_("Primary comparisons"), N_("Declared beforehand, and corrected.")),
     Kind.SENSITIVITY: (
-        "Sensitivity: SPL from the spawn",
-        "The primary tests again, with the leg from the spawn in the reference length.",
+        N_("Sensitivity: SPL from the spawn"),
+        N_("The primary tests again, with the leg from the spawn in the reference length."),
     ),
-    Kind.SECONDARY: ("Secondary: distance to obstacles", "Not corrected."),
+    Kind.SECONDARY: (N_("Secondary: distance to obstacles"), N_("Not corrected.")),
     Kind.EXPLORATORY: (
-        "Exploratory comparisons",
-        "Pairs, seeds or settings that were not declared, with no claim of significance.",
+        N_("Exploratory comparisons"),
+        N_("Pairs, seeds or settings that were not declared, with no claim of significance."),
+    ),
+    TIME: (
+        N_("Exploratory: time to finish"),
+        N_("Among the successful runs, where time is not the primary metric. Not corrected."),
     ),
 }
 _TONES = {
@@ -35,34 +43,62 @@ _TONES = {
 }
 
 
-def comparisons_table(kind: Kind, comparisons: list[Comparison], folded: bool) -> Table:
-    title, caption = _KINDS[kind]
-    caption += " δ is a minus b on the metric itself, with its 95 % bootstrap interval."
-    if any(c.test.method == "monte_carlo" for c in comparisons):
-        caption += " * Monte Carlo p; the others are exact."
+def comparisons_table(kind: str, comparisons: list[Comparison], folded: bool) -> Table:
+    title, standing = map(_, _KINDS[kind])
+    shown = comparisons[:MOST_COMPARISONS]
+    caption = [
+        standing,
+        _("The difference of means and Cliff's δ are a minus b, each with its 95 % interval."),
+        glossary.arrows(),
+        _("Where n is one number, the runs are paired by world.") * any(c.paired for c in shown),
+        _("* Monte Carlo p; the others are exact.") * any(map(_estimated, shown)),
+        _cut(comparisons),
+    ]
     rows: list[Row] = [
         [
-            *(c.condition.title, c.a, c.b, METRICS[c.metric].label, f"{c.sizes[0]}, {c.sizes[1]}"),
-            interval(c.delta, signed=True),
-            NONE if not c.comparable else c.size,
-            p_value(c.test.p) + " *" * (c.test.method == "monte_carlo"),
+            c.condition.title,
+            glossary.pointed(METRICS[c.metric].label, METRICS[c.metric].better),
+            *(c.a, c.b, _sizes(c), difference(c), interval(c.delta, signed=True)),
+            term(c.size) if c.comparable else NONE,
+            standing_for(p_value(c.test.p) + " *" * _estimated(c), c.test.p),
             Entry(reading(c), "good" if c.significant else "quiet"),
         ]
-        for c in comparisons
+        for c in shown
     ]
-    header = ["Lote", "a", "b", "Metric", "n", "Cliff's δ", "Size", "p", "Reading"]
-    return Table(f"comparisons-{kind}", title, header, rows, caption, folded)
+    header = [_("Lote"), _("Metric"), "a", "b", "n", _("Difference"), _("Cliff's δ"), _("Size")]
+    header += ["p", _("Reading")]
+    return Table(f"comparisons-{kind}", title, header, rows, joined(" ", caption), folded)
+
+
+def _estimated(c: Comparison) -> bool:
+    return c.test.method == "monte_carlo"
+
+
+def _sizes(c: Comparison) -> str:
+    a, b = c.sizes
+    return standing_for(str(a) if c.paired else f"{a}+{b}", a, b=b)
+
+
+def _cut(comparisons: list[Comparison]) -> str:
+    text = _("The first {shown} of {all}.", shown=MOST_COMPARISONS, all=len(comparisons))
+    return text * (len(comparisons) > MOST_COMPARISONS)
 
 
 def success_table(comparisons: list[Comparison]) -> Table:
-    rows: list[Row] = []
-    for c in comparisons:
-        rates = [successes(c.condition.cells[cell]) for cell in (c.a, c.b)]
-        difference = interval(c.success_difference, signed=True)
-        rows.append([c.condition.title, c.a, c.b, *rates, difference, p_value(c.p_fisher)])
-    header = ["Lote", "a", "b", "Success a", "Success b", "Difference", "Fisher p"]
-    caption = "Not corrected. The difference is a minus b, with Newcombe's 95 % interval."
-    return Table("comparisons-success", "Secondary: success", header, rows, caption, folded=True)
+    rows: list[Row] = [
+        [
+            *(c.condition.title, c.a, c.b, *map(successes, c.samples)),
+            *(difference(c.on_success), p_value(c.p_success)),
+        ]
+        for c in comparisons[:MOST_COMPARISONS]
+    ]
+    header = [_("Lote"), "a", "b", _("Success a"), _("Success b"), _("Difference"), "p"]
+    caption = _(
+        "Not corrected. The difference is a minus b, with its 95 % interval. The test is Fisher's, "
+        "or McNemar's where the runs are paired."
+    )
+    caption = joined(" ", [caption, _cut(comparisons)])
+    return Table("comparisons-success", _("Secondary: success"), header, rows, caption, folded=True)
 
 
 def joint_table(study: Study, colours: Colours) -> Table:
@@ -74,7 +110,7 @@ def joint_table(study: Study, colours: Colours) -> Table:
             base = reference.mean("duration_s") if reference else 0
             rows.append(
                 [
-                    f"{lote.name} · {condition.detail or condition.scenario}",
+                    joined(" · ", [lote_label(lote.name), condition.detail or condition.scenario]),
                     Entry(cell, colour=colours[cell]),
                     Entry(successes(sample), heat=1 - sample.mean("success") if sample else 0),
                     number(sample.median("spl_declared"), 3),
@@ -85,36 +121,49 @@ def joint_table(study: Study, colours: Colours) -> Table:
                     number(sample.mean("deadlock_events"), 1),
                 ]
             )
-    header = ["Lote", "Cell", "Success", "Declared SPL", "SPL", "Time ratio", "DistMin (m)"]
-    caption = (
+    better = {
+        _("Success"): 1,
+        _("Declared SPL"): 1,
+        "SPL": 1,
+        _("Time ratio"): -1,
+        "DistMin (m)": 1,
+    }
+    header = [_("Lote"), _("Cell"), *map(glossary.pointed, better, better.values())]
+    header += [_("Query rate"), _("Deadlocks a run")]
+    caption = _(
         "SPL and DistMin are medians, and deadlocks a mean. The time ratio is the mean time of "
-        f"successful runs over that of {against} in the same scenario and level. Only ratios and "
-        "rates can be compared between lotes."
+        "successful runs over that of {reference} in the same scenario and level. Only ratios and "
+        "rates can be compared between lotes.",
+        reference=against,
     )
-    header += ["Query rate", "Deadlocks a run"]
-    folded = bool(study.distinct("factors"))  # the curves say it better
-    return Table("joint", "Every cell in every scenario", header, rows, caption, folded)
+    folded = bool(study.distinct("factors")) or not study.tried[1:]  # others say it better
+    caption = joined(" ", [caption, glossary.arrows()])
+    return Table("joint", _("Every cell in every scenario"), header, rows, caption, folded)
 
 
-def cost_table(found: list[tuple[Condition, str, TimeCost]], reference: str) -> Table:
-    rows: list[Row] = [
-        [
-            condition.title,
-            cell,
-            number(condition.mean("route_length_m"), 0),
-            interval(cost.ratio, 3),
-            interval(cost.excess_s, 1, signed=True),
-            number(cost.queries, 1),
-            number(cost.excess_s.value / cost.queries if cost.queries >= 1 else None, 3, True),
-        ]
-        for condition, cell, cost in found
-    ]
-    header = ["Lote", "Cell", "Route (m)", "Time ratio", "Excess (s)", "Queries", "s a query"]
-    caption = (
-        f"Means of successful runs, against {reference}, with 95 % bootstrap intervals. The last "
-        "column is the excess over the cell's own queries, whatever caused it."
+def cost_table(
+    found: list[tuple[Condition, str, TimeCost]], reference: str, contest: Contest
+) -> Table:
+    rows: list[Row] = []
+    for condition, cell, cost in found:
+        excess = contest.between(condition, cell, reference, "duration_s").gain(reference)
+        rows.append(
+            [
+                *(condition.title, cell, number(condition.mean("route_length_m"), 0)),
+                *(interval(cost.ratio, 3), interval(excess, 1, True), number(cost.queries, 1)),
+                number(excess.value / cost.queries if cost.queries >= 1 else None, 3, True),
+            ]
+        )
+    header = [_("Lote"), _("Cell"), _("Route (m)"), _("Time ratio"), _("Excess (s)"), _("Queries")]
+    caption = _(
+        "Means of successful runs, against {reference}, with 95 % intervals. A ratio under 1 is "
+        "quicker. The last column is the excess over the cell's own queries, whatever caused it.",
+        reference=reference,
     )
-    return Table("time-cost", "Time against the reference", header, rows, caption, len(rows) > 15)
+    header.append(_("s a query"))
+    return Table(
+        "time-cost", _("Time against the reference"), header, rows, caption, len(rows) > 15
+    )
 
 
 def latency_table(traces: Traces, cells: list[str], colours: Colours) -> Table:
@@ -123,57 +172,62 @@ def latency_table(traces: Traces, cells: list[str], colours: Colours) -> Table:
         by_route = {r: np.concatenate(v) for (c, r), v in traces.latency_ms.items() if c == cell}
         ordered = sorted(by_route.items(), key=lambda item: (-len(item[1]), item[0]))
         if len(ordered) > 1:
-            ordered.insert(0, ("all", np.concatenate([*by_route.values()])))
+            ordered.insert(0, (_("all"), np.concatenate([*by_route.values()])))
         for route, latency in ordered:
-            figures = map(number, np.percentile(latency, [50, 95, 100]))
+            figures = map(number, np.percentile(latency, [50, 95, 100]).tolist())
             rows.append([Entry(cell, colour=colours[cell]), route, str(len(latency)), *figures])
-    header = ["Cell", "Route", "Cycles", "p50 (ms)", "p95 (ms)", "Longest (ms)"]
-    caption = (
+    header = [_("Cell"), _("Route"), _("Cycles"), "p50 (ms)", "p95 (ms)", _("Longest (ms)")]
+    caption = _(
         "Wall time from frame to command, over every cycle of every lote. It depends on the "
         "machine and its load."
     )
-    return Table("latency", "Latency by cell and route", header, rows, caption)
+    caption = joined(" ", [caption, glossary.codes(key[1] for key in traces.latency_ms)])
+    return Table("latency", _("Latency by cell and route"), header, rows, caption)
 
 
 def checks_table(checks: list[Check]) -> Table:
     rows: list[Row] = [
-        [c.lote, c.name, Entry(c.status, _TONES[c.status]), c.detail] for c in checks
+        [lote_label(c.lote), c.name, Entry(term(c.status), _TONES[c.status]), c.detail]
+        for c in checks
     ]
-    caption = "A lote that is invalid, incomplete or exploratory supports no verdict."
-    return Table("validity", "Checks", ["Lote", "Check", "Result", "Detail"], rows, caption)
+    header = [_("Lote"), _("Check"), _("Result"), _("Detail")]
+    caption = _("A lote that is invalid, incomplete or exploratory supports no verdict.")
+    return Table("validity", _("Checks"), header, rows, caption)
 
 
 def judged_again_table(study: Study) -> Table:
     rows: list[Row] = [
         [
-            *(run["lote"], run["cell"], str(run["seed"]), run["recorded_reason"]),
-            Entry(run["termination_reason"], "good" if run["success"] else "bad"),
-            run.name,
+            *(run["lote"], run["cell"], str(run["seed"]), term(run["recorded_reason"])),
+            Entry(term(run["termination_reason"]), "good" if run["success"] else "bad"),
+            Entry(run.name, run=run) if run.folder else run.name,
         ]
         for run in study.judged_again
     ]
-    header = ["Lote", "Cell", "Seed", "In flight", "By the true track", "Run"]
-    caption = "Every figure in this report follows the true track."
-    return Table("judged-again", "Outcomes that changed", header, rows, caption)
+    header = [_("Lote"), _("Cell"), _("Seed"), _("In flight"), _("By the true track"), _("Run")]
+    caption = _("Every figure in this report follows the true track.")
+    return Table("judged-again", _("Outcomes that changed"), header, rows, caption)
 
 
 def left_out_table(study: Study) -> Table:
     rows: list[Row] = [*study.left_out]
-    caption = (
-        "None of these is scored. The lote's command flies a damaged run again; deleting a damaged "
-        "summary has it derived again from the bag."
+    hint = _(
+        "The lote's command flies a damaged run again; deleting a damaged summary has it derived "
+        "again from the bag."
     )
-    return Table("left-out", "Runs left out", ["Run", "Reason"], rows, caption)
+    header, caption = [_("Run"), _("Reason")], _("None of these is scored.")
+    return Table("left-out", _("Runs left out"), header, rows, caption, hint=hint)
 
 
 def attempts_table(study: Study) -> Table:
-    keys = ("lote", "scenario", "factors", "cell", "seed", "time", "error")
-    rows: list[Row] = [[_told(found.get(key)) for key in keys] for found in study.attempts]
-    caption = (
+    heads = {"lote": _("Lote"), "scenario": _("Scenario"), "factors": _("Factors")}
+    heads |= {"cell": _("Cell"), "seed": _("Seed"), "time": _("When"), "error": _("Error")}
+    rows: list[Row] = [[_told(found.get(key)) for key in heads] for found in study.attempts]
+    caption = _(
         "Each left no whole run, and none is scored. In results of format 1, an arm that crashed "
         "its own process is among them."
     )
-    return Table("attempts", "Attempts", [key.capitalize() for key in keys], rows, caption)
+    return Table("attempts", _("Attempts"), [*heads.values()], rows, caption)
 
 
 def _told(value: object) -> str:

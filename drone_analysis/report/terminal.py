@@ -3,6 +3,7 @@
 from typing import Any
 
 from drone_analysis import palette
+from drone_analysis.language import _, term
 from drone_analysis.report import findings, output
 from drone_analysis.report.lote_tables import LoteTables
 from drone_analysis.study.results import Results
@@ -14,31 +15,35 @@ def terminal_text(results: Results) -> str:
     """The cells, and whatever limits them."""
     study = results.study
     colours = palette.cell_colours(study.cells)
+    nothing = _("No run has a result.")
     parts = [
-        f"{lote.title}. {findings.source_of(lote) if lote.runs else 'No run has a result.'}\n"
-        + output.terminal_table(LoteTables(lote, colours).outcomes())
+        f"{lote.title}. {findings.source_of(lote) if lote.runs else nothing}\n"
+        + output.terminal_table(LoteTables(lote, colours).medians())
         for lote in study.tried
     ]
-    lines = _first("Left out", [f"{name}: {reason}" for name, reason in study.left_out])
-    lines += _first("Attempt lost", [*map(_attempt, study.attempts)])
+    lines = _first(_("Left out"), [f"{name}: {reason}" for name, reason in study.left_out])
+    lines += _first(_("Attempt lost"), [*map(_attempt, study.attempts)])
     lines += [
-        f"Judged again: {run.name}: {run['recorded_reason']} in flight, "
-        f"{run['termination_reason']} by its true track"
+        _(
+            "Judged again: {run}: {before} in flight, {now} by its true track",
+            run=run.name,
+            before=term(run["recorded_reason"]),
+            now=term(run["termination_reason"]),
+        )
         for run in study.judged_again
     ]
     lines += [notice.text for notice in findings.limits(results)]
-    lines += [f"{v.name} {v.outcome}. {v.reason}" for v in results.verdicts]
+    lines += [f"{v.name} {term(v.outcome)}. {v.reason}" for v in results.verdicts]
     return "\n\n".join(filter(None, [*parts, "\n".join(lines)]))
 
 
 def _first(label: str, items: list[str]) -> list[str]:
-    more = [f"{len(items) - MOST_NAMED} more; see the report"] * (len(items) > MOST_NAMED)
+    more = [_("{n} more; see the report", n=len(items) - MOST_NAMED)] * (len(items) > MOST_NAMED)
     return [f"{label}: {item}" for item in items[:MOST_NAMED] + more]
 
 
 def _attempt(attempt: dict[str, Any]) -> str:
-    known = [
-        f"{key} {attempt[key]}" for key in ("lote", "cell", "seed") if attempt.get(key, "") != ""
-    ]
+    names = {"lote": "lote", "cell": _("cell"), "seed": _("seed")}
+    known = [f"{name} {attempt[key]}" for key, name in names.items() if attempt.get(key, "") != ""]
     cause = str(attempt.get("error", "")).strip().partition("\n")[0]
     return ": ".join(filter(None, [", ".join(known), cause]))

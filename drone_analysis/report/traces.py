@@ -1,19 +1,32 @@
 """What the report needs of each cycle, read from the runs' own tables."""
 
+import csv
+import warnings
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
+from drone_analysis.report.ways import Way, ways_round
 from drone_analysis.run.flight import load_flight
 from drone_analysis.run.metrics import Measurements
 from drone_analysis.study.study import Run
 from drone_core.geometry import Array
+from drone_core.mission import Mission
 
 MOST_POINTS = 1500
-_PLACE = ["pos_x", "pos_y", "pos_z", "route_s_m"]
+MOST_SUBGOALS = 30
+_NUMBERS = ("pos_x", "pos_y", "pos_z", "route_s_m", "wp_index", "latency_graph_ms")
+_TEXTS = ("route", "events", "ctrl_has_subgoal", "target_x", "target_y")  # some may be empty
+_ROW = np.dtype([*((name, float) for name in _NUMBERS), *((name, object) for name in _TEXTS)])
+
+
+class Track(NamedTuple):
+    points: Array  # x, y, z and metres along the route
+    deadlocks: Array  # the points where one was declared
+    subgoals: Array  # x and y
 
 
 @dataclass
@@ -21,25 +34,46 @@ class Traces:
     latency_ms: dict[tuple[str, str], list[Array]] = field(
         default_factory=lambda: defaultdict(list)
     )
-    tracks: dict[Run, Array] = field(default_factory=dict)  # x, y, z and metres along the route
+    tracks: dict[Run, Track] = field(default_factory=dict)
+    ways: dict[Run, dict[int, Way]] = field(default_factory=dict)
 
-    def add(self, run: Run, keep_track: bool) -> None:
+    def add(self, run: Run, keep_track: bool, mission: Mission | None) -> None:
+        """Given the mission that it flew, also finds its way round on each leg."""
         table = _cycles(run)
-        latency = table["latency_graph_ms"].to_numpy(np.float32)
-        routes = table["route"].to_numpy()
+        latency = table["latency_graph_ms"].astype(np.float32)
         for route in run["route_histogram"]:
-            self.latency_ms[run["cell"], route].append(latency[routes == route])
+            self.latency_ms[run["cell"], route].append(latency[table["route"] == route])
+        points = np.column_stack([table[name] for name in _NUMBERS[:4]])
+        if mission:
+            self.ways[run] = ways_round(points[:, :3], table["wp_index"], mission.route)
         if keep_track:
-            rows = np.linspace(0, len(table) - 1, min(len(table), MOST_POINTS)).round().astype(int)
-            self.tracks[run] = table[_PLACE].to_numpy()[rows]
+            stuck = [";deadlock:" in f";{events}" for events in table["events"]]
+            self.tracks[run] = Track(_thinned(points, MOST_POINTS), points[stuck], _subgoals(table))
 
 
-def _cycles(run: Run) -> pd.DataFrame:
+def _subgoals(table: Array) -> Array:
+    aimed = table[table["ctrl_has_subgoal"] == "True"]
+    targets = dict.fromkeys(zip(aimed["target_x"], aimed["target_y"], strict=True))
+    return _thinned(np.array([*filter(all, targets)], float).reshape(-1, 2), MOST_SUBGOALS)
+
+
+def _thinned(points: Array, most: int) -> Array:
+    return points[np.linspace(0, len(points) - 1, min(len(points), most)).round().astype(int)]
+
+
+def _cycles(run: Run) -> Array:
     """A table that was cut, or saved again by a spreadsheet, gives way to the bag."""
     assert run.folder
-    path, kinds = run.folder.file("csv"), dict.fromkeys([*_PLACE, "latency_graph_ms"], "float")
-    with suppress(ValueError, OSError):
-        table = pd.read_csv(path, usecols=[*kinds, "route"], dtype=kinds | {"route": "object"})
-        if len(table := table.dropna()) == run["cycles"]:
+    with (
+        suppress(ValueError, OSError),
+        run.folder.file("csv").open(encoding="utf-8") as file,
+        warnings.catch_warnings(action="ignore"),  # of a table with no rows
+    ):
+        header = next(csv.reader([file.readline()]))
+        wanted = [header.index(name) for name in _NUMBERS + _TEXTS]
+        table = np.loadtxt(file, _ROW, None, ",", usecols=wanted, quotechar='"', ndmin=1)
+        if len(table) == run["cycles"] and table["ctrl_has_subgoal"][0] in ("True", "False"):
             return table
-    return pd.DataFrame(Measurements(load_flight(run.folder)).cycles())
+    derived = Measurements(load_flight(run.folder)).cycles()
+    texts = (["" if value is None else str(value) for value in derived[name]] for name in _TEXTS)
+    return np.array([*zip(*(derived[name] for name in _NUMBERS), *texts, strict=True)], _ROW)

@@ -1,6 +1,7 @@
-"""Each cell's flights from above, with where they failed, and all of them from the side."""
+"""Each cell's flights from above, with what befell them, and all of them from the side."""
 
 import math
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,63 +10,93 @@ from matplotlib.figure import Figure
 
 from drone_analysis import palette
 from drone_analysis.backdrop import MARGIN_M, backdrop
-from drone_analysis.report.figure_files import FOOT, WIDTH, place, shortened
+from drone_analysis.language import _, decimal
+from drone_analysis.report.figure_files import (
+    FOOT,
+    LETTER,
+    SMALL_PT,
+    TALLEST,
+    WIDTH,
+    legend,
+    place,
+    shortened,
+)
+from drone_analysis.report.traces import Track
 from drone_analysis.study.study import Run, Sample, grouped
 from drone_analysis.tracks.route import Polyline
 from drone_core.extent import Extent
 from drone_core.geometry import Array
 from drone_core.mission import Mission
+from drone_core.run_spec import RunSpec
 
-PROFILE_HEIGHT = 1.25  # inches
+PROFILE_HEIGHT, TITLE_HEIGHT, GAP = 0.8, 0.26, 0.06  # inches
 MOST_LABELS = 12
+MAP_DPI = 220
+_ABOVE, _SIDE = [1, 0], [3, 2]  # columns of a track's points
+_NOTE: dict[str, Any] = {"textcoords": "offset points", "size": SMALL_PT}
+_WAYPOINT: dict[str, Any] = {"color": "white", "mec": palette.INK, "ms": 4, "mew": 0.8, "zorder": 4}
+_FAILURE: dict[str, Any] = {"color": palette.FAILURE, "mec": "white", "mew": 0.6, "zorder": 6}
 
 
-def trajectories(tracks: dict[Run, Array], colours: palette.Colours) -> tuple[Figure, str]:
-    """The runs share a world. Also says what they are drawn over."""
-    first = next(iter(tracks))
-    spec, folder = first.spec(), first.folder
+def trajectories(
+    spec: RunSpec, tracks: dict[Run, Track], colours: palette.Colours
+) -> tuple[Figure, str]:
+    """The runs share the world of `spec`. Also says what they are drawn over."""
+    folder = next(iter(tracks)).folder
     assert folder
-    everything = np.vstack([spec.mission.route, *(track[:, :3] for track in tracks.values())])
+    everything = np.vstack([spec.mission.route, *(t.points[:, :3] for t in tracks.values())])
     by_cell = grouped(tracks, lambda run: run["cell"])
     extent, columns, width, height = _layout(everything, len(by_cell))
-    rows, base = math.ceil(len(by_cell) / columns), FOOT + PROFILE_HEIGHT + 0.7
-    figure = Figure(figsize=(WIDTH, base + rows * (height + 0.35)))
-    image, description = backdrop(spec, folder, extent, round(width * 130))
-    profile = place(figure, 0.6, FOOT + 0.45, WIDTH - 0.7, PROFILE_HEIGHT)
+    rows, base = math.ceil(len(by_cell) / columns), FOOT + PROFILE_HEIGHT + 0.6
+    top = base + rows * (height + TITLE_HEIGHT)
+    figure = Figure(figsize=(WIDTH, top + 0.4))
+    image, description = backdrop(spec, folder, extent, round(width * MAP_DPI))
+    profile = place(figure, 0.55, FOOT + 0.45, WIDTH - 0.65, PROFILE_HEIGHT)
     for index, (cell, runs) in enumerate(by_cell.items()):
         row, column = divmod(index, columns)
-        bottom = base + (rows - 1 - row) * (height + 0.35)
-        axes = place(figure, 0.05 + column * (width + 0.1), bottom, width, height)
+        bottom = top - (row + 1) * (height + TITLE_HEIGHT)
+        axes = place(figure, GAP / 2 + column * (width + GAP), bottom, width, height)
         if image is not None:
             axes.imshow(image, extent=extent, interpolation="none", aspect="auto")
-        finished = f"{Sample(runs).successes} of {len(runs)} finished"
-        outcome = finished if runs[1:] else runs[0]["termination_reason"]
-        _frame(axes, extent, f"{shortened(cell, 20)} · {outcome}")
+        finished = f"{Sample(runs).successes}/{len(runs)}"
+        name = shortened(cell, int(width / (1.1 * LETTER)) - len(finished) - 1)
+        _frame(axes, extent, f"{name} {finished}")
         _draw_mission(axes, spec.mission, spec.planned_mission)
-        _draw_runs(axes, {run: tracks[run][:, [1, 0]] for run in runs}, colours[cell])
-        _draw_runs(profile, {run: tracks[run][:, [3, 2]] * [1, -1] for run in runs}, colours[cell])
+        ours = {run: tracks[run] for run in runs}
+        _draw_runs(axes, ours, _ABOVE, colours[cell])
+        _draw_events(axes, [*ours.values()])
+        _draw_runs(profile, ours, _SIDE, colours[cell])
     _draw_profile(profile, spec.mission)
+    marks = {line.get_label(): line for axes in figure.axes[1:] for line in axes.get_lines()}
+    legend(figure, [line for label, line in marks.items() if not str(label).startswith("_")])
     return figure, description
 
 
 def _layout(points: Array, count: int) -> tuple[Extent, int, float, float]:
-    """Wide maps go two to a row, and tall ones up to four."""
-    height_m, width_m = np.ptp(points[:, :2], axis=0) + 1
-    columns = min(count, 2 if width_m > 1.1 * height_m and count != 3 else 3 if count > 4 else 4)
-    width = (WIDTH - 0.1 * columns) / columns
-    extent = Extent.around(points, MARGIN_M).grown_to_aspect(width / 4.2, max(2.0, width / 3))
-    return extent, columns, width, width * extent.height / extent.width
+    """As many columns as give the flights the largest scale, within a page."""
+    around = Extent.around(points, MARGIN_M)
+
+    def laid(columns: int) -> tuple[Extent, int, float, float]:
+        width, rows = WIDTH / columns - GAP, math.ceil(count / columns)
+        room = min(TALLEST - FOOT - PROFILE_HEIGHT - 1.05, 2.4 + 1.5 * rows)
+        tallest = room / rows - TITLE_HEIGHT
+        extent = around.grown_to_aspect(width / tallest, max(2.5, width / tallest))
+        return extent, columns, width, width * extent.height / extent.width
+
+    even = [n for n in range(1, min(count, 4) + 1) if -count % n <= 1 - (count <= 4)]
+    return max(map(laid, even), key=lambda found: found[2] / found[0].width)
 
 
 def _frame(axes: Axes, extent: Extent, title: str) -> None:
     west, east, south, north = extent
-    axes.set(xlim=(west, east), ylim=(south, north), title=title)
+    axes.set(xlim=(west, east), ylim=(south, north))
+    axes.set_title(title, pad=3)
     axes.set_axis_off()
-    decade = 10 ** math.floor(math.log10(extent.width / 5))
-    length = max(step * decade for step in (1, 2, 5) if step * decade <= extent.width / 5)
-    x, y = west + 0.03 * extent.width, south + 0.04 * extent.height
-    axes.plot([x, x + length], [y, y], color=palette.INK, linewidth=2, solid_capstyle="butt")
-    axes.annotate(f"{length:g} m", (x, y), (0, 4), textcoords="offset points", size=8)
+    decade = 10 ** math.floor(math.log10(extent.width / 4))
+    length = max(step * decade for step in (1, 2, 5) if step * decade <= extent.width / 4)
+    x, y = west + 0.03 * extent.width, south + 0.03 * extent.height
+    axes.plot([x, x + length], [y, y], color=palette.INK, linewidth=1.6, solid_capstyle="butt")
+    axes.annotate(f"{decimal(f'{length:g}')} m", (x, y), (0, 3), **_NOTE)
 
 
 def _labelled(mission: Mission) -> range:
@@ -74,38 +105,56 @@ def _labelled(mission: Mission) -> range:
 
 
 def _draw_mission(axes: Axes, mission: Mission, planned: Mission | None) -> None:
-    x, y, _ = mission.route.T
-    axes.plot(y, x, "--", color=palette.INK, linewidth=0.7, zorder=1)
+    x, y = mission.route[:, :2].T
+    axes.plot(0, 0, "^", color=palette.INK, markersize=5, zorder=5, label=_("spawn"))
+    axes.plot(y, x, "--", color=palette.INK, linewidth=0.6, zorder=1, label=_("route"))
     if planned:
-        axes.plot(*planned.route[:, [1, 0]].T, ":", color=palette.INK, linewidth=1.1, zorder=1)
-    axes.plot(y[1:], x[1:], "o", color="white", mec=palette.INK, ms=4.5, mew=0.9, zorder=4)
+        east, north = planned.route[:, _ABOVE].T
+        axes.plot(east, north, ":", color=palette.INK, lw=1, zorder=1, label=_("planned route"))
+    axes.plot(y[1:], x[1:], "o", **_WAYPOINT)
     above = grouped(_labelled(mission), lambda number: (round(y[number]), round(x[number])))
     for where, numbers in above.items():
-        axes.annotate(
-            ", ".join(map(str, numbers)), where, (5, 4), textcoords="offset points", size=8
-        )
-    axes.plot(0, 0, "^", color=palette.INK, markersize=6, zorder=4)
+        axes.annotate(", ".join(map(str, numbers)), where, (4, 3), **_NOTE)
 
 
-def _draw_runs(axes: Axes, lines: dict[Run, Array], colour: str) -> None:
-    axes.add_collection(LineCollection([*lines.values()], colors=colour, lw=1.0, alpha=0.7))
+def _draw_runs(axes: Axes, tracks: dict[Run, Track], view: list[int], colour: str) -> None:
+    upwards = [1, -1 if view == _SIDE else 1]
+    lines = {run: track.points[:, view] * upwards for run, track in tracks.items()}
+    axes.add_collection(LineCollection([*lines.values()], colors=colour, lw=0.8, alpha=0.7))
     failed = [run for run in lines if not run["success"]]
     for crashed, runs in grouped(failed, lambda r: r["termination_reason"] == "collision").items():
-        ends = np.array([lines[run][-1] for run in runs])
-        marker = "X" if crashed else "s"
-        axes.plot(*ends.T, marker, color=palette.FAILURE, mec="white", mew=0.7, ms=9, zorder=5)
+        x, y = np.array([lines[run][-1] for run in runs]).T
+        if crashed:
+            axes.plot(x, y, "X", ms=7.5, label=_("collision"), **_FAILURE)
+        else:
+            axes.plot(x, y, "s", ms=6, label=_("other failure"), **_FAILURE)
+
+
+def _draw_events(axes: Axes, tracks: list[Track]) -> None:
+    subgoals = np.vstack([track.subgoals for track in tracks])
+    deadlocks = np.vstack([track.deadlocks for track in tracks])
+    if len(subgoals):
+        east, north = subgoals[:, _ABOVE].T
+        axes.plot(
+            east, north, "+", color=palette.INK, ms=2.4, mew=0.35, zorder=3, label=_("sub-goal")
+        )
+    if len(deadlocks):
+        east, north = deadlocks[:, _ABOVE].T
+        style: dict[str, Any] = {"mfc": palette.DEADLOCK, "mec": palette.INK, "mew": 0.6}
+        axes.plot(east, north, "D", ms=4, zorder=5, label=_("deadlock"), **style)
 
 
 def _draw_profile(axes: Axes, mission: Mission) -> None:
     route = Polyline(mission.route)
     altitude = -route.points[:, 2]
-    axes.plot(route.s, altitude, "--", color=palette.INK, linewidth=0.7)
-    axes.plot(route.s[1:], altitude[1:], "o", color="white", mec=palette.INK, ms=4.5, mew=0.9)
+    axes.plot(route.s, altitude, "--", color=palette.INK, linewidth=0.6)
+    axes.plot(route.s[1:], altitude[1:], "o", **_WAYPOINT)
     for number in _labelled(mission):
-        where = route.s[number], altitude[number]
-        axes.annotate(str(number), where, (0, 5), textcoords="offset points", size=8, ha="center")
-    axes.set(xlabel="Progress along the route (m)", ylabel="Altitude (m)")
-    axes.margins(x=0.01, y=0.2)
+        axes.annotate(
+            str(number), (route.s[number], altitude[number]), (0, 4), ha="center", **_NOTE
+        )
+    axes.set(xlabel=_("Progress along the route (m)"), ylabel=_("Altitude (m)"))
+    axes.margins(x=0.01, y=0.25)
     axes.set_ylim(bottom=0)
-    axes.locator_params(axis="x", nbins=8)
+    axes.locator_params(axis="x", nbins=7)
     axes.locator_params(axis="y", nbins=3)

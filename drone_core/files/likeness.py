@@ -13,7 +13,7 @@ _STEM = "seed_*Z"
 _REPORT_PART = re.compile(
     r"figures/(lote-.+|effects|time-cost)\.(svg|pdf|tex)"
     r"|tables/(lote-.+|comparisons-.+|joint|time-cost|latency|validity|left-out|attempts"
-    r"|judged-again)\.(tex|csv)"
+    r"|judged-again|best)\.(tex|csv)"
 )
 
 

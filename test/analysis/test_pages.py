@@ -65,7 +65,7 @@ def test_the_report_opens_with_its_findings_and_leads_to_a_failure(campaign, pag
     page.goto((root / "report.html").as_uri())
     expect(page.locator(".notice").first).to_contain_text("stand-in worlds")
     expect(page.locator("h2").first).to_have_text("Findings")
-    expect(page.locator("#findings")).to_contain_text("slm:depth 2/3 and reactive 2/2")
+    expect(page.locator("#findings")).to_contain_text("leads slm:depth by 33 percentage points")
     expect(page.locator("#table-lote-t-waypoints")).to_contain_text(MARKUP)
     assert page.locator("b, script").count() == 0
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4

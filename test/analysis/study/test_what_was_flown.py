@@ -142,7 +142,7 @@ def test_a_condition_with_no_result_shows_and_other_seeds_still_get_curves(tmp_p
     declared = [r for r in rows_of(tmp_path / "cells.csv") if r["seeds"] == "declared"]
     assert [row["missing"] for row in declared] == ["2", "1", "2", "2", "2", "2"]
     page = analysis.report.read_text()
-    assert "slm:depth 0/0 (6 missing) and reactive 1/1 (5 missing)" in page
+    assert all(said in page for said in ("0/0 (2 missing)", "3 runs are missing."))
     assert "corner against repeat · undeclared seeds" in page
 
 

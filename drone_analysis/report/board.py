@@ -1,0 +1,162 @@
+"""The standings in plain words: who is best on each main metric, by how much, and how surely."""
+
+import math
+import re
+
+from drone_analysis.language import N_, NONE, _, joined, listed, ngettext, number, standing_for
+from drone_analysis.palette import Colours
+from drone_analysis.report import glossary
+from drone_analysis.report.blocks import Board, Card, Entry, Row, Table
+from drone_analysis.report.standings import Contest, Standing, Sureness, main_metrics
+from drone_analysis.study.catalogue import METRICS
+from drone_analysis.study.statistics import Estimate
+from drone_analysis.study.study import Condition, LoteRuns, Sample
+from drone_analysis.study.wording import interval, successes
+
+MOST_CONDITIONS = 24
+_SURENESS = {
+    Sureness.CONFIRMED: (
+        N_("confirmed"),
+        "good",
+        N_("a test that was declared beforehand finds the lead, after correction"),
+    ),
+    Sureness.SUGGESTED: (
+        N_("suggested"),
+        "warn",
+        N_("its interval and an uncorrected test show the lead, but it is no declared finding"),
+    ),
+    Sureness.EQUIVALENT: (
+        N_("equivalent"),
+        "",
+        N_("the interval lies within the margin that matters; of failures, only Success speaks"),
+    ),
+    Sureness.UNRESOLVED: (
+        N_("unresolved"),
+        "quiet",
+        N_("these runs neither establish a difference nor rule one out"),
+    ),
+}
+
+
+def board(name: str, lotes: list[LoteRuns], contest: Contest, colours: Colours) -> Board:
+    """With every cell's figures if there is one condition, and only the leaders if several."""
+    found = [(lote, condition) for lote in lotes for condition in lote.compared]
+    rows, lines = [], []
+    for lote, condition in found[:MOST_CONDITIONS]:
+        standings = [contest.standing(lote, condition, metric) for metric in main_metrics(lote)]
+        cards = [_card(standing, lote, colours, len(found) > 1) for standing in standings]
+        rows.append((_place(lote, condition), cards))
+        lines += [line for standing in standings for line in _lines(standing)]
+    caption = [
+        _(
+            "Means, and how far each cell is from the best, with a 95 % interval. A lead is only "
+            "as sure as it is over every other cell."
+        ),
+        _("A gap is measured on the worlds where both cells have a value.")
+        * any(condition.paired for _lote, condition in found),
+        *(f"“{_(word)}”: {_(meaning)}." for word, _tone, meaning in _SURENESS.values()),
+    ]
+    if len(found) > MOST_CONDITIONS:
+        caption.append(_("The first {shown} of {all} conditions.", shown=len(rows), all=len(found)))
+    header = [_("Lote"), _("Metric"), _("Cell"), _("Mean"), _("From the best"), _("How sure")]
+    title = _("The best cell on each metric")
+    return Board(rows, Table(name, title, header, lines, joined(" ", caption)))
+
+
+def _place(lote: LoteRuns, condition: Condition) -> str:
+    return joined(" · ", [lote.title, condition.detail])
+
+
+def _card(standing: Standing, lote: LoteRuns, colours: Colours, brief: bool) -> Card:
+    metric = standing.metric
+    primary = _("primary") if lote.declared and metric == lote.metric else ""
+    note = joined(" · ", [glossary.direction(metric), primary])
+    rows: list[Row] = [
+        [Entry(row[0], colour=colours[row[0]]), *row[1:]] for row in _figures(standing)
+    ]
+    return Card(
+        METRICS[metric].label,
+        note,
+        joined(" ", [_headline(standing, brief), _caveat(standing)]),
+        _badge(standing.sureness) if standing.rivals and not _all_alike(standing) else None,
+        "" if brief else glossary.metric(metric),
+        [] if brief else rows,
+    )
+
+
+def _badge(sureness: Sureness) -> Entry:
+    word, tone, _meaning = _SURENESS[sureness]
+    return Entry(_(word), tone)
+
+
+def _all_alike(standing: Standing) -> bool:
+    """Whether all runs failed, or all finished, which leaves no lead to be sure of."""
+    finished, metric = standing.condition.successes, standing.metric
+    return (finished == len(standing.condition) and metric == "success") or (
+        METRICS[metric].score and not finished
+    )
+
+
+def _headline(standing: Standing, brief: bool) -> str:
+    leader, rivals, metric = standing.leader, standing.rivals, standing.metric
+    cells = standing.condition.cells
+    if not leader or _all_alike(standing):
+        if not (finished := standing.condition.successes):
+            return _("No run finished.")
+        everyone = ngettext("{n} run finished.", "All {n} runs finished.", finished)
+        return everyone if leader else _("No run has a value.")
+    if not rivals:
+        value = _value(cells[leader], metric)
+        return _("Only {cell} has a value: {value}.", cell=leader, value=value)
+    if math.isnan(rivals[0].lead.value):
+        return _("No world has a value for two cells.")
+    tied = [r.cell for r in rivals if round(r.lead.value, METRICS[metric].decimals) <= 0]
+    if len(tied) + 1 == len(cells):
+        return _("All cells are level.")
+    if tied:
+        return _("{cells} are level at the top.", cells=listed([leader, *tied]))
+    gap, second = _amount(rivals[0].lead.value, metric), rivals[0].cell
+    if not METRICS[metric].better:
+        return _("{cell} is highest, {gap} above {second}.", cell=leader, gap=gap, second=second)
+    if brief:
+        return _("{cell} leads by {gap}.", cell=leader, gap=gap)
+    return _("{cell} leads {second} by {gap}.", cell=leader, second=second, gap=gap)
+
+
+def _caveat(standing: Standing) -> str:
+    said = []
+    if standing.leader and standing.flattered:
+        rate = successes(standing.condition.cells[standing.leader])
+        said.append(_("But {cell} finished only {rate}.", cell=standing.leader, rate=rate))
+    if missing := sum(sample.missing for sample in standing.cells.values()):
+        said.append(ngettext("{n} run is missing.", "{n} runs are missing.", missing))
+    return joined(" ", said)
+
+
+def _amount(value: float, metric: str) -> str:
+    if metric == "success":
+        return _("{share} percentage points", share=number(100 * value, 0))
+    unit = re.search(r"\((.+)\)$", METRICS[metric].name)
+    return joined("\xa0", [number(value, METRICS[metric].decimals), unit[1] if unit else ""])
+
+
+def _value(sample: Sample, metric: str) -> str:
+    if metric == "success":
+        return standing_for(successes(sample), sample.mean(metric))
+    return number(sample.mean(metric), METRICS[metric].decimals)
+
+
+def _figures(standing: Standing) -> list[tuple[str, str, str, Entry]]:
+    """Each cell with its mean, its gap and how sure that is. Those with no value come last."""
+    metric, cells = METRICS[standing.metric], standing.cells
+    gaps = {standing.leader: ("", Entry(""))} if standing.leader else {}
+    for cell, (value, low, high), sureness in standing.rivals:
+        gap = Estimate(value, low, high) if metric.better < 0 else Estimate(-value, -high, -low)
+        gaps[cell] = interval(gap, metric.decimals, signed=True), _badge(sureness)
+    gaps |= {cell: (NONE, Entry(NONE)) for cell in cells if cell not in gaps}
+    return [(cell, _value(cells[cell], standing.metric), *gap) for cell, gap in gaps.items()]
+
+
+def _lines(standing: Standing) -> list[Row]:
+    lead = standing.condition.title, METRICS[standing.metric].label
+    return [(*lead, *figures) for figures in _figures(standing)]

@@ -1,0 +1,106 @@
+"""What each arm, metric and code of the protocol means, for a reader who has met none of them."""
+
+from collections.abc import Iterable
+
+from drone_analysis.language import N_, _, joined, term
+from drone_analysis.study.catalogue import METRICS
+from drone_analysis.study.study import Run
+
+_ARMS = {
+    "follow": N_("flies at each waypoint, and never evades"),
+    "ttc": N_("steers by the time to collision in the current frame, with no memory"),
+    "reactive": N_("evades what it has seen, and neither plans nor notices a deadlock"),
+    "fsm": N_("a state machine that evades by fixed rules"),
+    "slm": N_("the deliberative arm, whose slow loop judges the view and sets sub-goals"),
+    "mapper": N_("builds a map and plans over it"),
+}
+_STRATEGIES = {
+    "depth": N_("in a deadlock, it scans with estimated depth"),
+    "deep_vlm": N_("in a deadlock, it scans with the VLM"),
+    "blind": N_("in a deadlock, it escapes without looking"),
+}
+_METRICS = {
+    "success": N_("the runs that reached every waypoint"),
+    "spl_declared": N_("the length between waypoints over the path flown; 0 for a failure"),
+    "spl": N_("the length of the route from the spawn over the path flown; 0 for a failure"),
+    "spl_geodesic": N_("the shortest flyable path over the path flown; 0 for a failure"),
+    "sct": N_("the least time at cruise speed over the time taken; 0 for a failure"),
+    "duration_s": N_("simulated time, of the successful runs only"),
+    "min_obstacle_dist_m": N_("the least true distance to anything ahead of the camera"),
+    "min_clearance_m": N_("the least distance to any solid but the ground"),
+}
+_CODES = {
+    "false_arrival": N_("the arm ended the mission short of a waypoint"),
+    "time_limit": N_("the time allowed ran out"),
+    "cycle_limit": N_("the cycles allowed ran out"),
+    "physics_locked": N_("the vehicle stopped answering its commands"),
+    "not_airborne": N_("the vehicle did not leave the ground"),
+    "arm_error": N_("the arm crashed or hung"),
+    "reactive": N_("following the guidance"),
+    "evasive": N_("evading"),
+    "girar_90": N_("turning on the spot"),
+    "deliberative": N_("scanning"),
+    "tactical": N_("escaping without a scan"),
+    "fsm": N_("any state of the state machine"),
+    "degraded": N_("hovering for want of a frame or telemetry"),
+    "subgoal": N_("a sub-goal was set"),
+    "directo_libre": N_("the way to the waypoint is free"),
+    "sin_sector_libre": N_("no sector is free"),
+    "superada": N_("the point was already passed"),
+    "vencida": N_("the answer came too late"),
+    "wp_cambio": N_("the waypoint changed meanwhile"),
+    "cancelado_por_deadlock": N_("a deadlock cancelled it"),
+    "vigia": N_("asked only to see a blank wall"),
+    "pendiente": N_("the run ended first"),
+    "sin_respuesta": N_("no answer came"),
+    "no_parseable": N_("the answer could not be read"),
+    "respuesta_truncada": N_("the answer was cut short"),
+    "fuente_perdida": N_("the source crashed or hung"),
+    "stopped": N_("commanded to move, and not moving"),
+    "no_progress": N_("no nearer to its target for a while"),
+    "waypoint_stalled": N_("no nearer to the waypoint, whatever the sub-goals"),
+    "hacia_meta": N_("a free heading towards the waypoint"),
+    "exploracion": N_("a free heading away from those tried"),
+    "sin_rumbo_libre": N_("no heading is free"),
+    "sin_rumbo_nuevo": N_("every free heading was tried"),
+    "giro_incompleto": N_("the turn failed"),
+    "cerca_del_wp": N_("not scanned, being beside the waypoint"),
+}
+
+
+def arm(run: Run) -> str:
+    """What the run's cell is. Empty for an arm of the user's that says nothing of itself."""
+    name, _colon, strategy = run["cell"].partition(":")
+    known = [_ARMS[name], _STRATEGIES.get(strategy, "")] if name in _ARMS else []
+    parts = [run["definition"]] if run["definition"] else [*map(_, filter(None, known))]
+    if run["shielded"] is not None and not run["shielded"]:
+        parts.append(_("unshielded, so nothing slows it or keeps it clear"))
+    return joined("; ", parts)
+
+
+def metric(name: str) -> str:
+    return _(_METRICS[name]) if name in _METRICS else ""
+
+
+def direction(name: str) -> str:
+    better = METRICS[name].better
+    return "" if not better else _("more is better") if better > 0 else _("less is better")
+
+
+def pointed(head: str, better: int) -> str:
+    """A column's head, with an arrow the way that is better."""
+    return joined("\xa0", [head, "↑" if better > 0 else "↓" if better else ""])
+
+
+def arrows() -> str:
+    return _("An arrow points the way that is better.")
+
+
+def codes(found: Iterable[str]) -> str:
+    """A sentence for each of those that we know."""
+    known = [code for code in dict.fromkeys(found) if code in _CODES]
+    return " ".join(f"{term(code)}: {_(_CODES[code])}." for code in known)
+
+
+def metrics(names: Iterable[str]) -> str:
+    return " ".join(f"{METRICS[name].label}: {metric(name)}." for name in names if metric(name))

@@ -1,0 +1,146 @@
+"""Why cells differ: leg by leg, and by the side that their runs went round."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from drone_analysis.language import _, joined, number, standing_for
+from drone_analysis.palette import Colours
+from drone_analysis.report.blocks import Block, Entry, Finding, Row, Table, file_name
+from drone_analysis.study.comparisons import Comparison, compare_cells, reference_cell
+from drone_analysis.study.differences import Reading
+from drone_analysis.study.study import Condition, LoteRuns, Run, Sample
+from drone_analysis.study.wording import difference
+
+MOST_LEGS = 60
+MOST_PAIRS = 6
+Leg = dict[str, Any]  # a row of summary_by_wp.csv
+Pair = tuple[str, str]
+
+
+def pairs_of(lote: LoteRuns, condition: Condition) -> list[Pair]:
+    """The declared pairs, and the first cell against the reference; else against every other."""
+    first, *others = condition.cells
+    declared = lote.declared.comparisons if lote.declared else ()
+    pairs = [(a, b) for a, b in declared if a in condition.cells and b in condition.cells]
+    rivals = [cell for cell in others if cell == reference_cell(lote) or not pairs]
+    return pairs + [(first, cell) for cell in rivals if {first, cell} not in map(set, pairs)]
+
+
+def leg_of(run: Run, index: int) -> Leg | None:
+    return next((leg for leg in run["legs"] if leg["wp_index"] == index), None)
+
+
+def _labels(condition: Condition) -> dict[int, str]:
+    found = {leg["wp_index"]: leg["wp_label"] for run in condition.runs for leg in run["legs"]}
+    return dict(sorted(found.items())[:MOST_LEGS])
+
+
+def finished(sample: Sample, index: int) -> list[Leg]:
+    return [leg for run in sample.runs if (leg := leg_of(run, index)) and leg["reached"]]
+
+
+def _compare_leg(condition: Condition, pair: Pair, metric: str, index: int) -> Comparison:
+    def measure(run: Run) -> float | None:
+        return leg[metric] if (leg := leg_of(run, index)) and leg["reached"] else None
+
+    return compare_cells(condition, *pair, metric, measure)
+
+
+def _apart(c: Comparison) -> bool:
+    return c.reading in (Reading.BETTER, Reading.WORSE)
+
+
+def _entry(c: Comparison) -> Entry:
+    return Entry(difference(c), "strong" if _apart(c) else "")
+
+
+def _titled(title: str, condition: Condition) -> str:
+    return joined(" · ", [title, condition.detail])
+
+
+def leg_by_leg(lote: LoteRuns, condition: Condition, folded: bool) -> Iterator[Block]:
+    labels, pairs = _labels(condition), pairs_of(lote, condition)[:MOST_PAIRS]
+    if len(labels) < 2 or not pairs:
+        return
+    caption = _(
+        "The first cell's mean minus the second's, with a 95 % interval, among the runs that "
+        "reached that waypoint. Below zero, the first cell did better. Exploratory, and not "
+        "corrected."
+    )
+    header = [_("Leg to"), *(f"{a} − {b}" for a, b in pairs)]
+    for metric, name, title in (
+        ("duration_s", "leg-times", _("Time, leg by leg (s)")),
+        ("path_length_m", "leg-paths", _("Path, leg by leg (m)")),
+    ):
+        legs = {i: [_compare_leg(condition, pair, metric, i) for pair in pairs] for i in labels}
+        whole = [compare_cells(condition, *pair, metric) for pair in pairs]
+        if metric == "duration_s":
+            yield from _where_time_went(condition, labels, legs, whole)
+        rows: list[Row] = [[f"{i + 1}. {labels[i]}", *map(_entry, legs[i])] for i in labels]
+        rows.append([_("Whole flight"), *map(_entry, whole)])
+        hint = _("In bold, what reads better or worse.")
+        name = file_name("lote", lote.name, condition.detail, name)
+        yield Table(name, _titled(title, condition), header, rows, caption, folded, hint=hint)
+
+
+def _where_time_went(
+    condition: Condition,
+    labels: dict[int, str],
+    legs: dict[int, list[Comparison]],
+    whole: list[Comparison],
+) -> Iterator[Finding]:
+    points = []
+    for column, c in enumerate(whole):
+        if _apart(c):
+            quick, slow = (c.a, c.b) if c.reading is Reading.BETTER else (c.b, c.a)
+            gains = {index: row[column].gain(quick).value for index, row in legs.items()}
+            most = max(gains, key=lambda index: np.nan_to_num(gains[index], nan=-np.inf))
+            points.append(
+                _(
+                    "{quick} took {total:.1f} s less than {slow}, and gained most on the leg to "
+                    "{waypoint}: {part:.1f} s.",
+                    quick=quick,
+                    slow=slow,
+                    total=c.gain(quick).value,
+                    waypoint=labels[most],
+                    part=gains[most],
+                )
+            )
+    if points:
+        lead = _("Means of the runs that arrived; exploratory.")
+        yield Finding(_titled(_("Where the time went"), condition), lead, points)
+
+
+def by_waypoint(lote: LoteRuns, condition: Condition, colours: Colours) -> Table:
+    rows: list[Row] = []
+    for index, label in _labels(condition).items():
+        for cell, sample in condition.cells.items():
+            begun = [leg for run in sample.runs if (leg := leg_of(run, index))]
+            done = finished(sample, index)
+            reached = standing_for(f"{len(done)}/{len(begun)}", len(done), of=len(begun))
+            rows.append(
+                [
+                    f"{index + 1}. {label}",
+                    Entry(cell, colour=colours[cell]),
+                    Entry(reached, heat=1 - len(done) / len(begun) if begun else 0),
+                    number(median_of(done, "duration_s"), 1),
+                    number(median_of(done, "path_length_m"), 1),
+                    number(sum(leg["deadlock_events"] for leg in begun), 0),
+                    number(sum(leg["seconds_within_1m"] for leg in begun), 1),
+                ]
+            )
+    header = [_("Leg to"), _("Cell"), _("Reached"), _("Time (s)"), _("Path (m)"), _("Deadlocks")]
+    caption = _(
+        "Runs that reached the waypoint, of those that set out for it; the median time and path "
+        "of those that did; and the deadlocks and seconds within 1 m of them all."
+    )
+    name, title = file_name("lote", lote.name, condition.detail, "waypoints"), _("By waypoint")
+    header.append(_("Within 1 m (s)"))
+    return Table(name, _titled(title, condition), header, rows, caption, folded=True)
+
+
+def median_of(legs: list[Leg], key: str) -> float:
+    return float(np.median([leg[key] for leg in legs])) if legs else math.nan

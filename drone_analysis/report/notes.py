@@ -1,0 +1,39 @@
+"""The notes that runs recorded, in English, as they flew. Their usual sentences are reworded."""
+
+import re
+
+from drone_analysis.language import N_, _
+from drone_analysis.report.blocks import Notice
+from drone_analysis.study.study import LoteRuns
+
+_SENTENCES = (
+    N_("The source {source} has not been through the bench in {place}; see `dronelab bench`."),
+    N_("The source {source} has not been through the bench since {place} changed."),
+    N_("The source {source} has no readable bench verdict for {place}:"),
+    N_("The source {source} has NOT passed the bench in {place} on {day}:"),
+    N_("The source {source} passed the bench in {place} on {day}:"),
+    N_("The pilot was skipped:"),
+    N_("The planner left all {legs} legs as declared."),
+    N_("The planner rerouted {rerouted} of {legs} legs:"),
+    N_("The obstacle under test, on the way to {waypoint}, was planned away."),
+    N_("If the obstacle under test stands on such a leg, it was planned away."),
+)
+
+
+def reworded(note: str) -> str:
+    for sentence in _SENTENCES:
+        pattern = re.sub(r"\\\{(\w+)\\\}", r"(?P<\1>.{1,200}?)", re.escape(sentence))
+        if found := re.search(pattern, note):
+            note = note.replace(found[0], _(sentence, **found.groupdict()))
+    return note.replace("`", "")
+
+
+def runner_notes(lote: LoteRuns) -> list[Notice]:
+    notes = dict.fromkeys(note for notes in lote.known("notes") for note in notes)
+    return [Notice(reworded(note)) for note in notes]
+
+
+def planner_notes(lote: LoteRuns) -> list[Notice]:
+    """Which legs were rerouted, and whether that took away the obstacle under test."""
+    notes = dict.fromkeys(plan.get("note") for plan in lote.known("route_plan"))
+    return [Notice(f"{lote.title}: {reworded(note)}", "warn") for note in notes if note]
