@@ -15,6 +15,7 @@ from drone_core.files.documents import suggest
 from drone_core.own import plugins
 from drone_core.own.blame import headline
 from drone_core.own.kept import GuestError
+from drone_core.settings import Settings
 from drone_core.settings.run import RunSettings
 
 if TYPE_CHECKING:
@@ -46,8 +47,12 @@ def _class_seat(arm: str, call: Call | None, run: RunSettings) -> Seat | GuestSe
     return GuestSeat(arm, call, run)
 
 
+def is_known(arm: str) -> bool:
+    return parse_cell(arm).arm in BUILT_IN or plugins.is_plugin(arm, plugins.ARMS)
+
+
 def _require_known(arm: str, names: Iterable[str] = ()) -> None:
-    if arm not in BUILT_IN and not plugins.is_plugin(arm, plugins.ARMS):
+    if not is_known(arm):
         known = [*BUILT_IN, *plugins.installed_plugins(plugins.ARMS), *names]
         hint = f"write {arm}:CLASS" if arm.endswith(".py") else suggest(arm, known)
         raise InputError(f"unknown arm '{arm}'; {hint}")
@@ -103,4 +108,6 @@ def typed_parameters(arm: str, givens: Iterable[dict[str, Any]]) -> list[dict[st
 
 
 def no_parameter(name: str, known: list[str]) -> str:
+    if (setting := name.replace(".", "s.", 1)) in Settings().flat():
+        known = [setting]
     return f"unknown parameter '{name}'; {suggest(name, known) if known else 'none is declared'}"

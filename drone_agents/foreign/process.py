@@ -17,6 +17,7 @@ from drone_core.errors import InfrastructureError
 from drone_core.own import blame, keeper
 from drone_core.own.command import ShellCommand
 from drone_core.own.kept import GuestError, Kept
+from drone_core.ros.fast_dds import FAST_DDS_2
 from drone_core.ros.transport import Address, peer_environment
 
 TAIL_BYTES = 4000
@@ -53,13 +54,12 @@ class NodeProcess:
         if code < 0:
             cause = f"died of signal {-code}, {signal.strsignal(-code)}"
         self._copier.join(keeper.GRACE_S)
-        last = blame.headline(self._tail.decode(errors="replace"))[:200]
+        last = blame.headline(self._output())[:200]
         raise self.failure(f"{cause}: {last}" if last else cause)
 
     def failure(self, cause: str) -> GuestError:
-        output = self._tail.decode(errors="replace")
         headline = f"`{' '.join(self._command.text.split())}` {cause}"
-        return GuestError(blame.of_output(output, headline, self._command.folder))
+        return GuestError(blame.of_output(self._output(), headline, self._command.folder))
 
     def listening(self) -> set[Address]:
         found: set[Address] = set()
@@ -78,6 +78,11 @@ class NodeProcess:
         self.kept.close()
         self._copier.join(keeper.GRACE_S)
         self._logs.cleanup()
+
+    def _output(self) -> str:
+        """Without Fast DDS 3's warning about the variable that we set for the sake of 2."""
+        lines = self._tail.decode(errors="replace").splitlines()
+        return "\n".join(line for line in lines if FAST_DDS_2.variable not in line)
 
     def _copy(self, output: int) -> None:
         """To our own stderr, which is the run's console log."""

@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, Self
 
-from drone_agents.registry import no_parameter, parse_cell
+from drone_agents.registry import is_known, no_parameter, parse_cell
 from drone_core.errors import InputError
 from drone_core.experiment.design import Cell, Design, Level, Lote
 from drone_core.experiment.named_arm import NamedArm
@@ -82,6 +82,9 @@ class Batch:
         self.design, self.lote, self.choices = design, lote, choices
         self.origin = f"{file}: lote {lote.name}"
         self._file, self._folder = file, file.parent
+        for arms, place in ((design.arms, file), (choices.arms, USER_FILE)):
+            for name in filter(is_known, arms):
+                raise InputError(f"{place}: arms: {name}: an arm has that name; choose another")
         self._entrant, self._own_values = cache(self._enter), cache(self._type_values)
         self.entrants = {e.cell: e for e in map(self._entrant, choices.cells or lote.cells)}
         self.cells = tuple(self.entrants)

@@ -11,7 +11,6 @@ from drone_agents.seat import Traits
 from drone_core.errors import InputError
 from drone_core.experiment.design import Cell
 from drone_core.experiment.named_arm import NamedArm, definition_text, is_command
-from drone_core.own import plugins
 from drone_core.own.command import ShellCommand
 from drone_core.settings import PARAMETERS, Settings
 
@@ -36,8 +35,6 @@ class Entrant:
     @classmethod
     def named(cls, name: str, named: NamedArm, locate: Callable[[str], str], file: str) -> Self:
         origin = f"{file}: arms: {name}"
-        if name.lower() in registry.BUILT_IN or plugins.is_plugin(name, plugins.ARMS):
-            raise InputError(f"{origin}: an arm has that name already; choose another")
         try:
             plain = cls._command(named, locate) if named.command else cls.of(named.arm, locate, ())
         except InputError as error:

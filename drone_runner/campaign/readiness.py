@@ -87,12 +87,12 @@ def check_sources(batch: Batch) -> None:
 def note_bench(batch: Batch, say: Callable[[str], None]) -> None:
     from drone_lab.bench.verdict import bench_note
 
-    if _asked(batch):
-        for name, world in {s.world_name: s.world for s in batch.venues.values()}.items():
-            batch.notes.append(
-                bench_note(with_locations(batch.settings, batch.locate), name, world)
-            )
-            say(f"lote {batch.lote.name}: {batch.notes[-1]}")
+    asked = {(s.judge, s.vlm): s for s, _ in _asked(batch)}.values()
+    worlds = {venue.world_name: venue.world for venue in batch.venues.values()}
+    notes = {bench_note(settings, *world) for settings in asked for world in worlds.items()}
+    for note in sorted(notes):
+        batch.notes.append(note)
+        say(f"lote {batch.lote.name}: {note}")
 
 
 def plan_routes(batch: Batch, lote_folder: Path) -> None:

@@ -8,6 +8,7 @@ from drone_core.run_spec import RunFolder, RunSpec
 from drone_core.settings import Settings
 
 Graph = dict[str, dict[str, Any]]  # the parameters of each node, by its name
+ARMS_NODES = ("flow", "judge", "agent")  # no other is told of an arm's own settings
 
 
 def lay_out(
@@ -36,5 +37,5 @@ def lay_out(
         "audit": world,
         "recorder": {"folder": str(place)},
     }
-    changes = settings.differences(Settings())
-    return {name: {**changes, **own} for name, own in options.items()}
+    flown, shared = (each.differences(Settings()) for each in (settings, spec.lote_settings))
+    return {name: (flown if name in ARMS_NODES else shared) | own for name, own in options.items()}

@@ -6,11 +6,13 @@ from flights import write_experiment
 
 from drone_analysis.study.set_up import SetUp
 from drone_core.errors import InputError
-from drone_core.run_spec import RunSpec
+from drone_core.own.command import ShellCommand
+from drone_core.run_spec import RunFolder, RunSpec
 from drone_core.settings import Settings
 from drone_runner.batches.batch import Choices
 from drone_runner.batches.selection import default_root, select_batches, version_of
 from drone_runner.batches.version import Version
+from drone_runner.graph.description import lay_out
 from drone_runner.storage.ledger import Ledger
 
 VERSION = Version({"code": "a"})
@@ -61,6 +63,31 @@ def test_two_thresholds_are_two_cells_of_one_set_up(tmp_path):
     assert wary.lote_settings == plain.settings == Settings()
     assert SetUp.of(wary).columns() == SetUp.of(plain).columns()
     assert not SetUp.of(wary).departures
+    graph = lay_out(wary, RunFolder(tmp_path / "run"), wary.flown_cell, wary.settings, "")
+    assert {name for name in graph if "judge.free_m" in graph[name]} == {"flow", "judge", "agent"}
+
+
+def test_a_name_cannot_hide_an_arm(tmp_path):
+    with pytest.raises(InputError, match="arms: FSM: an arm has that name"):
+        batch_of(tmp_path, {"FSM": WARY})
+
+
+def test_a_command_is_unshielded_and_its_parameters_keep_their_types(tmp_path):
+    node = {"command": "python node.py -p gain:={gain} {name}"}
+    arms = {"node": node | {"parameters": {"gain": 2.0, "name": "a b"}}}
+    batch = batch_of(tmp_path, arms, {"arm.gain": "3"}, cells=["node"])
+    (spec,) = specs_of(batch)
+    command = ShellCommand.of(batch.locate(spec.arm))
+    assert command.filled(spec.settings.arm.model_dump()) == "python node.py -p gain:=3.0 'a b'"
+    assert command.folder == tmp_path / "trial"
+    assert not spec.shielded
+    versions = set()
+    for content in ("old", "new"):
+        (tmp_path / "trial" / "node.py").write_text(content)
+        versions.add(str(version_of([batch], True)))
+    assert len(versions) == 2
+    with pytest.raises(InputError, match=r"speed does nothing; write \{speed\}"):
+        batch_of(tmp_path, {"node": node | {"parameters": {"speed": 1}}})
 
 
 def test_a_named_arm_wins_over_the_user_file_and_the_command_line_over_both(tmp_path):
@@ -105,6 +132,8 @@ def test_a_file_that_a_parameter_names_is_in_the_code_version(tmp_path, net):
         ({"parameters": {"gain": "high"}}, {}, "arms: mine: arm.gain: .*number"),
         ({}, {"typed": {"arm.gian": 2}}, "unknown parameter 'arm.gian'; did you mean 'arm.gain'"),
         ({}, {"factors": {"arm.gian": [1, 2]}}, "unknown parameter 'arm.gian'"),
+        ({}, {"typed": {"arm.stall_s": 2}}, "did you mean 'arms.stall_s'"),
+        ({"command": "true"}, {}, "give either 'arm' or 'command'"),
         ({}, {"cells": ["mien"]}, "unknown arm 'mien'; did you mean 'mine'"),
         ({}, {"cells": ["mine:left"]}, "the strategy of mine is the one that"),
         (WARY, {"factors": {"judge.free_m": [5, 9]}}, "free_m sets mine apart from slm:depth"),
