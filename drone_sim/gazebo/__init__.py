@@ -1,0 +1,1 @@
+"""Gazebo as a back end. Only `sidecar` runs in Gazebo's own Python."""

@@ -1,0 +1,110 @@
+"""The sidecar's process: confined to a network of its own, and ended with its owner."""
+
+import os
+import re
+import subprocess
+import tempfile
+import weakref
+from collections.abc import Sequence
+from functools import cache
+from multiprocessing import Pipe
+from pathlib import Path
+from typing import Any
+
+from drone_core.errors import InfrastructureError, InputError
+from drone_sim.gazebo.installation import find_gazebo
+
+CONFINED = "unshare", "--map-root-user", "--net"
+# Last on the path, where our environment's packages cannot hide Gazebo's.
+BOOT = "import sys; sys.path.append(sys.argv[2]); import drone_sim.gazebo.sidecar.__main__"
+FUEL_CACHE = Path(os.environ.get("GZ_FUEL_CACHE_PATH") or Path.home() / ".gz/fuel")
+ANSWER_S = 600.0  # a run's own patience ends long before
+_COLOURS = re.compile(r"\x1b\[[\d;]*m")
+
+
+@cache
+def require_confinement() -> None:
+    """Whatever GZ_IP says, Gazebo's discovery listens on every address of its network."""
+    try:
+        refusal = subprocess.run([*CONFINED, "true"], capture_output=True, text=True, check=False)
+        cause = refusal.stderr.strip() or "it failed" if refusal.returncode else ""
+    except OSError as error:
+        cause = str(error)
+    if cause:
+        raise InputError(
+            "Gazebo listens on every address unless it has a private network, and this machine "
+            f"gives none (`{' '.join(CONFINED)} true`: {cause}); see docs/gazebo.md"
+        )
+
+
+class Sidecar:
+    """`home` takes the logs that Gazebo insists on writing."""
+
+    def __init__(self, home: Path, resources: Sequence[Path] = ()) -> None:
+        prefix = find_gazebo()
+        require_confinement()
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the process
+        self._channel, theirs = Pipe()
+        python = str(prefix / "bin/python3"), "-I", "-B", "-c", BOOT
+        with theirs:
+            self._process = subprocess.Popen(
+                [*CONFINED, *python, str(theirs.fileno()), str(Path(__file__).parents[2])],
+                stdin=subprocess.DEVNULL,
+                stdout=self._log,
+                stderr=self._log,
+                env=_environment(prefix, home, resources),
+                pass_fds=[theirs.fileno()],
+                process_group=0,  # Ctrl-C is its owner's to handle
+            )
+        self.close = weakref.finalize(self, _end, self._process, self._channel, self._log)
+
+    def call(self, name: str, *arguments: Any) -> Any:
+        """A method of sidecar.simulation.Simulation."""
+        try:
+            self._channel.send((name, arguments))
+            if self._channel.poll(ANSWER_S):
+                return self._channel.recv()
+        except (EOFError, OSError):
+            code, said = self._process.wait(), self.errors()
+            raise GazeboDiedError("; ".join([f"Gazebo died with code {code}", *said[:3]])) from None
+        raise InfrastructureError(f"Gazebo gave no answer in {ANSWER_S:g} s")
+
+    def errors(self) -> list[str]:
+        """Gazebo's errors so far, else its last words if it is dead."""
+        size = os.fstat(self._log.fileno()).st_size
+        text = os.pread(self._log.fileno(), size, 0).decode(errors="replace")
+        text = _COLOURS.sub("", text)
+        if found := re.findall(r"\[error\] (?:\[\S+\] )?(.+)", text):
+            return list(dict.fromkeys(found))
+        return text.splitlines()[-1:] if (self._process.returncode or 0) > 0 else []
+
+
+class GazeboDiedError(InfrastructureError):
+    pass
+
+
+def _end(process: subprocess.Popen[bytes], *files: Any) -> None:
+    process.kill()
+    process.wait()
+    for file in files:
+        file.close()
+
+
+def _environment(prefix: Path, home: Path, resources: Sequence[Path]) -> dict[str, str]:
+    defaults = {
+        "XDG_CACHE_HOME": str(Path.home() / ".cache"),  # where Mesa keeps compiled shaders
+        "LP_NUM_THREADS": "0",  # work is spread one run to a core
+    }
+    if (ogre := prefix / "lib/OGRE-Next").is_dir():  # as activating conda's environment would
+        defaults["OGRE2_RESOURCE_PATH"] = str(ogre)
+    # No screen, and none of the libraries of ROS's wheels.
+    dropped = ("DISPLAY", "WAYLAND_DISPLAY", "LD_LIBRARY_PATH", "LD_PRELOAD", "GZ_RELAY")
+    inherited = {name: value for name, value in os.environ.items() if name not in dropped}
+    return {
+        **defaults,
+        **inherited,
+        "HOME": str(home),
+        "GZ_IP": "127.0.0.1",
+        "GZ_FUEL_CACHE_PATH": str(FUEL_CACHE),
+        "GZ_SIM_RESOURCE_PATH": os.pathsep.join(map(str, resources)),
+    }

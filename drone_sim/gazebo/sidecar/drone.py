@@ -1,0 +1,57 @@
+"""The quadrotor: Gazebo's velocity controller, its state and its contact sensor."""
+
+from collections import deque
+from typing import Any
+
+from gz.math import Vector3d
+from gz.msgs.contacts_pb2 import Contacts
+from gz.msgs.twist_pb2 import Twist
+from gz.sim import Link
+
+from drone_sim.gazebo.sidecar.engine import Engine, nanoseconds
+from drone_sim.gazebo.sidecar.records import DRONE, Motion, Place, Touch, Triple
+
+
+class Drone:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._body = Link(engine.model(DRONE).canonical_link(engine.ecm))
+        self._body.enable_velocity_checks(engine.ecm, True)
+        self._body.enable_acceleration_checks(engine.ecm, True)
+        self._commands = engine.node.advertise(f"/{DRONE}/cmd_vel", Twist)
+        self._contacts: deque[Any] = deque()
+        engine.node.subscribe(Contacts, f"/{DRONE}/contacts", self._contacts.append)
+
+    def steer(self, velocity: Triple, yaw_rate: float, force: Triple) -> None:
+        """For the next step alone, since the controller takes a velocity in the tilted frame."""
+        ecm, twist = self._engine.ecm, Twist()
+        own = self._body.world_pose(ecm).rot().rotate_vector_reverse(Vector3d(*velocity))
+        twist.linear.x, twist.linear.y, twist.linear.z = _triple(own)
+        twist.angular.z = yaw_rate
+        self._commands.publish(twist)
+        self._body.add_world_force(ecm, Vector3d(*force))
+
+    def motion(self) -> Motion:
+        body, ecm = self._body, self._engine.ecm
+        pose = body.world_pose(ecm)
+        return Motion(
+            Place(_triple(pose.pos()), _triple(pose.rot().euler())),
+            _triple(body.world_linear_velocity(ecm)),
+            _triple(body.world_linear_acceleration(ecm)),
+            _triple(body.world_angular_velocity(ecm)),
+        )
+
+    def touches(self) -> list[Touch]:
+        """Since it was last asked, and before the present step."""
+        self._engine.catch_up()
+        found = []
+        while self._contacts and nanoseconds(self._contacts[0].header.stamp) < self._engine.now_ns:
+            for contact in self._contacts.popleft().contact:
+                names = (c.name.split("::")[0] for c in (contact.collision1, contact.collision2))
+                other = next(name for name in names if name != DRONE)
+                found += [Touch(other, (p.x, p.y, p.z)) for p in contact.position]
+        return found
+
+
+def _triple(vector: Vector3d) -> Triple:
+    return vector.x(), vector.y(), vector.z()
