@@ -105,6 +105,6 @@ def _environment(prefix: Path, home: Path, resources: Sequence[Path]) -> dict[st
         **inherited,
         "HOME": str(home),
         "GZ_IP": "127.0.0.1",
-        "GZ_FUEL_CACHE_PATH": str(FUEL_CACHE),
+        "GZ_FUEL_CACHE_PATH": str(FUEL_CACHE if FUEL_CACHE.is_dir() else home),
         "GZ_SIM_RESOURCE_PATH": os.pathsep.join(map(str, resources)),
     }
