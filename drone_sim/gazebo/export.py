@@ -19,11 +19,12 @@ from drone_sim.render.textures import SIZE, texture_bank
 from drone_sim.world.scene import Scene
 from drone_sim.world.solids import SOLID, Solid
 
-GROUND = "ground"
 GROUND_REACH_M = 3000.0  # beyond the last solid
 TILE_M = 100.0  # a tile that is out of view is not drawn
 COLOUR_STEP = 16  # faces whose colours round alike share a texture
 GAMMA = 2.2  # our light multiplies grey levels, and Gazebo's, radiance
+UNPACKED = cv2.IMWRITE_PNG_COMPRESSION, 0
+EXPOSURE = 2.15  # which makes a lit wall as bright as ours
 
 
 def mover_name(row: int) -> str:
@@ -45,7 +46,7 @@ def export(scene: Scene, lighting: str, folder: Path) -> Element:
     for (model, look), mesh in _merged(patches(solids, faces), models, worn):
         meshes[model][f"{look}.png"] = mesh
         if not (picture := folder / f"{look}.png").exists():
-            cv2.imwrite(str(picture), _picture(looks[look])[..., ::-1])
+            cv2.imwrite(str(picture), _picture(looks[look])[..., ::-1], UNPACKED)
     for name, parts in meshes.items():
         write_gltf(folder / f"{name}.gltf", parts)
     day = DAYLIGHTS[world.lighting if lighting == "world" else lighting]
@@ -55,8 +56,8 @@ def export(scene: Scene, lighting: str, folder: Path) -> Element:
         folder=folder,
         models=list(meshes),
         reach=reach,
-        ambient=(tint * day.ambient) ** GAMMA,
-        direct=tint**GAMMA * ((day.ambient + day.direct) ** GAMMA - day.ambient**GAMMA),
+        ambient=np.minimum(EXPOSURE * (tint * day.ambient) ** GAMMA, 1),
+        direct=EXPOSURE * tint**GAMMA * ((day.ambient + day.direct) ** GAMMA - day.ambient**GAMMA),
         direction=enu(-sun),
         background=(np.add(day.haze, day.sky) / 510) ** GAMMA,
     )

@@ -2,10 +2,12 @@
 
 import os
 import re
+import signal
 import subprocess
 import tempfile
 import weakref
 from collections.abc import Sequence
+from contextlib import closing
 from functools import cache
 from multiprocessing import Pipe
 from pathlib import Path
@@ -65,8 +67,7 @@ class Sidecar:
             if self._channel.poll(ANSWER_S):
                 return self._channel.recv()
         except (EOFError, OSError):
-            code, said = self._process.wait(), self.errors()
-            raise GazeboDiedError("; ".join([f"Gazebo died with code {code}", *said[:3]])) from None
+            raise GazeboDiedError(self._process.wait(), self.errors()) from None
         raise InfrastructureError(f"Gazebo gave no answer in {ANSWER_S:g} s")
 
     def errors(self) -> list[str]:
@@ -80,7 +81,10 @@ class Sidecar:
 
 
 class GazeboDiedError(InfrastructureError):
-    pass
+    def __init__(self, code: int, errors: Sequence[str]) -> None:
+        self.killed = -code in (signal.SIGKILL, signal.SIGTERM)
+        how = "was killed" if self.killed else "; ".join([f"died with code {code}", *errors[:3]])
+        super().__init__(f"Gazebo {how}")
 
 
 def _end(process: subprocess.Popen[bytes], *files: Any) -> None:
@@ -108,3 +112,9 @@ def _environment(prefix: Path, home: Path, resources: Sequence[Path]) -> dict[st
         "GZ_FUEL_CACHE_PATH": str(FUEL_CACHE if FUEL_CACHE.is_dir() else home),
         "GZ_SIM_RESOURCE_PATH": os.pathsep.join(map(str, resources)),
     }
+
+
+@cache
+def version() -> str:
+    with tempfile.TemporaryDirectory() as home, closing(Sidecar(Path(home))) as sidecar:
+        return sidecar.call("version")

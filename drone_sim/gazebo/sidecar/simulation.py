@@ -24,6 +24,9 @@ class Simulation:
         self._drone = Drone(self._engine) if drone else None
         self._order: tuple[Triple, float, Triple] | None = None
 
+    def put(self, model: str, place: Place) -> None:
+        self._engine.put(model, place)
+
     def order(self, velocity: Triple, yaw_rate: float, force: Triple) -> None:
         """It holds until the next. The rotors stand still until the first."""
         self._order = velocity, yaw_rate, force

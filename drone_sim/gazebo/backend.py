@@ -1,0 +1,114 @@
+"""Gazebo as a back end: each run starts its own, in a world of ours or in the user's."""
+
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, closing
+from functools import cached_property
+from pathlib import Path
+
+from drone_core.errors import InputError
+from drone_core.geometry import Pose
+from drone_core.maps import level_name
+from drone_core.mission import Mission
+from drone_core.runtime.finding import Finding
+from drone_core.settings import Settings
+from drone_core.settings.simulator import SHIPPED_FACTS
+from drone_sim.backend import Backend
+from drone_sim.embedded.vehicle import camera_of
+from drone_sim.gazebo import installation
+from drone_sim.gazebo.diagnosis import check_gazebo
+from drone_sim.gazebo.process import version
+from drone_sim.gazebo.scenery import Exported, OwnLevel, Scenery
+from drone_sim.gazebo.sidecar.records import DEPTH
+from drone_sim.gazebo.simulator import Simulator
+from drone_sim.gazebo.spawn import refuse_hollow, stand
+from drone_sim.gazebo.survey import GazeboProbe, GazeboSurveyor
+from drone_sim.gazebo.vehicle import GazeboVehicle
+from drone_sim.survey import Surveyor
+from drone_sim.world.world import GAZEBO_SUFFIXES, World
+
+DIGEST_MARK = "#"
+
+
+class Gazebo(Backend):
+    """The user's world goes by FILE#DIGEST, so that a run can never be given a changed one."""
+
+    facts = SHIPPED_FACTS["gazebo"]
+    defaults = {"vehicle.ballooning": 0.0}  # noqa: RUF012 - its controller holds the height
+    run_bytes = 1600 << 20
+
+    @classmethod
+    def place(cls, name: str, beside: Path = Path()) -> World | str:
+        if Path(name).suffix.lower() in GAZEBO_SUFFIXES:
+            file = (beside / name).resolve()
+            return f"{file}{DIGEST_MARK}{_own_level(file).digest}"
+        if Path(name.rpartition(DIGEST_MARK)[0]).suffix.lower() in GAZEBO_SUFFIXES:
+            return name
+        return super().place(name, beside)
+
+    @property
+    def level_file(self) -> str:
+        return "" if self.world else self.level
+
+    @cached_property
+    def _scenery(self) -> Scenery:
+        if self.world:
+            return Exported(self.world, self.settings)
+        file, _, digest = self.level.rpartition(DIGEST_MARK)
+        _refuse_idle(self.settings, file)
+        if (level := _own_level(Path(file))).digest != digest:
+            raise InputError(f"{file}: it, or a file that it needs, has changed since it was flown")
+        return level
+
+    def vehicle(self, noise_key: str) -> GazeboVehicle:
+        return self.hovering(noise_key, self.spawn(noise_key))
+
+    def hovering(self, noise_key: str, start: Pose) -> GazeboVehicle:
+        return GazeboVehicle(self._scenery, self.settings, noise_key, start)
+
+    def check_spawns(self, noise_keys: Iterable[str]) -> None:
+        if self.world:
+            super().check_spawns(noise_keys)
+            return
+        spawns = {(*spawn.position,): spawn for spawn in map(self.spawn, noise_keys)}.values()
+        scenery, camera = self._scenery, camera_of(self.settings)
+        with closing(Simulator(scenery, camera, [DEPTH], drone=True)) as gazebo:
+            for spawn in spawns:
+                stand(gazebo, spawn, scenery.name)
+            refuse_hollow(gazebo, Pose.at(0, 0, 0), scenery.name)
+
+    def probe(self) -> GazeboProbe:
+        return GazeboProbe(self._scenery, camera_of(self.settings))
+
+    def surveyor(self) -> AbstractContextManager[Surveyor]:
+        return closing(GazeboSurveyor(self._scenery, camera_of(self.settings)))
+
+    def check(self, strictly: bool = True) -> str:
+        if self.level:
+            assert self._scenery
+        return f"Gazebo {version()}"
+
+    def loaded_level(self) -> str:
+        return self.level if self.world else level_name(self.level)
+
+    @classmethod
+    def install(cls, say: Callable[[str], None]) -> None:
+        installation.install(say)
+
+    def diagnose(self) -> Iterable[Finding]:
+        return check_gazebo(self.settings)
+
+    def show_route(self, mission: Mission, manifest: Path, picture: Path) -> str:
+        if not self.world:
+            self.check_spawns([""])
+        return super().show_route(mission, manifest, picture)
+
+
+def _own_level(file: Path) -> OwnLevel:
+    if not file.is_file():
+        raise InputError(f"{file}: there is no such world")
+    return OwnLevel(file)
+
+
+def _refuse_idle(settings: Settings, file: str) -> None:
+    for name in settings.differences(Settings()).keys() & {"embedded.lighting", "embedded.traffic"}:
+        raise InputError(f"{name} does nothing in {file}, which flies as it is")

@@ -1,0 +1,121 @@
+"""What Gazebo is to load: a world of ours, or the user's own SDF world or mesh."""
+
+import copy
+from collections.abc import Sequence
+from pathlib import Path
+from xml.etree.ElementTree import Element, SubElement
+
+from drone_core.errors import InputError
+from drone_core.files.digests import digest, file_sha256
+from drone_core.settings import Settings
+from drone_sim.embedded.vehicle import scene_of
+from drone_sim.gazebo import sdf
+from drone_sim.gazebo.assets import Assets, read_sdf
+from drone_sim.gazebo.export import export, mover_name
+from drone_sim.gazebo.frames import enu
+from drone_sim.gazebo.sidecar.records import Placings, Touch
+from drone_sim.world.scene import Point, Scene
+from drone_sim.world.world import World
+
+import numpy as np
+from drone_core.geometry import Array
+from drone_sim.gazebo.frames import ned
+
+SDF_SUFFIXES, MESH_SUFFIXES = (".sdf", ".world"), (".glb", ".gltf", ".obj", ".dae")
+SDF_VERSION = "1.11"
+NEAR_M = 12.0  # a mover that is further off cannot reach the drone within a cycle
+UNDER_MESH_M = 0.05  # our ground, so that a floor of the mesh's own hides it
+
+
+class Scenery:
+    """It knows nothing of its geometry."""
+
+    name: str
+    resources: Sequence[Path] = ()
+    moves = False  # of itself, as Gazebo's time passes
+
+    def document(self, folder: Path) -> Element:
+        """The <sdf>. Any files that it needs go in the folder."""
+        raise NotImplementedError
+
+    def placings(self, time_s: float, near: Array | None = None) -> Placings:
+        """Where the things are that we move."""
+        return {}
+
+    def touched(self, touch: Touch, time_s: float) -> str:
+        return touch.model
+
+    def clearance(self, start: Point, end: Point, time_s: float) -> float:
+        return float("nan")
+
+
+class Exported(Scenery):
+    def __init__(self, world: World, settings: Settings) -> None:
+        self.name, self._lighting = world.name, settings.embedded.lighting
+        self._scene = scene_of(world, settings)
+        self._movers = np.flatnonzero(self._scene.solids["lane_m"])
+
+    def document(self, folder: Path) -> Element:
+        return _document(export(self._scene, self._lighting, folder))
+
+    def placings(self, time_s: float, near: Array | None = None) -> Placings:
+        if not len(self._movers):
+            return {}
+        self._scene.set_time(time_s)
+        rows, movers = self._movers, self._scene.solids[self._movers]
+        if near is not None:
+            away = np.hypot(movers["x"] - near[0], movers["y"] - near[1])
+            rows = rows[away < NEAR_M + movers["hx"] + movers["hy"]]
+        places = self._scene.solids[rows][["x", "y", "z"]].tolist()
+        return {mover_name(row): enu(at) for row, at in zip(rows.tolist(), places, strict=True)}
+
+    def touched(self, touch: Touch, time_s: float) -> str:
+        """Gazebo knows only which merged mesh it was."""
+        self._scene.set_time(time_s)
+        point = ned(touch.point)
+        obstacle = self._scene.obstacle(point, point, NEAR_M)
+        return obstacle.name if obstacle and touch.model != "ground" else touch.model
+
+    def clearance(self, start: Point, end: Point, time_s: float) -> float:
+        self._scene.set_time(time_s)
+        return self._scene.segment_clearance(start, end)
+
+
+class OwnLevel(Scenery):
+    """Refuses one that lacks a file."""
+
+    def __init__(self, file: Path) -> None:
+        self.name, self._is_mesh = str(file), file.suffix.lower() in MESH_SUFFIXES
+        if self._is_mesh:
+            self._root = sdf.element("mesh.sdf", file=file, roll_deg=90 * _has_y_up(file))
+        else:
+            self._root = read_sdf(file)
+            if len(self._root.findall("world")) != 1:
+                fix = "a lone model needs a world that includes it"
+                raise InputError(f"{file}: expected one <world> inside <sdf>; {fix}")
+        assets = Assets(file)
+        assets.gather(self._root, file)
+        self.resources, self.moves = assets.folders, assets.moves
+        self.digest = digest(*map(file_sha256, assets.files))
+
+    def document(self, folder: Path) -> Element:
+        if not self._is_mesh:
+            return copy.deepcopy(self._root)
+        world = export(Scene(World(name="open ground")), "world", folder)
+        for model in world.iter("model"):
+            SubElement(model, "pose").text = f"0 0 {-UNDER_MESH_M} 0 0 0"
+        world.append(copy.deepcopy(self._root))
+        return _document(world)
+
+
+def _document(world: Element) -> Element:
+    root = Element("sdf", version=SDF_VERSION)
+    root.append(world)
+    return root
+
+
+def _has_y_up(mesh: Path) -> bool:
+    """glTF always has, COLLADA unless it says otherwise, and OBJ is taken as Gazebo takes it."""
+    if mesh.suffix.lower() == ".dae":
+        return b"Z_UP" not in mesh.read_bytes()
+    return mesh.suffix.lower() != ".obj"

@@ -1,0 +1,61 @@
+"""Stands the drone on the ground, in a world whose geometry only Gazebo knows."""
+
+import numpy as np
+
+from drone_core.errors import InputError
+from drone_core.geometry import Array, Pose
+from drone_sim.gazebo.frames import ned
+from drone_sim.gazebo.sidecar.records import Touch
+from drone_sim.gazebo.simulator import Simulator
+from drone_sim.world.scene import BODY_RADIUS_M
+
+DROP_M = 0.25  # so that the ground may be a little above z = 0
+FALL_S = 0.3  # or half a metre below
+SKY = Pose.at(0, 0, -10_000)
+REACH_M, STRIDE_M = 150.0, 0.4
+_WAYS_OUT = np.array([(0, 0, -1), (1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0)])
+
+
+def stand(simulator: Simulator, spawn: Pose, world: str) -> None:
+    """Lets it fall the last bit, with its rotors still."""
+    above = Pose(spawn.position - (0, 0, BODY_RADIUS_M + DROP_M), spawn.attitude)
+    _touches_at(simulator, SKY)
+    for touch in _touches_at(simulator, above):
+        raise _refusal(world, spawn, f"is inside {touch.model}; keep the origin free")
+    for _ in range(round(FALL_S * 1e9 / simulator.step_ns)):
+        simulator.run([{}])
+        if simulator.touches():
+            return
+    raise _refusal(world, spawn, "has no ground under it; the origin must be on something solid")
+
+
+def refuse_hollow(simulator: Simulator, spawn: Pose, world: str) -> None:
+    """A mesh is only a skin. Inside one, every way out meets that skin from behind."""
+    start = spawn.position - (0, 0, 2 * BODY_RADIUS_M)
+    for way in _WAYS_OUT:
+        if not (skin := _skin_passed(simulator, start, way)):
+            return
+    raise _refusal(world, spawn, f"is inside {skin}; keep the origin free")
+
+
+def _skin_passed(simulator: Simulator, start: Array, way: Array) -> str:
+    """Gazebo feels a triangle only from its front, so from behind it does once through it."""
+    _touches_at(simulator, SKY)
+    for distance in np.arange(0, REACH_M, STRIDE_M):
+        place = start + distance * way
+        for touch in _touches_at(simulator, Pose(place, np.zeros(3))):
+            return touch.model if (ned(touch.point) - place) @ way < 0 else ""
+    return ""
+
+
+def _touches_at(simulator: Simulator, pose: Pose) -> list[Touch]:
+    simulator.put_drone(pose)
+    simulator.run([{}])
+    simulator.touches()  # of where it was before
+    simulator.run([{}])
+    return simulator.touches()
+
+
+def _refusal(world: str, spawn: Pose, cause: str) -> InputError:
+    x, y, _ = spawn.position
+    return InputError(f"{world}: the spawn at ({x:.1f}, {y:.1f}) {cause}")
