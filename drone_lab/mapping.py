@@ -11,13 +11,13 @@ from scipy.ndimage import distance_transform_edt, minimum_filter
 
 from drone_core.errors import InputError
 from drone_core.extent import Extent
+from drone_core.files.digests import digest
 from drone_core.files.outputs import require_free
 from drone_core.geometry import Array
-from drone_core.maps import RegisteredMap, map_files, save_map
+from drone_core.maps import MAPS_FOLDER, RegisteredMap, find_map, map_files, save_map
 from drone_core.mission import Mission
 from drone_core.runtime.progress import Progress
-from drone_core.settings import Settings
-from drone_sim.backend import backend_for
+from drone_sim.backend import Backend
 from drone_sim.survey import OVERHEAD_FOV_DEG, OVERHEAD_M, Shot
 from drone_sim.world.world import World
 
@@ -25,6 +25,7 @@ DEFAULT_SCALE = 3.0  # pixels a metre
 MAX_SCALE = 8.0
 MAX_MAP_PIXELS = 64_000_000
 ROUTE_MARGIN_M = 80.0  # the widest detour, and half a patch beyond it
+BACKDROP_MARGIN_M, BACKDROP_SCALE, BACKDROP_PIXELS = 45.0, 5.0, 4_000_000
 OVERSAMPLING = 1.25  # so that every pixel of the map receives a point
 LEAN_M = 15.0  # twice the ground that a 100 m tower hides at the edge of a tile
 TILE_M = 120.0  # well inside a shot, even a 16:9 one, since roofs lean outwards
@@ -34,10 +35,17 @@ def area_to_map(mission: Mission) -> Extent:
     return Extent.around(mission.route, ROUTE_MARGIN_M)
 
 
-def make_map(
-    path: Path, area: Extent, scale: float, world: World | None, settings: Settings, level: str = ""
-) -> RegisteredMap:
-    """Maps a world of ours or, given none, the simulator's own level."""
+def keep_backdrop(backend: Backend, mission: Mission, folder: Path) -> None:
+    """Maps the ground round a route for reports to draw on, unless the folder has that map."""
+    area = Extent.around(mission.route, BACKDROP_MARGIN_M)
+    name = f"{Path(backend.level).stem}_{digest(backend.loaded_level(), area)}.png"
+    if not find_map(name, folder):
+        scale = min(BACKDROP_SCALE, math.sqrt(BACKDROP_PIXELS / area.width / area.height))
+        make_map(folder / MAPS_FOLDER / name, area, scale, backend)
+
+
+def make_map(path: Path, area: Extent, scale: float, backend: Backend) -> RegisteredMap:
+    world, settings, level = backend.world, backend.settings, backend.loaded_level()
     require_free(map_files(path))
     rows, columns = _size(area, scale)
     centre = area.centre
@@ -45,7 +53,6 @@ def make_map(
     side = math.ceil(TILE_M * scale)
     corners = list(itertools.product(range(0, rows, side), range(0, columns, side)))
     unstable = 0
-    backend = backend_for(settings, world or level)
     with backend.surveyor() as surveyor, Progress("map", len(corners), "tile") as bar:
         for row, column in corners:
             x = centre[0] + (rows - side - 2 * row) / 2 / scale

@@ -24,6 +24,7 @@ COMMANDS = {
     "status": "show how far a campaign is",
     "export": "pack a campaign into one archive to publish",
     "check": "validate a mission and draw its route",
+    "setup": "install Gazebo",
     "doctor": "test the set-up and say how to mend it",
     "bench": "measure a judgment source against true depth",
     "bench ttc": "measure the obstacle field against true depth",

@@ -23,6 +23,9 @@ class AuditNode(FlightNode):
         # Waiting for the command keeps the audit's captures out of the fast loop's way.
         self.each_cycle(self._audit, topics.STATUS, topics.TRUTH, topics.COMMAND)
 
+    def close(self) -> None:
+        self._probe.close()
+
     def _audit(self, status_data: bytes, truth_data: bytes, _command: bytes) -> None:
         status = decode(topics.STATUS, status_data)
         samples = self.settings.run.distmin_samples

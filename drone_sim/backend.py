@@ -11,6 +11,7 @@ from drone_core.files.documents import suggest
 from drone_core.geometry import Pose
 from drone_core.mission import Mission
 from drone_core.own import plugins
+from drone_core.run_spec import RunSpec
 from drone_core.runtime.finding import Finding
 from drone_core.settings import Settings, flatten
 from drone_core.settings.simulator import SIMULATOR_SECTIONS, SimulatorFacts
@@ -18,11 +19,12 @@ from drone_sim.embedded.survey import EmbeddedSurveyor
 from drone_sim.embedded.vehicle import EmbeddedProbe, EmbeddedVehicle, spawn_pose, warm_up
 from drone_sim.survey import Surveyor
 from drone_sim.vehicle import DepthProbe, Vehicle
-from drone_sim.world.world import World, load_world, world_for
+from drone_sim.world.world import World, load_world, world_named, world_of
 
 BUILT_IN = {
     "embedded": "drone_sim.backend:Embedded",
     "airsim": "drone_sim.airsim.backend:AirSim",  # imported only when named, with its client
+    "gazebo": "drone_sim.gazebo.backend:Gazebo",
 }
 WORLD_OPTION = {"world": ("minisim", "A shipped world, a world file, or the simulator's own level")}
 
@@ -37,21 +39,42 @@ class Backend:
     defaults: ClassVar[Mapping[str, Any]] = {}  # of vehicle.*, and of its own settings
     one_level: ClassVar = False  # it flies the level that the user has opened, and no other
     frame_bytes: ClassVar = 11_000  # of a typical JPEG, to forecast the disk
+    pace: ClassVar = 28.0  # simulated seconds to a CPU second, to forecast the time
+    run_bytes: ClassVar = 0  # of memory that it adds to each run, which may limit --jobs
 
     def __init__(self, settings: Settings, world: World | str = "") -> None:
-        if world and isinstance(world, str) and self.facts.known_geometry:
-            world = load_world(world)
+        if world and isinstance(world, str):
+            world = self.place(world)
         self.settings = settings
         self.world = world if isinstance(world, World) else None
         self.level = world.name if isinstance(world, World) else world
+
+    @classmethod
+    def place(cls, name: str, beside: Path = Path()) -> World | str:
+        """What a mission's `world` stands for: a world of ours, or a level of its own."""
+        return load_world(name, beside) if cls.facts.known_geometry else name
+
+    @property
+    def level_file(self) -> str:
+        """The level as FILE#DIGEST, if it is a file that the simulator loads."""
+        return ""
 
     def vehicle(self, noise_key: str) -> Vehicle:
         """The key is to seed all that is random."""
         raise NotImplementedError
 
+    def hovering(self, noise_key: str, start: Pose) -> Vehicle:
+        """A vehicle that starts in the air, for `bench ttc`."""
+        raise InputError(f"simulator {self.settings.run.sim} cannot start a flight in the air")
+
     def spawn(self, noise_key: str) -> Pose:
         """Where the vehicle stands, with any --seed-jitter. Refuses a place inside a solid."""
         return spawn_pose(self.world or World(name="open ground"), self.settings, noise_key)
+
+    def check_spawns(self, noise_keys: Iterable[str]) -> None:
+        """Before any run of a lote flies."""
+        for key in noise_keys if self.world and self.settings.run.seed_jitter else ():
+            self.spawn(key)
 
     def probe(self) -> DepthProbe:
         return EmbeddedProbe(self.world, self.settings) if self.world else DepthProbe()
@@ -83,6 +106,10 @@ class Backend:
         """The name for a map to carry. Refuses if this level is not the one loaded."""
         return self.level
 
+    @classmethod
+    def install(cls, say: Callable[[str], None]) -> None:
+        """For `dronelab setup`."""
+
     def diagnose(self) -> Iterable[Finding]:
         """Its lines of `dronelab doctor`."""
         return ()
@@ -98,9 +125,12 @@ class Backend:
 
 class Embedded(Backend):
     def vehicle(self, noise_key: str) -> Vehicle:
+        return self.hovering(noise_key, None)
+
+    def hovering(self, noise_key: str, start: Pose | None) -> Vehicle:
         assert self.world
         self.warm_up()
-        return EmbeddedVehicle(self.world, self.settings, noise_key)
+        return EmbeddedVehicle(self.world, self.settings, noise_key, start)
 
     def warm_up(self) -> None:
         warm_up()
@@ -130,9 +160,16 @@ def backend_for_mission(
     settings: Settings, mission: Mission, manifest: Path, chosen: str | None
 ) -> Backend:
     """In the world that the user chose, else the manifest's."""
-    if settings.simulator.known_geometry:
-        return backend_for(settings, world_for(mission, manifest, chosen))
-    return backend_for(settings, chosen or mission.world or "")
+    kind = backend_class(settings.run.sim)
+    if chosen or not kind.facts.known_geometry:
+        return kind(settings, chosen or mission.world or "")
+    return kind(settings, kind.place(world_named(mission, manifest), manifest.parent))
+
+
+def backend_of(spec: RunSpec, settings: Settings | None = None) -> Backend:
+    """In the world that a run flew in, and with its settings unless given others."""
+    place = world_of(spec) or spec.level_file or spec.world_name
+    return backend_for(settings or spec.settings, place)
 
 
 def supplied(chosen: Mapping[str, Any], origin: str = "settings") -> Settings:

@@ -35,5 +35,11 @@ class Surveyor(Protocol):
         """From overhead, with north at the top, and that fine if the simulator can."""
 
 
+def overhead_camera(px_per_m: float) -> Camera:
+    footprint_m = 2 * OVERHEAD_M * math.tan(math.radians(OVERHEAD_FOV_DEG) / 2)
+    side = math.ceil(footprint_m * px_per_m)
+    return Camera(side, side, OVERHEAD_FOV_DEG)
+
+
 def downwards(x: float, y: float, altitude_m: float) -> Pose:
     return Pose(np.array([x, y, -altitude_m]), np.array([0.0, -math.pi / 2, 0.0]))

@@ -48,3 +48,6 @@ class DepthProbe:
     def follow_jpeg(self) -> bytes:
         """The drone seen from behind; empty where that picture can be rendered afterwards."""
         return b""
+
+    def close(self) -> None:
+        pass

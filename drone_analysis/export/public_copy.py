@@ -100,7 +100,8 @@ class PublicCopy:
             self.own_code.add(path.name)
         if self.public(spec.noise_key) != spec.noise_key:
             self.renamed_cells.add(str(spec.cell))
-        if not spec.settings.simulator.known_geometry and (found := map_of(spec, run)):
+        own_level = spec.level_file or not spec.settings.simulator.known_geometry
+        if own_level and (found := map_of(spec, run)):
             name = Path(self.public(spec.mission.map or map_name(None, spec.world_name)))
             plain = not name.is_absolute() and ".." not in name.parts
             target = self.folder / MAPS_FOLDER / (name if plain else name.name)

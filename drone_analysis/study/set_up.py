@@ -43,7 +43,7 @@ class SetUp(NamedTuple):
         if lote and lote.generate:  # each seed has a world and a mission of its own
             return cls(flown, departures, own)
         named, replaced = spec.mission.world or "", _world_was_replaced(spec)
-        world = spec.world_name.lower()
+        world = Path(spec.level_file).name or spec.world_name.lower()
         if spec.world is not None:
             world = f"{spec.world_name}#{_content(spec.world)}"
         if replaced:

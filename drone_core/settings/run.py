@@ -9,7 +9,7 @@ JITTER_M, JITTER_DEG = 1.5, 10.0  # of the spawn, each way
 class RunSettings(Section):
     """The simulator, the clock and the budget of a run."""
 
-    sim: str = setting("embedded", "The simulator: embedded, airsim, or one that is installed")
+    sim: str = setting("embedded", "The simulator: embedded, gazebo, airsim, or an installed one")
     realtime: bool = setting(False, "Pace the embedded simulator by the wall clock")
     loop_hz: float = setting(5.0, "Cycles a second", "Hz", (1, 50))
     max_seconds: float = setting(1200.0, "Simulated time allowed", "s", (0.2, 86_400))

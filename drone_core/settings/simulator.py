@@ -34,5 +34,6 @@ SHIPPED_FACTS = {
         depth_model="depth-anything/Depth-Anything-V2-Metric-Outdoor-Small-hf",
         section="airsim",
     ),
+    "gazebo": SimulatorFacts(),
 }
-SIMULATOR_SECTIONS = tuple(facts.section for facts in SHIPPED_FACTS.values())
+SIMULATOR_SECTIONS = tuple(dict.fromkeys(facts.section for facts in SHIPPED_FACTS.values()))

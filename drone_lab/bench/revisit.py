@@ -11,7 +11,7 @@ from drone_lab.bench.evaluation import Labels
 from drone_lab.bench.journal import Journal
 from drone_lab.bench.labels import Label, label_shot
 from drone_lab.bench.samples import Pack, as_pose
-from drone_sim.backend import backend_for
+from drone_sim.backend import backend_of
 from drone_sim.survey import Surveyor
 
 
@@ -20,7 +20,7 @@ def surveyor_for(pack: Pack, settings: Settings) -> Iterator[Surveyor]:
     """With the run's own camera and light, but at the AirSim address that the user gives now."""
     address = settings.airsim.model_dump(include={"host", "port"})
     flown = pack.spec.settings.changed({"airsim": address})
-    backend = backend_for(flown, pack.world or pack.spec.world_name)
+    backend = backend_of(pack.spec, flown)
     with backend.claim():
         backend.check()
     with backend.surveyor() as surveyor:
@@ -36,7 +36,10 @@ def label_packs(
         return f"{pack.name}/{stamp}"
 
     poses = [(pack, stamp) for pack in packs for stamp in pack.stamps]
-    scenes = {pack: digest(pack.spec.world, pack.spec.settings.embedded) for pack in packs}
+    scenes = {
+        pack: digest(pack.spec.world, pack.spec.level_file, pack.spec.settings.embedded)
+        for pack in packs
+    }
     missing = defaultdict(list)
     for pack, stamp in poses:
         if key(pack, stamp) not in journal:

@@ -22,6 +22,7 @@ from drone_lab.planner.choice import Inspector, LegChoice
 from drone_lab.planner.patches import PatchJudge
 from drone_perception.vlm.client import VlmClient
 from drone_perception.vlm.readiness import require_vlm
+from drone_sim.backend import backend_for
 from drone_sim.world.scene import Scene
 from drone_sim.world.world import World
 
@@ -78,7 +79,7 @@ def map_for(
     if settings.plan.map:
         return load_map(Path(settings.plan.map))
     chart = find_map(mission.map, beside)
-    own_level = not settings.simulator.known_geometry
+    own_level = not settings.simulator.known_geometry or bool(mission.world and not world)
     if chart and (shows(chart, world) or not (world or own_level)):
         return chart
     if world is None:
@@ -90,7 +91,8 @@ def map_for(
         raise InputError(f"mission {mission.mission_id}: map: {fault}; {fix}")
     area = area_to_map(mission)
     name = f"map_{digest(world.digest, area)}.png"
-    return find_map(name, folder) or make_map(folder / name, area, DEFAULT_SCALE, world, settings)
+    backend = backend_for(settings, world)
+    return find_map(name, folder) or make_map(folder / name, area, DEFAULT_SCALE, backend)
 
 
 def planned_mission(

@@ -13,7 +13,7 @@ from drone_core.run_spec import RunFolder
 from drone_core.settings import Settings
 from drone_lab.ttc.samples import Moment, label_flight
 from drone_perception.estimator import FieldEstimator
-from drone_sim.embedded.vehicle import EmbeddedProbe
+from drone_sim.backend import backend_of
 from drone_sim.world.world import world_of
 
 
@@ -31,8 +31,8 @@ def runs_under(roots: Sequence[Path]) -> list[RunFolder]:
 def recorded_flight(folder: RunFolder, replay: Settings | None = None) -> pd.DataFrame:
     """The fields that flew; or, given settings to replay with, fields made anew from the frames."""
     with Bag(folder) as bag:
-        spec, world = bag.spec, world_of(bag.spec)
-        if world is None:
+        spec = bag.spec
+        if not (world_of(spec) or spec.level_file):
             raise InputError(
                 f"{folder.path}: flown in a level of {spec.settings.run.sim}, so there is"
                 f" no world to label it by"
@@ -44,7 +44,6 @@ def recorded_flight(folder: RunFolder, replay: Settings | None = None) -> pd.Dat
             Moment(estimator.update(c.frame) if estimator else c.field, c.telemetry, c.truth)
             for c in bag.cycles()
         )
-        probe = EmbeddedProbe(world, spec.settings)
         flight = f"{spec.scenario}/{spec.cell}/{folder.path.name}"
         names = {"world": spec.world_name, "scenario": spec.scenario, "flight": flight}
-        return label_flight(moments, probe, **names)
+        return label_flight(moments, backend_of(spec), **names)

@@ -1,7 +1,8 @@
 """Sets what the obstacle field said beside what was true, for every cell of every cycle."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,8 @@ from drone_core.geometry import Array
 from drone_core.vehicle_records import GroundTruth, Telemetry
 from drone_perception.flow.cells import MIN_CLOSING_SPEED, PERCENTILE
 from drone_perception.grid import low_percentile
-from drone_sim.embedded.vehicle import EmbeddedProbe
+from drone_sim.backend import Backend
+from drone_sim.vehicle import DepthProbe
 
 
 class Moment(NamedTuple):
@@ -26,16 +28,21 @@ def true_cell_depths(depth: Array) -> Array:
     return np.array([[low_percentile(cell, PERCENTILE) for cell in band] for band in bands])
 
 
-def label_flight(moments: Iterable[Moment], probe: EmbeddedProbe, **names: str) -> pd.DataFrame:
+def label_flight(moments: Iterable[Moment], backend: Backend, **names: str) -> pd.DataFrame:
     """Nine rows a cycle, with `names` as further columns. No estimate is an infinite one."""
-    rows = []
+    with closing(backend.probe()) as probe:
+        return pd.DataFrame([names | row for row in _rows(moments, probe)])
+
+
+def _rows(moments: Iterable[Moment], probe: DepthProbe) -> Iterator[dict[str, Any]]:
     for field, telemetry, truth in moments:
         pose, time_s = truth.pose, truth.stamp_ns / 1e9
         speed = float(truth.velocity @ pose.rotation[:, 0])
-        depth = true_cell_depths(probe.planar_depth(pose, time_s))
-        rows += [
+        if (seen := probe.planar_depth(pose, time_s)) is None:
+            continue
+        depth = true_cell_depths(seen)
+        yield from [
             {
-                **names,
                 "t": time_s,
                 "sector": SECTORS[cell[1]],
                 "band": BANDS[cell[0]],
@@ -51,4 +58,3 @@ def label_flight(moments: Iterable[Moment], probe: EmbeddedProbe, **names: str) 
             }
             for cell in np.ndindex(3, 3)
         ]
-    return pd.DataFrame(rows)

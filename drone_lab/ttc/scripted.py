@@ -15,7 +15,7 @@ from drone_core.vehicle_records import Command
 from drone_lab.episode import Episode
 from drone_lab.ttc.samples import Moment, label_flight
 from drone_lab.viewpoints import ATTEMPTS, Site, random_place
-from drone_sim.embedded.vehicle import EmbeddedProbe, EmbeddedVehicle
+from drone_sim.backend import backend_for
 from drone_sim.world.scene import Scene
 
 STOP_SHORT_M = 1.0
@@ -47,9 +47,10 @@ def scripted_flight(site: Site, index: int, seed: int, settings: Settings) -> pd
     (world, mission), script = site, SCRIPTS[index % len(SCRIPTS)]
     key = f"{mission.mission_id}/{seed}/{index}"
     start = _start(site, script, noise_stream(key, "start"))
-    moments = _fly(Episode(lambda: EmbeddedVehicle(world, settings, key, start), settings), script)
-    names = {"world": world.name, "scenario": script.name, "flight": key}
-    return label_flight(moments, EmbeddedProbe(world, settings), **names)
+    backend = backend_for(settings, world)
+    with Episode(lambda: backend.hovering(key, start), settings) as episode:
+        moments = list(_fly(episode, script))
+    return label_flight(moments, backend, world=world.name, scenario=script.name, flight=key)
 
 
 def _start(site: Site, script: Script, rng: np.random.Generator) -> Pose:

@@ -17,7 +17,6 @@ from drone_runner.batches.version import Version
 from drone_sim.backend import backend_class
 
 # Round figures from docs/benchmarks.md.
-SIMULATED_S_PER_CPU_S = 28
 OTHER_BYTES = 5_000
 DETOUR = 1.4  # a typical flight against its route at cruise speed
 
@@ -30,7 +29,7 @@ class Cost(NamedTuple):
 def cost(batch: Batch, jobs: int, at_most: bool = False) -> Cost:
     """Of a typical batch, or of one whose every run uses its whole budget."""
     wall_s = disk = 0.0
-    frame_bytes = backend_class(batch.settings.run.sim).frame_bytes
+    kind = backend_class(batch.settings.run.sim)
     for scenario, levels in batch.conditions:
         settings = batch.settings_at(levels)
         mission = batch.venue(Slot(scenario, levels, batch.cells[0], batch.seeds[0])).mission
@@ -42,8 +41,8 @@ def cost(batch: Batch, jobs: int, at_most: bool = False) -> Cost:
             math.inf if at_most else typical_s,
         )
         flown_s *= len(batch.cells) * len(batch.seeds)
-        wall_s += flown_s if settings.wall_clock else flown_s / SIMULATED_S_PER_CPU_S / jobs
-        disk += flown_s * run.loop_hz * (OTHER_BYTES + frame_bytes * run.record_frames)
+        wall_s += flown_s if settings.wall_clock else flown_s / kind.pace / jobs
+        disk += flown_s * run.loop_hz * (OTHER_BYTES + kind.frame_bytes * run.record_frames)
     return Cost(wall_s, disk)
 
 

@@ -4,6 +4,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+import psutil
+
 from drone_analysis.study.catalogue import require_metric
 from drone_core.errors import InputError
 from drone_core.experiment.design import MAX_RUNS, Design, Lote, full_name
@@ -14,6 +16,7 @@ from drone_core.settings import comparable
 from drone_runner.batches.batch import Batch, Choices
 from drone_runner.batches.outside import outside_files
 from drone_runner.batches.version import Version, current_version
+from drone_sim.backend import backend_class
 
 MAX_JOBS = 100  # of the ROS domains, one for each
 
@@ -53,7 +56,9 @@ def jobs_for(batches: Sequence[Batch], asked: int | None, scheduler: str | None)
     if asked is not None and not 1 <= asked <= MAX_JOBS:
         raise InputError(f"--jobs must be from 1 to {MAX_JOBS}, as each takes a ROS domain")
     if not any(batch.settings.wall_clock for batch in batches):
-        return asked or min(len(os.sched_getaffinity(0)), MAX_JOBS)
+        run_bytes = max(backend_class(batch.settings.run.sim).run_bytes for batch in batches)
+        fitting = max(1, psutil.virtual_memory().available // max(1, run_bytes))
+        return asked or min(len(os.sched_getaffinity(0)), fitting, MAX_JOBS)
     if scheduler or (asked or 1) > 1:
         raise InputError("flights in real time go one at a time: drop --jobs and --scheduler")
     return 1

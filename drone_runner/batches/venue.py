@@ -12,10 +12,11 @@ from drone_core.experiment.design import Level
 from drone_core.files.documents import read_document, suggest, validate
 from drone_core.mission import Mission
 from drone_core.settings import Settings
+from drone_sim.backend import backend_for_mission
 from drone_sim.routes.difficulty import Difficulty, measure, timed
 from drone_sim.routes.route_check import check_mission, require_a_flight
 from drone_sim.world.generate import generate
-from drone_sim.world.world import World, world_for
+from drone_sim.world.world import World
 
 WORLD_FACTOR, WAYPOINT_FACTOR, REPEAT_FACTOR = "world.", "waypoint.", "repeat"
 
@@ -28,11 +29,12 @@ class Venue:
     acceptance_m: float
     manifest: Path | None = None
     planned: Mission | None = None
+    level_file: str = ""  # see RunSpec
 
     @property
     def place(self) -> World | str:
         """As a back end takes it."""
-        return self.world or self.world_name
+        return self.world or self.level_file or self.world_name
 
     @cached_property
     def world_data(self) -> dict[str, Any] | None:
@@ -59,11 +61,14 @@ def load_venue(
     mission = _moved(read_document(manifest, Mission), _under(WAYPOINT_FACTOR, factors), manifest)
     acceptance_m = settings.flight.acceptance_m
     require_a_flight(mission, settings, str(manifest))
-    if not settings.simulator.known_geometry:
-        level = Path(world_choice or mission.world or "").stem
-        return Venue(mission, None, level, acceptance_m, manifest)
-    world = world_for(mission, manifest, world_choice)
-    if changes := _under(WORLD_FACTOR, factors):
+    backend = backend_for_mission(settings, mission, manifest, world_choice)
+    changes, world = _under(WORLD_FACTOR, factors), backend.world
+    if not world:
+        level = Path(backend.level).stem
+        for name in changes:
+            raise InputError(f"factors: {WORLD_FACTOR}{name} does nothing in {level}")
+        return Venue(mission, None, level, acceptance_m, manifest, level_file=backend.level_file)
+    if changes:
         world = validate({**world.model_dump(exclude_defaults=True), **changes}, World, "factors")
     check_mission(world, mission, str(manifest))
     return Venue(mission, world, world.name, acceptance_m, manifest)

@@ -15,7 +15,7 @@ from drone_runner.batches.outside import with_locations
 from drone_runner.batches.version import Version
 from drone_runner.campaign import pilot_flights
 from drone_runner.storage.ledger import identity
-from drone_sim.backend import Backend, backend_class
+from drone_sim.backend import Backend, backend_class, backend_for
 
 
 @contextmanager
@@ -93,6 +93,14 @@ def note_bench(batch: Batch, say: Callable[[str], None]) -> None:
     for note in sorted(notes):
         batch.notes.append(note)
         say(f"lote {batch.lote.name}: {note}")
+
+
+def map_levels(batch: Batch, folder: Path) -> None:
+    """A level that is a file may not be at hand when a report is made, so its map is kept."""
+    for venue in (venue for venue in batch.venues.values() if venue.level_file):
+        from drone_lab.mapping import keep_backdrop
+
+        keep_backdrop(backend_for(batch.settings, venue.place), venue.mission, folder)
 
 
 def plan_routes(batch: Batch, lote_folder: Path) -> None:

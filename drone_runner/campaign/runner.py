@@ -64,6 +64,7 @@ class Runner:
         Ledger(own).refuse_other(flown_with, self._version)  # before a new plan replaces theirs
         readiness.plan_routes(batch, own)  # the pilot and the lote fly the same plan
         ledger.enter(batch, self._version)
+        readiness.map_levels(batch, own)
         readiness.note_bench(batch, Progress.say)
         missing = list(batch.slots()) if self._pilot else ledger.missing(batch)
         ledger.log(f"code {self._version}: {len(missing)} of {len(batch)} runs to fly")

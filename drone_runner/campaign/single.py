@@ -14,8 +14,7 @@ from drone_runner.campaign import readiness
 from drone_runner.campaign.attempt import Job, Outcome, attempt
 from drone_runner.campaign.executors import local_workers
 from drone_runner.graph import domains
-from drone_sim.backend import backend_for
-from drone_sim.world.world import world_of
+from drone_sim.backend import backend_of
 
 
 def prepare(batch: Batch, out: Path | None, allow_dirty: bool, separate: bool = False) -> Job:
@@ -25,6 +24,7 @@ def prepare(batch: Batch, out: Path | None, allow_dirty: bool, separate: bool = 
     root = (out or RESULTS / "flights" / batch.settings.run.sim / str(version)).resolve()
     readiness.check_sources(batch)
     readiness.plan_routes(batch, root)
+    readiness.map_levels(batch, root)
     if batch.settings.vlm.preflight_scan:
         from drone_lab.preflight import preflight_scan
 
@@ -38,7 +38,7 @@ def prepare(batch: Batch, out: Path | None, allow_dirty: bool, separate: bool = 
 @contextlib.contextmanager
 def claim_simulator(job: Job) -> Iterator[None]:
     """Takes it, and refuses a level that is known not to be the mission's."""
-    backend = backend_for(job.spec.settings, world_of(job.spec) or job.spec.world_name)
+    backend = backend_of(job.spec)
     with backend.claim():
         backend.check(strictly=False)
         yield

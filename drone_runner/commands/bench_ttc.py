@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--replay", action="store_true", help="make recorded flights' fields anew from their frames"
     )
     parser.add_argument("--out", type=Path, default=Path("runs/bench_ttc"), metavar="FOLDER")
-    options.add_settings(parser)
+    options.add_settings(parser, "sim")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -40,6 +40,8 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"--flights {args.flights}: at least one is needed")
     if args.roots and args.set and not args.replay:
         raise InputError("--set cannot change a recorded field; add --replay")
+    if args.roots and getattr(args, "run.sim"):
+        raise InputError("--sim is for scripted flights; recorded ones name their own")
     if args.replay and not args.roots:
         raise InputError("--replay needs a folder of recorded flights")
 

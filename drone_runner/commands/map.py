@@ -46,16 +46,15 @@ def run(args: argparse.Namespace) -> None:
         backend = backend_for(settings, level or "")
     else:
         raise InputError("name a MISSION or a --world to map")
-    world, loaded = backend.world, backend.loaded_level()
     south, north, west, east = args.area or DEFAULT_AREA
     area = area_to_map(mission) if mission and not args.area else Extent(west, east, south, north)
     path = args.out / map_name(args.name or (mission.map if mission else None), level)
     if not args.replace and (path.exists() or path.with_suffix(".json").exists()):
         raise InputError(f"{path} or its .json exists; give another --name or --out, or --replace")
     scale = DEFAULT_SCALE if args.scale is None else args.scale
-    made = make_map(path, area, scale, world, settings, loaded)
+    made = make_map(path, area, scale, backend)
     print(f"Map: {path}, {made.image.shape[1]} × {made.image.shape[0]} px at {made.scale:g} px/m")
-    if not world and args.out.resolve() != MAPS_FOLDER.resolve():
+    if not backend.world and args.out.resolve() != MAPS_FOLDER.resolve():
         print("A report finds it only in maps/ of the working folder, or of one above the runs.")
     if unstable := made.sidecar["capture"]["unstable_tiles"]:
         print(f"{unstable} tiles were still changing when taken; look for missing buildings.")

@@ -18,7 +18,9 @@ class Shortcut(NamedTuple):
 
 
 SHORTCUTS = {
-    "sim": Shortcut("run.sim", "NAME", "embedded (the default), airsim, or an installed simulator"),
+    "sim": Shortcut(
+        "run.sim", "NAME", "embedded (the default), gazebo, airsim, or an installed one"
+    ),
     "sim-host": Shortcut("airsim.host", "HOST", "where AirSim listens"),
     "sim-port": Shortcut("airsim.port", "PORT", "AirSim's RPC port"),
     "source": Shortcut("judge.source", "SOURCE", "depth, motion, vlm, off or FILE.py:CLASS"),

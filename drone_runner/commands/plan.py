@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from drone_core.mission import find_mission, load_mission
     from drone_lab.planner import plan_route
-    from drone_sim.world.world import world_for
+    from drone_sim.backend import backend_for_mission
 
     settings, manifest = settings_from(args), find_mission(args.mission)
     if args.map:
@@ -27,7 +27,7 @@ def run(args: argparse.Namespace) -> None:
     mission, world = load_mission(manifest), None
     # A map is enough to plan on, so a manifest need name no world.
     if settings.simulator.known_geometry and (args.world or mission.world):
-        world = world_for(mission, manifest, args.world)
+        world = backend_for_mission(settings, mission, manifest, args.world).world
     folder = args.out / manifest.stem / "route_plan"
     planned = plan_route(mission, manifest, world, settings, folder)
     assert planned.route_plan

@@ -24,7 +24,7 @@ def lay_out(
     mission = spec.flown_mission
     mission_file = place / "mission.json"
     mission_file.write_text(mission.model_dump_json(exclude_defaults=True), encoding="utf-8")
-    world = {"world": spec.world_name}
+    world = {"world": spec.level_file or spec.world_name}
     if spec.world:
         world = {"world": str(place / "world.json")}
         (place / "world.json").write_text(json.dumps(spec.world), encoding="utf-8")

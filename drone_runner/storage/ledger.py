@@ -176,5 +176,10 @@ def identity(batch: "Batch", version: Version) -> dict[str, Any]:
         "changed settings": comparable(changed | displacing),
         "declaration": batch.design.digest,
         "manifest": digest(*(venue.mission.model_dump_json() for venue in venues)),
-        "world": digest(*(venue.world_data or venue.world_name for venue in venues)),
+        "world": digest(
+            *(
+                venue.world_data or Path(venue.level_file).name or venue.world_name
+                for venue in venues
+            )
+        ),
     }

@@ -3,7 +3,7 @@
 import cmath
 import math
 from collections import deque
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import cv2
 import numpy as np
@@ -14,12 +14,24 @@ from drone_core.settings.embedded import EmbeddedSettings
 from drone_core.settings.run import JITTER_DEG, JITTER_M
 from drone_core.vehicle_records import Telemetry
 
-if TYPE_CHECKING:  # AirSim flights use the jitter too, and need no numba
-    from drone_sim.embedded.dynamics import Multirotor
-
 GUST_TIME_S, DRIFT_TIME_S = 2.0, 20.0
 MAX_CYCLE_CHANGE = 0.5  # of a period
 _GRAIN_LEVELS = 32  # one standard deviation of the stored grain
+
+
+class Body(Protocol):
+    """The truth that the sensors measure."""
+
+    @property
+    def pose(self) -> Pose: ...
+    @property
+    def velocity(self) -> Array: ...
+    @property
+    def angular_velocity(self) -> Array: ...
+    @property
+    def specific_force(self) -> Array: ...
+    @property
+    def landed(self) -> bool: ...
 
 
 def spawn_jitter(noise_key: str) -> Pose:
@@ -126,7 +138,7 @@ class Disturbances:
         self._reckoning.step(dt)
         return self._gusts.step(dt)
 
-    def telemetry(self, stamp_ns: int, body: "Multirotor") -> Telemetry:
+    def telemetry(self, stamp_ns: int, body: Body) -> Telemetry:
         errors = self._errors.standard_normal((5, 3)) * self._spreads
         position, attitude, velocity, gyro, accelerometer = errors
         pose = body.pose

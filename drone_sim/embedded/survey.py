@@ -1,13 +1,10 @@
 """Colour and true depth from any pose in a world of ours."""
 
-import math
-
-from drone_core.camera import Camera
 from drone_core.geometry import Pose
 from drone_core.settings import Settings
 from drone_sim.embedded.vehicle import camera_of
 from drone_sim.render.render import Renderer
-from drone_sim.survey import OVERHEAD_FOV_DEG, OVERHEAD_M, Shot, downwards
+from drone_sim.survey import OVERHEAD_M, Shot, downwards, overhead_camera
 from drone_sim.world.scene import Scene
 from drone_sim.world.world import World
 
@@ -22,7 +19,5 @@ class EmbeddedSurveyor:
         return Shot(rgb, depth, self._camera, pose, self._scene.clearance(pose.position) <= 0)
 
     def look_down(self, x: float, y: float, px_per_m: float) -> Shot:
-        footprint_m = 2 * OVERHEAD_M * math.tan(math.radians(OVERHEAD_FOV_DEG) / 2)
-        side = math.ceil(footprint_m * px_per_m)
-        camera, pose = Camera(side, side, OVERHEAD_FOV_DEG), downwards(x, y, OVERHEAD_M)
+        camera, pose = overhead_camera(px_per_m), downwards(x, y, OVERHEAD_M)
         return Shot(*Renderer(self._scene, camera, haze=False).render(pose), camera, pose)

@@ -29,15 +29,11 @@ class EmbeddedVehicle:
         own = settings.embedded
         self.camera = camera_of(settings)
         self.filming = True  # else no frame is rendered
-        self._scene = Scene(world, own.traffic)
-        if own.traffic and not any(road.busy for road in world.roads):
-            raise InputError(f"embedded.traffic: the world '{world.name}' has no busy road")
+        self._scene = scene_of(world, settings)
         self._renderer = Renderer(self._scene, self.camera, own.lighting)
         self._noise = Disturbances(own, noise_key)
         self._period_s, self._quality = settings.run.period_s, own.jpeg_quality
-        self._stamp_ns = FIRST_STAMP_NS
-        if own.traffic:
-            self._stamp_ns += int(noise_stream(noise_key, "start").integers(TRAFFIC_HEAD_START_NS))
+        self._stamp_ns = first_stamp_ns(settings, noise_key)
         spawn = start or _spawn_in(self._scene, settings, noise_key)
         self._body = Multirotor(self._scene, spawn, self._stamp_ns / 1e9)
         self._came_from = spawn.position
@@ -101,6 +97,18 @@ class EmbeddedProbe(DepthProbe):
 def camera_of(settings: Settings) -> Camera:
     own = settings.embedded
     return Camera(own.camera_width, own.camera_height, own.camera_fov_deg)
+
+
+def scene_of(world: World, settings: Settings) -> Scene:
+    if settings.embedded.traffic and not any(road.busy for road in world.roads):
+        raise InputError(f"embedded.traffic: the world '{world.name}' has no busy road")
+    return Scene(world, settings.embedded.traffic)
+
+
+def first_stamp_ns(settings: Settings, noise_key: str) -> int:
+    if not settings.embedded.traffic:
+        return FIRST_STAMP_NS
+    return FIRST_STAMP_NS + int(noise_stream(noise_key, "start").integers(TRAFFIC_HEAD_START_NS))
 
 
 def spawn_pose(world: World, settings: Settings, noise_key: str) -> Pose:

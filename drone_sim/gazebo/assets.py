@@ -79,7 +79,7 @@ class Assets:
                 return path
         fix = f"put it in {self.folders[0]}, or on GZ_SIM_RESOURCE_PATH"
         if name.startswith("http"):
-            fix = f"nothing is downloaded in flight, so fetch it first with `gz fuel download -u`"
+            fix = "nothing is downloaded in flight, so fetch it first with `gz fuel download -u`"
         raise InputError(f"{file}: the {kind} '{name}' is missing; {fix}")
 
     def _candidates(self, name: str, file: Path) -> Iterator[Path]:
@@ -101,7 +101,9 @@ class Assets:
 
 def _may_move(root: Element) -> bool:
     models = [model for model in root.iter("model") if model.find("link") is not None]
-    loose = any(model.findtext("static", "").strip().lower() not in ("1", "true") for model in models)
+    loose = any(
+        model.findtext("static", "").strip().lower() not in ("1", "true") for model in models
+    )
     return loose or any(root.find(f".//{tag}") is not None for tag in ("actor", "model/plugin"))
 
 

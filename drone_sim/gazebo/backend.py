@@ -16,7 +16,7 @@ from drone_sim.backend import Backend
 from drone_sim.embedded.vehicle import camera_of
 from drone_sim.gazebo import installation
 from drone_sim.gazebo.diagnosis import check_gazebo
-from drone_sim.gazebo.process import version
+from drone_sim.gazebo.process import require_confinement, version
 from drone_sim.gazebo.scenery import Exported, OwnLevel, Scenery
 from drone_sim.gazebo.sidecar.records import DEPTH
 from drone_sim.gazebo.simulator import Simulator
@@ -34,6 +34,7 @@ class Gazebo(Backend):
 
     facts = SHIPPED_FACTS["gazebo"]
     defaults = {"vehicle.ballooning": 0.0}  # noqa: RUF012 - its controller holds the height
+    pace = 3.0
     run_bytes = 1600 << 20
 
     @classmethod
@@ -69,7 +70,7 @@ class Gazebo(Backend):
         if self.world:
             super().check_spawns(noise_keys)
             return
-        spawns = {(*spawn.position,): spawn for spawn in map(self.spawn, noise_keys)}.values()
+        spawns = map(self.spawn, noise_keys if self.settings.run.seed_jitter else [""])
         scenery, camera = self._scenery, camera_of(self.settings)
         with closing(Simulator(scenery, camera, [DEPTH], drone=True)) as gazebo:
             for spawn in spawns:
@@ -92,6 +93,7 @@ class Gazebo(Backend):
 
     @classmethod
     def install(cls, say: Callable[[str], None]) -> None:
+        require_confinement()
         installation.install(say)
 
     def diagnose(self) -> Iterable[Finding]:

@@ -16,7 +16,7 @@ from drone_sim.gazebo.vehicle import GazeboVehicle
 from drone_sim.world.world import World
 
 CLIMB_S, LEAST_HEIGHT_M, LEAST_SPREAD = 2.0, 1.5, 5.0
-AGAIN = "install it anew with `dronelab setup gazebo`"
+AGAIN = "delete its folder, and run `dronelab setup gazebo`"
 
 
 def check_gazebo(settings: Settings) -> Iterator[Finding]:

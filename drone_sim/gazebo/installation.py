@@ -1,5 +1,6 @@
 """Where Gazebo is, and how to get it."""
 
+import contextlib
 import os
 import shutil
 import subprocess
@@ -40,6 +41,9 @@ def _holds_gazebo(prefix: Path) -> bool:
 
 
 def install(say: Callable[[str], None]) -> None:
+    with contextlib.suppress(InputError):
+        say(f"Gazebo is already in {find_gazebo()}.")
+        return
     if not (micromamba := shutil.which("micromamba")):
         raise InputError(
             f"Gazebo ({SIZE}) is installed with micromamba, which is not on the PATH; "

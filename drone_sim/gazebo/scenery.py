@@ -5,23 +5,22 @@ from collections.abc import Sequence
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement
 
+import numpy as np
+
 from drone_core.errors import InputError
 from drone_core.files.digests import digest, file_sha256
+from drone_core.geometry import Array
 from drone_core.settings import Settings
 from drone_sim.embedded.vehicle import scene_of
 from drone_sim.gazebo import sdf
 from drone_sim.gazebo.assets import Assets, read_sdf
 from drone_sim.gazebo.export import export, mover_name
-from drone_sim.gazebo.frames import enu
+from drone_sim.gazebo.frames import enu, ned
 from drone_sim.gazebo.sidecar.records import Placings, Touch
 from drone_sim.world.scene import Point, Scene
 from drone_sim.world.world import World
 
-import numpy as np
-from drone_core.geometry import Array
-from drone_sim.gazebo.frames import ned
-
-SDF_SUFFIXES, MESH_SUFFIXES = (".sdf", ".world"), (".glb", ".gltf", ".obj", ".dae")
+SDF_SUFFIXES = ".sdf", ".world"
 SDF_VERSION = "1.11"
 NEAR_M = 12.0  # a mover that is further off cannot reach the drone within a cycle
 UNDER_MESH_M = 0.05  # our ground, so that a floor of the mesh's own hides it
@@ -85,7 +84,7 @@ class OwnLevel(Scenery):
     """Refuses one that lacks a file."""
 
     def __init__(self, file: Path) -> None:
-        self.name, self._is_mesh = str(file), file.suffix.lower() in MESH_SUFFIXES
+        self.name, self._is_mesh = str(file), file.suffix.lower() not in SDF_SUFFIXES
         if self._is_mesh:
             self._root = sdf.element("mesh.sdf", file=file, roll_deg=90 * _has_y_up(file))
         else:

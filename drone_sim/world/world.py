@@ -14,6 +14,7 @@ from drone_core.run_spec import RunSpec
 
 MAX_SOLIDS = 500_000
 SOLIDS_PER_TREE = 8
+GAZEBO_SUFFIXES = (".sdf", ".world", ".glb", ".gltf", ".obj", ".dae")
 ROAD_PIECE_M = 30.0  # roads are built in pieces, with a pillar under each if elevated
 
 
@@ -207,6 +208,8 @@ class World(Document):
 
 def load_world(name: str | Path, beside: Path = Path()) -> World:
     """A shipped world, or a file."""
+    if Path(name).suffix.lower() in GAZEBO_SUFFIXES:
+        raise InputError(f"{name}: only Gazebo can load such a world; fly it with --sim gazebo")
     return read_document(find_document(name, "world", missions_folder() / "worlds", beside), World)
 
 
@@ -214,9 +217,13 @@ def world_for(mission: Mission, manifest_path: Path, override: str | None) -> Wo
     """The world that the user named, else the manifest's."""
     if override:
         return load_world(override)
+    return load_world(world_named(mission, manifest_path), manifest_path.parent)
+
+
+def world_named(mission: Mission, manifest_path: Path) -> str:
     if not mission.world:
         raise InputError(f"{manifest_path}: world: none is named; add the key, or give --world")
-    return load_world(mission.world.strip(), manifest_path.parent)
+    return mission.world.strip()
 
 
 def world_of(spec: RunSpec) -> World | None:

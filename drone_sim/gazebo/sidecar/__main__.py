@@ -27,7 +27,7 @@ def serve(channel: Connection) -> None:
         while True:
             name, arguments = channel.recv()
             channel.send(getattr(simulation, name)(*arguments))
-            
+
     os._exit(0)  # Gazebo's own way out can hang
 
 

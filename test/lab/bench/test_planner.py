@@ -18,6 +18,7 @@ from drone_lab.mapping import area_to_map, make_map
 from drone_lab.planner import plan_route
 from drone_lab.planner.candidates import candidates_for
 from drone_runner.cli import main
+from drone_sim.backend import backend_for
 from drone_sim.world.scene import Scene
 from drone_sim.world.world import World, load_world
 
@@ -48,7 +49,7 @@ def knows(chart, world):
 
 def planned_by_one_who_knows(manifest, world, heights=True):
     mission, path = load_mission(manifest), Path("maps/chart.png")
-    chart = make_map(path, area_to_map(mission), 2, world, Settings())
+    chart = make_map(path, area_to_map(mission), 2, backend_for(Settings(), world))
     if not heights:
         path.with_suffix(".heights.png").unlink()
     with serving(knows(chart, world)) as server:
@@ -144,7 +145,7 @@ def test_a_dead_server_stops_the_lote():
 
 def test_a_map_of_our_world_does_not_serve_airsim():
     mission = load_mission("minisim_clear").model_copy(update={"map": "chart.png"})
-    make_map(Path("maps/chart.png"), Extent(0, 9, 0, 9), 1, load_world("minisim"), Settings())
+    make_map(Path("maps/chart.png"), Extent(0, 9, 0, 9), 1, backend_for(Settings(), "minisim"))
     with pytest.raises(InputError, match="dronelab map MISSION --sim airsim"):
         plan_route(
             mission, Path("m.json"), None, Settings().changed({"run.sim": "airsim"}), Path("plan")
