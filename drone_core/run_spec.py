@@ -37,6 +37,7 @@ class RunSpec(Document):
     world_name: str = ""
     world_chosen: bool = False  # with --world, and not as the manifest names it
     world: dict[str, Any] | None = None  # a drone_sim World; None in a simulator's own level
+    level_file: str = ""  # FILE#DIGEST, if that level is a file which the simulator loads
     # Flyable, from one acceptance sphere to the next (in format 1, through their centres).
     shortest_path_m: float | None = None  # None without a world
     detour: float | None = None  # that path over the one that an empty world would allow

@@ -194,10 +194,10 @@ class Batch:
                 )
 
     def _check_spawns(self) -> None:
-        for slot in self.slots() if self.manifests else ():
-            settings, world = self.settings_at(slot.levels), self.venue(slot).world
-            if settings.run.seed_jitter and world:
-                backend_for(settings, world).spawn(self.spec(slot, Version({})).noise_key)
+        for (scenario, levels), venue in self.venues.items():
+            slots = itertools.product([scenario], [levels], self.cells, self.seeds)
+            keys = (self.spec(Slot(*slot), Version({})).noise_key for slot in slots)
+            backend_for(self.settings_at(levels), venue.place).check_spawns(keys)
 
     def settings_of(self, cell: Cell, levels: Levels) -> Settings:
         """As that cell flies."""
@@ -236,6 +236,7 @@ class Batch:
             world_name=venue.world_name,
             world_chosen=self._chooses_world(venue),
             world=venue.world_data,
+            level_file=venue.level_file,
             **(venue.difficulty._asdict() if venue.difficulty else {}),
             settings=self.settings_of(slot.cell, slot.levels),
             own_settings=declared,

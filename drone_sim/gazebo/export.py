@@ -1,4 +1,4 @@
-"""A world of ours as Gazebo's: a few merged meshes, since Gazebo pays for each thing at each step."""
+"""A world of ours as a few merged meshes, since Gazebo pays for each thing at each step."""
 
 from collections import defaultdict
 from collections.abc import Iterator
