@@ -40,7 +40,7 @@ from drone_lab.bench.verdict import (
 from drone_perception.vlm.readiness import require_vlm
 from drone_sim.backend import backend_class
 
-LABELS_VERSION = 1
+LABELS_VERSION = 2
 VLM_PROBES = {probe.name: probe for probe in (REGIONS_PROBE, MAP_PROBE, ROUTES_PROBE)}
 SOURCE_PROBES = ("depth", "segmentation")
 

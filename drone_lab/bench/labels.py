@@ -44,6 +44,7 @@ class Label:
     fault: Fault | None = None  # why the pose is left out
     depth_m: tuple[float, ...] = ()  # each cell's 5th percentile, row by row
     free: tuple[bool, ...] = ()
+    obstacle: tuple[bool, ...] = ()  # blocked even without the ground
     outline: Outline = Outline()
     regions: tuple[str | None, ...] = ()  # what fills each cell, if one thing does
 
@@ -57,9 +58,11 @@ def label_shot(shot: Shot, recorded: Frame, free_m: float) -> Label:
         return Label(Fault.MISMATCH)
     depth = np.fmin(shot.depth, FAR_M)
     cells = cell_depths(depth, shot.camera).ravel()
+    standing = np.where(shot.points()[..., 2] < -GROUND_M, depth, FAR_M)
     return Label(
         depth_m=tuple(round(float(metres), 2) for metres in cells),
         free=tuple(map(bool, cells >= free_m)),
+        obstacle=tuple(map(bool, cell_depths(standing, shot.camera).ravel() < free_m)),
         outline=outline(cells_of(depth, shot.camera), free_m),
         regions=_regions(shot),
     )

@@ -103,6 +103,8 @@ def terminal_table(results: Results) -> str:
         lines.append(
             f"  {name:18} {cases:>4} cases  {accuracy:17}  AUC {auc:4}  {_headline(score)}"
         )
+    if results.by_content:
+        lines.append(f"  {_by_content(results)}")
     if results.unusable_reply:
         lines.append(f"  An unusable reply: {results.unusable_reply!r}")
     return "\n".join(lines)
@@ -127,7 +129,7 @@ def _grid_section(results: Results) -> list[str]:
         return []
     parts = ["## The nine cells", "How often each was called free, and how often it is."]
     parts.append(_cell_table(results.cells))
-    facts = []
+    facts = [f"- {_by_content(results)}"] if results.by_content else []
     if results.hidden_danger is not None:
         share = f"{results.hidden_danger:.1%}"
         facts.append(f"- {share} of the cells called free hold something within {DANGER_M:g} m.")
@@ -141,6 +143,13 @@ def _grid_section(results: Results) -> list[str]:
         same, asked = results.as_in_flight
         facts.append(f"- {same} of {asked} queries got the answer that the flight recorded.")
     return [*parts, "\n".join(facts)]
+
+
+def _by_content(results: Results) -> str:
+    """Ground and sky are easy, and from low down they fill most cells."""
+    counts = results.by_content.items()
+    shares = (f"{right} of {cells} {content} cells" for content, (right, cells) in counts)
+    return f"`grid_prod` is right in {', '.join(shares)}."
 
 
 def _cell_table(cells: CellShares) -> str:

@@ -42,6 +42,8 @@ class Results(BaseModel):
     scores: dict[str, Score]
     unusable_reply: str = ""  # the first, to show what goes wrong
     cells: CellShares | None = None
+    # Cells answered rightly, of all: those that an obstacle blocks, only the ground, or nothing.
+    by_content: dict[str, tuple[int, int]] = Field(default_factory=dict)
     hidden_danger: float | None = None  # the share of "free" cells with something within 5 m
     depth_error: DepthError | None = None
     as_in_flight: tuple[int, int] | None = None  # answers repeated exactly, of those compared
@@ -96,7 +98,13 @@ def _grid_details(grid: Answered, name: str) -> dict[str, object]:
             median_ratio=float(np.median(ratio)),
             median_error=float(np.median(np.abs(ratio - 1))),
         )
+    obstacle = np.array([case.labels[0].obstacle for case, _ in grid])
+    contents = {"obstacle": obstacle, "ground": ~true & ~obstacle, "open": true}
     return {
+        "by_content": {
+            content: (int((said == true)[cells].sum()), int(cells.sum()))
+            for content, cells in contents.items()
+        },
         "cells": CellShares(true=true.mean(axis=0).tolist(), answered=said.mean(axis=0).tolist()),
         "hidden_danger": float((true_m[said] < DANGER_M).mean()) if said.any() else None,
         "depth_error": error,

@@ -122,7 +122,8 @@ def test_what_is_wrong_with_it_is_named(install, code, chosen, complaint):
 
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_a_shipped_simulators_name_is_enough_for_a_node_or_an_old_run(name):
-    assert Settings().changed({"run.sim": name}) == supplied({"run.sim": name})
+    by_hand = Settings().changed({"run.sim": name, **backend_class(name).defaults})
+    assert by_hand == supplied({"run.sim": name})
     assert supplied({"run.sim": name}).simulator == backend_class(name).facts
 
 
