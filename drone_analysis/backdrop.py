@@ -25,7 +25,8 @@ class Backdrop(NamedTuple):
 def map_of(spec: RunSpec, folder: RunFolder) -> RegisteredMap | None:
     """Looks in the run's folder and those above it, where an archive keeps its maps."""
     places = (*folder.path.resolve().parents[:7], Path())
-    return find_level_map(spec.world_name, spec.mission.map, places, spec.mission.route)
+    level = spec.level_file or spec.world_name
+    return find_level_map(level, spec.mission.map, places, spec.mission.route)
 
 
 def backdrop(spec: RunSpec, folder: RunFolder, extent: Extent, width_px: int) -> Backdrop:
