@@ -20,7 +20,8 @@ def is_command(arm: str) -> bool:
 
 
 def definition_text(arm: str, own_settings: Mapping[str, Any]) -> str:
-    return ", ".join([arm, *(f"{name}={value}" for name, value in sorted(own_settings.items()))])
+    values = (f"{name}={value}" for name, value in sorted(own_settings.items()))
+    return ", ".join([arm.replace("\n", " ⏎ "), *values])
 
 
 class NamedArm(Document):

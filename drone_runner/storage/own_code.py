@@ -18,6 +18,7 @@ from drone_core.run_spec import RunFolder
 from drone_runner.batches.version import OUTSIDE, Version
 
 STORE = ".own"  # in a lote's folder: one copy of each file, which its runs link to
+TRUTHFUL = ("spec.json", "world.json")
 
 
 def opened_log(run: RunFolder) -> Path:
@@ -31,6 +32,7 @@ def keep(
     used, given = [], {own.name: Path(own.location) for own in version.outside if not own.group}
     for own in plugins:
         opened = read_log(opened_log(run), own.location)
+        _refuse_truth(own, opened, run)
         files, state = _elsewhere(own, opened, version.taken_ns)
         here = ShellCommand.of(own.location).folder if is_command(own.name) else working
         used.append(_store(own, _beside(own, opened) | files, state, run, store, here, given))
@@ -38,6 +40,13 @@ def keep(
         record = OwnRecord(outside_files=version.parts[OUTSIDE], used=tuple(used))
         write_whole(run.own_files, record.model_dump_json(indent=1).encode())
     opened_log(run).unlink(missing_ok=True)
+
+
+def _refuse_truth(own: OwnFiles, opened: dict[Use, set[Path]], run: RunFolder) -> None:
+    folder = run.path.resolve()
+    for path in sorted(map(Path.resolve, opened[Use.READ] | opened[Use.UPDATED])):
+        if path.is_relative_to(folder) and (path.suffix == ".mcap" or path.name in TRUTHFUL):
+            raise InputError(f"{own.name} read its run's {path.name}, which holds the ground truth")
 
 
 def _beside(own: OwnFiles, opened: dict[Use, set[Path]]) -> dict[Path, str]:

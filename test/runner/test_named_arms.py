@@ -1,5 +1,7 @@
 """Named arms and parameters, from the files that declare them to the specification of a run."""
 
+import json
+
 import pytest
 import yaml
 from flights import write_experiment
@@ -13,6 +15,7 @@ from drone_runner.batches.batch import Choices
 from drone_runner.batches.selection import default_root, select_batches, version_of
 from drone_runner.batches.version import Version
 from drone_runner.graph.description import lay_out
+from drone_runner.storage import own_code
 from drone_runner.storage.ledger import Ledger
 
 VERSION = Version({"code": "a"})
@@ -159,3 +162,13 @@ def test_an_arm_of_the_user_file_may_join_a_lote_but_not_change_in_it(tmp_path):
     with pytest.raises(InputError, match=r"definition of wary \(.*free_m=10.0, now .*=11.0\)"):
         ledger.enter(batch("wary", 11), VERSION)
     assert default_root([batch("wary", 10)], VERSION) != default_root([batch("wary", 11)], VERSION)
+
+
+def test_an_arm_that_read_the_world_of_its_run_leaves_no_result(tmp_path, net):
+    version = version_of([batch_of(tmp_path, {}, cells=[net])], True)
+    run = RunFolder(tmp_path / ".draft")
+    run.path.mkdir()
+    note = [version.outside[0].location, "read", str(run.path / "world.json")]
+    own_code.opened_log(run).write_text(json.dumps(note) + "\n")
+    with pytest.raises(InputError, match=r"read its run's world\.json"):
+        own_code.keep([*version.outside], version, run, tmp_path / "store", tmp_path)
