@@ -18,6 +18,7 @@ from drone_core.run_spec import RunFolder
 from drone_core.runtime.progress import Progress
 
 REPORT_FILES = ("runs.csv", "cells.csv", "comparisons.csv", "analisis_lotes.md", "report.html")
+THRESHOLDS = "thresholds.csv"  # only where a factor grades a lote
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,12 @@ def _parts_in(out: Path) -> set[Path]:
     """The figures and tables that are, or by their names could be, those of a report."""
     figures, tables = out / FIGURES, out / TABLES
     named = filter(is_report_part, [*figures.glob("*"), *tables.glob("*")])
-    return {*named, *written_in(figures), *written_in(tables)}
+    return {
+        *named,
+        *written_in(figures),
+        *written_in(tables),
+        *written_in(out) & {out / THRESHOLDS},
+    }
 
 
 def _write(study: Study, out: Path, portable: bool) -> Analysis:
@@ -86,7 +92,7 @@ def _write(study: Study, out: Path, portable: bool) -> Analysis:
         )
         if table_is_input:
             (scratch / "runs.csv").unlink()
-        fresh = {out / path.relative_to(scratch) for path in scratch.glob("*/*")}
+        fresh = {out / path.relative_to(scratch) for path in scratch.rglob("*")}
     remove_ours(sorted(_parts_in(out) - fresh))
     analysis = Analysis(results, out / "report.html")
     analysis.link_viewers()

@@ -17,6 +17,7 @@ COMMANDS = {
     "lote": "fly a batch and write its report; the same command again resumes",
     "fly": "fly one mission",
     "analyze": "write the report from run folders, an archive or a runs.csv",
+    "compare": "set two sets of results side by side",
     "route-metrics": "measure a track's progress along an ideal route",
     "view": "build the viewer of a run",
     "replay": "republish a run's bag, or run an arm over its frames",

@@ -10,6 +10,7 @@ from drone_analysis.report.blocks import Block, Finding, Report, Section, Table,
 from drone_analysis.report.board import board
 from drone_analysis.report.figure_files import house_style
 from drone_analysis.report.findings import source_of
+from drone_analysis.report.graded import SuiteReport, thresholds_table
 from drone_analysis.report.lote_tables import LoteTables
 from drone_analysis.report.pictures import Pictures, in_one_world, runs_to_draw
 from drone_analysis.report.run_tables import RunTables
@@ -17,6 +18,7 @@ from drone_analysis.report.standings import Contest, main_metrics
 from drone_analysis.report.traces import Traces
 from drone_analysis.report.ways import main_fork
 from drone_analysis.study.comparisons import Comparison, Kind, reference_cell, time_cost
+from drone_analysis.study.graded import suites
 from drone_analysis.study.results import Results
 from drone_analysis.study.study import Condition, LoteRuns, grouped
 from drone_core.runtime.progress import Progress
@@ -49,6 +51,7 @@ class _Composer:
             reasons = [block for block in lotes[0].blocks if isinstance(block, Finding)]
             lotes[0].blocks[:] = [block for block in lotes[0].blocks if block not in reasons]
         sections = [
+            *self._suites(),
             self._section("findings", _("Findings"), [*self._findings(), *reasons]),
             self._section("hypotheses", _("Hypotheses"), self.results.verdicts),
             self._section("effects", _("Effects"), self._effects()),
@@ -60,6 +63,11 @@ class _Composer:
         ]
         return [section for section in sections if section.blocks]
 
+    def _suites(self) -> Iterator[Section]:
+        for count, suite in enumerate(suites(self.study)):
+            report = SuiteReport(suite, self.colours, str(count + 1) if count else "")
+            yield from report.sections(self.pictures.files, self.results.comparisons)
+
     def _section(self, name: str, title: str, blocks: Iterable[Block]) -> Section:
         return Section(name, title, _filled(blocks), self.source)
 
@@ -67,7 +75,7 @@ class _Composer:
         lotes = [lote for lote in self.study.lotes if not lote.difficulty]
         if lotes:
             yield board("best", lotes, self.contest, self.colours)
-        yield findings.arms(self.study, self.colours)
+            yield findings.arms(self.study, self.colours)
         if sum(len(lote.compared) for lote in lotes) > 1:
             yield findings.metrics(
                 [*dict.fromkeys(m for lote in lotes for m in main_metrics(lote))]
@@ -77,6 +85,9 @@ class _Composer:
             if not lote.difficulty:
                 yield findings.declared_tests(lote, self.comparisons)
                 yield from self.pictures.curves(lote)
+        ungraded = [curve for curve in self.results.curves if not curve.lote.difficulty]
+        if any(not curve.beyond for curve in ungraded):
+            yield thresholds_table("thresholds", ungraded, self.colours)
 
     def _effects(self) -> Iterator[Block]:
         by_kind = grouped(self.comparisons, lambda comparison: comparison.kind)

@@ -113,7 +113,7 @@ def _state(names: list[str], status: Status | None, single: bool) -> str:
     )
 
 
-def arms(study: Study, colours: Colours) -> Key:
+def arms(study: Sample, colours: Colours) -> Key:
     by_cell = grouped(study.runs, lambda run: run["cell"])
     entries = []
     for cell, runs in by_cell.items():
@@ -204,11 +204,10 @@ def method() -> list[str]:
         _(
             "Cells are compared by a two-sided permutation test on midranks, which is valid with "
             "ties; where each seed has a world that its cells share, by a signed-rank test on the "
-            "pairs. Both are exact, except that the p of large cells is estimated from "
-            "{permutations} seeded permutations and marked. The correction covers the whole "
+            "pairs. Both are exact, except that the p of large cells is approximate, and marked. "
+            "The correction covers the whole "
             "declared family, whether or not every lote has been flown: Bonferroni's, or Holm's "
-            "for pairs.",
-            permutations=statistics.PERMUTATIONS,
+            "for pairs."
         ),
         _(
             "A difference is one of means, in the metric's unit. Its 95 % interval is Student's, "

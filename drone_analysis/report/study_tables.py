@@ -51,7 +51,7 @@ def comparisons_table(kind: str, comparisons: list[Comparison], folded: bool) ->
         _("The difference of means and Cliff's δ are a minus b, each with its 95 % interval."),
         glossary.arrows(),
         _("Where n is one number, the runs are paired by world.") * any(c.paired for c in shown),
-        _("* Monte Carlo p; the others are exact.") * any(map(_estimated, shown)),
+        _("* Approximate p; the others are exact.") * any(map(_estimated, shown)),
         _cut(comparisons),
     ]
     rows: list[Row] = [
@@ -71,7 +71,7 @@ def comparisons_table(kind: str, comparisons: list[Comparison], folded: bool) ->
 
 
 def _estimated(c: Comparison) -> bool:
-    return c.test.method == "monte_carlo"
+    return c.comparable and c.test.method != "exact"
 
 
 def _sizes(c: Comparison) -> str:

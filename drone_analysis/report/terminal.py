@@ -5,7 +5,9 @@ from typing import Any
 from drone_analysis import palette
 from drone_analysis.language import _, term
 from drone_analysis.report import findings, output
+from drone_analysis.report.graded import SuiteReport
 from drone_analysis.report.lote_tables import LoteTables
+from drone_analysis.study.graded import suites
 from drone_analysis.study.results import Results
 
 MOST_NAMED = 10
@@ -20,7 +22,12 @@ def terminal_text(results: Results) -> str:
         f"{lote.title}. {findings.source_of(lote) if lote.runs else nothing}\n"
         + output.terminal_table(LoteTables(lote, colours).medians())
         for lote in study.tried
+        if not (lote.difficulty and lote.runs)
     ]
+    for suite in suites(study):
+        report = SuiteReport(suite, colours)
+        tables = map(output.terminal_table, (report.arrivals_table(), report.score_table()))
+        parts += [f"{report.source}\n{next(tables)}", *tables]
     lines = _first(_("Left out"), [f"{name}: {reason}" for name, reason in study.left_out])
     lines += _first(_("Attempt lost"), [*map(_attempt, study.attempts)])
     lines += [

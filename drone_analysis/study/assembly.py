@@ -42,8 +42,15 @@ def assemble(
         for name in sorted(by_lote.keys() | lost_by_lote.keys(), key=level_order)
         for part in sorter.parts(name, by_lote.get(name, []), lost_by_lote.get(name, []))
     ]
+    parts.sort(key=_place_in_suite)
     counted = [run for part in parts for *_place, sample in part.samples() for run in sample.runs]
     return Study(counted, root, parts, sorted([*left_out, *sorter.left_out]), list(attempts))
+
+
+def _place_in_suite(part: LoteRuns) -> int:
+    """Graded lotes go as their file lists them, after all others."""
+    graded = part.design.lotes if part.design and part.difficulty else ()
+    return next((n for n, lote in enumerate(graded) if lote.name == part.lote), -1)
 
 
 class _Sorter:

@@ -5,17 +5,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, product
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from drone_analysis.study import statistics
 from drone_analysis.study.catalogue import METRICS
-from drone_analysis.study.declaration import factors_text, levels_of
+from drone_analysis.study.declaration import factors_text
 from drone_analysis.study.differences import Reading, mean_difference, read
 from drone_analysis.study.statistics import UNKNOWN, Estimate, RankTest
-from drone_analysis.study.study import Condition, LoteRuns, Run, Sample, grouped
+from drone_analysis.study.study import Condition, LoteRuns, Run, Sample, along, merged
 from drone_core.geometry import Array
 
 NOT_COMPARABLE = "not comparable"
@@ -248,25 +248,19 @@ def _standing(lote: LoteRuns, kind: Kind) -> dict[str, Any]:
 
 def _across(lote: LoteRuns, factor: str) -> Iterator[Condition]:
     """For each cell and each place that is held, a condition whose `cells` are the levels."""
-
-    def held(found: tuple[Condition, str, Sample]) -> tuple[str, str, str]:
-        others = {n: level for n, level in levels_of(found[0].factors).items() if n != factor}
-        return found[0].scenario, factors_text(others), found[1]
-
-    for (scenario, others, cell), group in grouped(lote.samples(), held).items():
+    several = len(lote.distinct("scenario")) > 1
+    for ((scenario, held), by_level), cell in product(
+        along(lote.conditions, factor).items(), lote.cells
+    ):
         levels = {
-            factors_text({factor: levels_of(condition.factors).get(factor, "")}): sample
-            for condition, _, sample in group
+            factors_text({factor: level}): condition.cells[cell]
+            for level, condition in by_level.items()
+            if cell in condition.cells
         }
-        detail = [scenario * (len(lote.distinct("scenario")) > 1), others, cell]
-        yield replace(
-            group[0][0],
-            runs=[run for sample in levels.values() for run in sample.runs],
-            factors=others,
-            cells=levels,
-            detail=" · ".join(filter(None, detail)),
-            cell=cell,
-            paired=group[0][0].paired and not lote.difficulty,
+        detail = " · ".join(filter(None, [scenario * several, held, cell]))
+        runs, paired = merged(levels.values()).runs, lote.paired and not lote.difficulty
+        yield Condition(
+            runs, lote.name, scenario, held, levels, detail, lote.declared, paired, cell
         )
 
 
@@ -277,8 +271,6 @@ class TimeCost:
     ratio: Estimate
     excess_s: Estimate
     queries: float  # a successful run
-    resampled_ratio: Array
-    fewest_runs: int
 
 
 def time_cost(condition: Condition, cell: str, reference: str) -> TimeCost | None:
@@ -287,17 +279,34 @@ def time_cost(condition: Condition, cell: str, reference: str) -> TimeCost | Non
     ours, theirs = sample.values("duration_s"), baseline.values("duration_s")
     if not len(ours) or not len(theirs) or theirs.min() <= 0:
         return None
-    # Each lote has its own draws, so that the resampled ratios of two can be subtracted.
-    random = np.random.default_rng(list(condition.lote.encode()))
-    drawn, base = (statistics.resampled_means(times, random) for times in (ours, theirs))
+    drawn, base = _resampled_times(condition, cell, reference)
     fewest = min(len(ours), len(theirs))
     return TimeCost(
         statistics.with_interval(ours.mean() / theirs.mean(), drawn / base, fewest),
         statistics.with_interval(ours.mean() - theirs.mean(), drawn - base, fewest),
         Sample([run for run in sample.runs if run["success"]]).mean("slm_invocations"),
-        drawn / base,
-        fewest,
     )
+
+
+def fall_in_ratio(short: Condition, long: Condition, cell: str, reference: str) -> Estimate:
+    """The ratio of times on the short route, less that on the long. Both cells must finish both."""
+    times = [
+        [c.cells[name].values("duration_s") for name in (cell, reference)] for c in (short, long)
+    ]
+    ratios = [ours.mean() / theirs.mean() for ours, theirs in times]
+    drawn = [np.divide(*_resampled_times(c, cell, reference)) for c in (short, long)]
+    fewest = min(len(values) for pair in times for values in pair)
+    return statistics.with_interval(ratios[0] - ratios[1], drawn[0] - drawn[1], fewest)
+
+
+def _resampled_times(condition: Condition, cell: str, reference: str) -> list[Array]:
+    """Each lote has its own draws, so that the resampled ratios of two can be subtracted."""
+    return [
+        statistics.resampled_means(
+            condition.cells[name].values("duration_s"), role + condition.lote
+        )
+        for role, name in (("cell", cell), ("reference", reference))
+    ]
 
 
 def reference_cell(lote: LoteRuns) -> str:

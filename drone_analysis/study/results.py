@@ -1,8 +1,9 @@
-"""All that is concluded from a study, and the three CSVs that hold it."""
+"""All that is concluded from a study, and the CSVs that hold it."""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,6 +17,7 @@ from drone_analysis.study.comparisons import (
     stepped_down,
     time_cost,
 )
+from drone_analysis.study.graded import Curve, curves
 from drone_analysis.study.set_up import SEPARATOR
 from drone_analysis.study.statistics import UNKNOWN
 from drone_analysis.study.study import Condition, LoteRuns, Sample, Study, grouped
@@ -57,6 +59,10 @@ class Results:
         verdicts = give_verdicts(study.parts, of_cells, checks)
         return cls(study, of_cells, [c for c in found if c.condition.cell], checks, verdicts)
 
+    @cached_property
+    def curves(self) -> list[Curve]:
+        return [curve for lote in self.study.lotes for curve in curves(lote)]
+
     def tables(self) -> dict[str, Columns]:
         """By the name of their files."""
         study = self.study
@@ -75,11 +81,14 @@ class Results:
             comparison_row(lotes[c.condition.lote], c)
             for c in self.comparisons + self.level_comparisons
         ]
-        return {
-            "runs.csv": _columns(runs, [*IDENTITY, *METRICS, *LABELS, "seeds", *factors, "run"]),
-            "cells.csv": _columns(cells, list(cells[0])),
-            "comparisons.csv": _columns(compared, COMPARISON_COLUMNS),
+        tables = {
+            "runs.csv": columns_of(runs, [*IDENTITY, *METRICS, *LABELS, "seeds", *factors, "run"]),
+            "cells.csv": columns_of(cells, list(cells[0])),
+            "comparisons.csv": columns_of(compared, COMPARISON_COLUMNS),
         }
+        if thresholds := [*map(_threshold_row, self.curves)]:
+            tables["thresholds.csv"] = columns_of(thresholds, list(thresholds[0]))
+        return tables
 
     def write_tables(self, out: Path) -> None:
         for name, columns in self.tables().items():
@@ -144,7 +153,16 @@ def comparison_row(lote: LoteRuns, c: Comparison) -> dict[str, Any]:
     return dict(zip(COMPARISON_COLUMNS, values, strict=True))
 
 
-def _columns(rows: list[dict[str, Any]], names: list[str]) -> Columns:
+def _threshold_row(curve: Curve) -> dict[str, Any]:
+    ends = zip(("threshold", "threshold_low", "threshold_high"), curve.threshold, strict=True)
+    return {
+        **{"lote": curve.lote.lote, "cell": curve.cell, "factor": curve.factor, **dict(ends)},
+        **{"beyond": curve.beyond, "n": len(curve.whole), "missing": curve.whole.missing},
+        **{"scenario": curve.scenario, "factors": curve.held, "seeds": _seeds(curve.lote)},
+    }
+
+
+def columns_of(rows: list[dict[str, Any]], names: list[str]) -> Columns:
     return {name: [_plain(row.get(name)) for row in rows] for name in names}
 
 

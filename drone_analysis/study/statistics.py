@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
+from itertools import accumulate
 from statistics import NormalDist
 from typing import Literal, NamedTuple
 
@@ -17,6 +19,8 @@ SEED = 0
 EXACT_WORK = 60 * 120  # runs in the smaller cell, times those in both
 NEGLIGIBLE, SMALL, MEDIUM = 0.147, 0.330, 0.474  # upper limits of |δ| (Romano et al., 2006)
 EXACT_PAIRS = 500
+NORMAL_FROM = 30  # runs of the smaller cell, less its share of the commonest value
+MOST_RESAMPLED = 200  # runs a cell
 DECIMALS = 9  # values that agree this far are tied: 0.3 - 0.2 is not quite 0.2 - 0.1
 _BATCH_VALUES = 2_000_000
 
@@ -46,9 +50,12 @@ def rank_test(a: ArrayLike, b: ArrayLike) -> RankTest:
     mean = size * (total + 1)
     observed = abs(doubled[group[:size]].sum() - mean)
     if size * total <= EXACT_WORK:
-        ways = _ways_by_sum(doubled[group], size)
+        ways = _ways_by_sum(tuple(np.repeat(doubled, ties).tolist()), size)
         extreme = np.abs(np.arange(len(ways)) - mean) >= observed
         return RankTest(min(1.0, float(ways[extreme].sum() / ways.sum())), "exact")
+    if size * (1 - ties.max() / total) >= NORMAL_FROM:
+        spread = ties @ (doubled - total - 1.0) ** 2 / (total - 1)
+        return _normal(observed, spread * size * len(large) / total)
     random = np.random.default_rng(SEED)
     method: Literal["marginals", "count"] = "marginals" if len(ties) < size / 4 else "count"
     hits = 0
@@ -99,13 +106,19 @@ def holm_threshold(p_values: list[float], alpha: float, family: int) -> float:
     return alpha / left
 
 
-def _ways_by_sum(scores: Array, size: int) -> Array:
+@lru_cache(maxsize=512)
+def _ways_by_sum(rising: tuple[int, ...], size: int) -> Array:
     """How many subsets of `size` scores add up to each whole number."""
-    ways = np.zeros((size + 1, np.sort(scores)[-size:].sum() + 1))
+    sums = [0, *accumulate(rising)]
+    ways = np.zeros((size + 1, sums[-1] - sums[-1 - size] + 1))
     ways[0, 0] = 1
-    for score in scores:
-        ways[1:, score:] += ways[:-1, :-score]  # numpy buffers the overlap
-    return ways[size]
+    for seen, score in enumerate(rising):
+        # Only the subsets that can exist so far, and can still be filled.
+        few, many = max(0, size - len(rising) + seen), min(seen, size - 1)
+        least, most = sums[few], sums[seen] - sums[seen - many] + 1
+        grown = ways[few + 1 : many + 2, least + score : most + score]
+        grown += ways[few : many + 1, least:most]  # numpy buffers the overlap
+    return ways[size].copy()
 
 
 def least_p(size_a: int, size_b: int, paired: bool = False) -> float:
@@ -114,17 +127,33 @@ def least_p(size_a: int, size_b: int, paired: bool = False) -> float:
 
 
 def cliff_delta(a: ArrayLike, b: ArrayLike) -> Estimate:
-    """P(a > b) - P(a < b) (Cliff, 1993), with a percentile bootstrap of runs within each cell."""
+    """P(a > b) - P(a < b) (Cliff, 1993), with a percentile bootstrap of runs within each cell.
+
+    Of many runs, the interval comes from the variance that the bootstrap tends to (DeLong, 1988).
+    """
     a, b = np.sort(np.asarray(a, float)), np.sort(np.asarray(b, float))
-    below, up_to = np.searchsorted(b, a, "left"), np.searchsorted(b, a, "right")
+    fewest = min(len(a), len(b))
+    wins, losses = 2 * _beaten(a, b) - 1, 2 * _beaten(b, a) - 1
+    value = float(wins.mean().round(DECIMALS))
+    if fewest < 2:
+        return Estimate(value, math.nan, math.nan)
+    if len(a) + len(b) <= 2 * MOST_RESAMPLED:
+        ours, theirs = _draws((len(a), len(b)))
+        signs = np.sign(np.subtract.outer(a, b)).astype(np.float32)
+        resampled = np.einsum("ij,ij->i", ours @ signs, theirs).astype(float) / signs.size
+        found = with_interval(value, resampled, fewest)
+    else:
+        half = Z * math.sqrt(wins.var(ddof=1) / len(a) + losses.var(ddof=1) / len(b))
+        found = Estimate(value, max(-1, value - half), min(1, value + half))
+    return _with_unseen(found, fewest, -1, 1) if found.low == found.high else found
 
-    def delta(counts_a: Array, counts_b: Array) -> Array:
-        passed = np.pad(counts_b.cumsum(axis=1), ((0, 0), (1, 0)))
-        wins = passed[:, below] + passed[:, up_to] - len(b)
-        return (counts_a * wins).sum(axis=1) / (len(a) * len(b))
 
-    found = bootstrap(delta, len(a), len(b))
-    return _with_unseen(found, min(len(a), len(b)), -1, 1) if found.low == found.high else found
+@lru_cache(maxsize=128)
+def _draws(sizes: tuple[int, ...], stream: str = "", fewer: int = 0) -> list[Array]:
+    """For samples of these sizes, how often each member is in each resample. They cost the most."""
+    random = np.random.default_rng([*stream.encode()] or SEED)
+    counts = (random.multinomial(max(1, n - fewer), np.full(n, 1 / n), RESAMPLES) for n in sizes)
+    return [each.astype(np.float32) for each in counts]
 
 
 def _with_unseen(found: Estimate, runs: int, least: float, most: float) -> Estimate:
@@ -136,9 +165,13 @@ def _with_unseen(found: Estimate, runs: int, least: float, most: float) -> Estim
 
 def auc(high: ArrayLike, low: ArrayLike) -> float:
     """The area under the ROC curve: how often a `high` exceeds a `low`, with ties counting half."""
-    ranked = np.sort(low)
-    beaten = np.searchsorted(ranked, high, "left") + np.searchsorted(ranked, high, "right")
-    return float(np.mean(beaten) / 2 / len(ranked))
+    return float(_beaten(high, np.sort(low)).mean())
+
+
+def _beaten(values: ArrayLike, ranked: Array) -> Array:
+    """The share of `ranked` under each value, with ties counting half."""
+    twice = np.searchsorted(ranked, values, "left") + np.searchsorted(ranked, values, "right")
+    return np.asarray(twice / 2 / len(ranked))
 
 
 def bootstrap(statistic: Callable[..., Array], *sizes: int) -> Estimate:
@@ -155,28 +188,54 @@ def bootstrap(statistic: Callable[..., Array], *sizes: int) -> Estimate:
     return with_interval(value, np.concatenate(resampled), min(sizes))
 
 
+def stratified_score(strata: list[Array]) -> Estimate:
+    """The mean of the strata's means, for values in [0, 1], resampling runs within each stratum.
+
+    After Agarwal et al. (2021). A resample draws one run fewer than its stratum has, without which
+    small strata show too little spread (Rao and Wu, 1988).
+    """
+    sizes = [*map(len, strata)]
+    drawn = np.mean([resampled_means(s, str(n), fewer=1) for n, s in enumerate(strata)], axis=0)
+    found = with_interval(float(np.mean([s.mean() for s in strata])), drawn, min(sizes))
+    return found if math.isnan(found.low) else _with_unseen(found, sum(sizes), 0, 1)
+
+
 def size_label(delta: float) -> str:
     limits = {"negligible": NEGLIGIBLE, "small": SMALL, "medium": MEDIUM}
     return next((label for label, limit in limits.items() if abs(delta) < limit), "large")
 
 
-def resampled_means(values: ArrayLike, random: np.random.Generator) -> Array:
+def resampled_means(values: ArrayLike, stream: str = "", fewer: int = 0) -> Array:
+    """Each `stream` has draws of its own. Of many values, the means are simply normal."""
     values = np.sort(np.asarray(values, float))  # so that the order of the rows changes nothing
-    sizes = _batches(RESAMPLES, len(values))
-    return np.concatenate([random.choice(values, (n, len(values))).mean(axis=1) for n in sizes])
+    size, centre = len(values), values.mean()
+    if size > MOST_RESAMPLED:
+        random = np.random.default_rng([*stream.encode()] or SEED)
+        return random.normal(centre, values.std(ddof=1) / math.sqrt(size), RESAMPLES)
+    (counts,) = _draws((size,), stream, fewer)
+    shifts = counts @ (values - centre).astype(np.float32)
+    return centre + shifts.astype(float) / max(1, size - fewer)
 
 
 def mean(values: ArrayLike) -> Estimate:
-    resampled = resampled_means(values, np.random.default_rng(SEED))
-    return with_interval(np.asarray(values, float).mean(), resampled, np.size(values))
+    return with_interval(np.asarray(values, float).mean(), resampled_means(values), np.size(values))
 
 
 def with_interval(value: float, resampled: Array, fewest_runs: int) -> Estimate:
     """Resampling a single run shows no spread, so that gives no interval."""
-    low, high = np.nanpercentile(resampled, [2.5, 97.5]) if fewest_runs > 1 else [math.nan] * 2
-    return Estimate(float(value), float(low), float(high))
+    known = resampled[~np.isnan(resampled) & (fewest_runs > 1)]
+    return Estimate(float(value), *quantiles(known, (0.025, 0.975)))
 
 
+def quantiles(values: Array, shares: tuple[float, ...]) -> list[float]:
+    """As numpy's, in a fifth of the time; NaN if there are no values."""
+    if not len(values):
+        return [math.nan] * len(shares)
+    ranks = np.multiply(shares, len(values) - 1)
+    return [*map(float, np.interp(ranks, np.arange(len(values)), np.sort(values)))]
+
+
+@lru_cache(maxsize=4096)
 def wilson(successes: int, runs: int) -> Estimate:
     """The score interval (Wilson, 1927), without continuity correction."""
     centre = (successes + Z**2 / 2) / (runs + Z**2)
@@ -196,6 +255,7 @@ def newcombe(successes_a: int, runs_a: int, successes_b: int, runs_b: int) -> Es
     )
 
 
+@lru_cache(maxsize=4096)
 def fisher(successes_a: int, runs_a: int, successes_b: int, runs_b: int) -> float:
     """Two-sided and exact: the chance of every table that is no likelier than this one."""
     from scipy.special import gammaln  # a fifth of the time that scipy.stats takes to load

@@ -15,8 +15,9 @@ import numpy as np
 from drone_analysis.bag import Bag
 from drone_analysis.language import _, joined, term
 from drone_analysis.study.catalogue import METRICS
-from drone_analysis.study.declaration import Declaration, Place, Slot, levels_of
+from drone_analysis.study.declaration import Declaration, Place, Slot, factors_text, levels_of
 from drone_analysis.study.set_up import SEPARATOR
+from drone_analysis.study.statistics import quantiles
 from drone_core.experiment.design import Design, Lote
 from drone_core.experiment.hypotheses import Hypotheses
 from drone_core.geometry import Array
@@ -91,12 +92,19 @@ class Sample:
         return sum(run["success"] for run in self.runs)
 
     def known(self, key: str) -> list[Any]:
-        return [run[key] for run in self.runs if run[key] is not None]
+        return [value for run in self.runs if (value := run.row.get(key)) is not None]
 
     def values(self, metric: str) -> Array:
         """What is compared: of the successful runs alone, if the metric asks for that."""
-        runs = [run for run in self.runs if run["success"] or not METRICS[metric].successes_only]
-        return np.array(Sample(runs).known(metric), float)
+        if metric not in self._values:
+            every = not METRICS[metric].successes_only
+            found = (run.row.get(metric) for run in self.runs if every or run.row["success"])
+            self._values[metric] = np.array([value for value in found if value is not None], float)
+        return self._values[metric]
+
+    @cached_property
+    def _values(self) -> dict[str, Array]:
+        return {}
 
     @cached_property
     def worlds(self) -> set[World]:
@@ -121,12 +129,11 @@ class Sample:
         return float(values.mean()) if len(values := self.values(metric)) else math.nan
 
     def median(self, metric: str) -> float:
-        return float(np.median(values)) if len(values := self.values(metric)) else math.nan
+        return self.quartiles(metric)[1]
 
     def quartiles(self, metric: str) -> tuple[float, float, float]:
-        values = self.values(metric)
-        first, median, third = np.percentile(values if len(values) else math.nan, [25, 50, 75])
-        return float(first), float(median), float(third)
+        first, median, third = quantiles(self.values(metric), (0.25, 0.5, 0.75))
+        return first, median, third
 
     def rate(self, key: str, per: str) -> float:
         """A rate of each run, pooled by what it is a rate of."""
@@ -180,6 +187,15 @@ class Condition(Sample):
     @property
     def title(self) -> str:
         return joined(" · ", [lote_label(self.lote), self.detail])
+
+
+def along(conditions: list[Condition], factor: str) -> dict[Place, dict[str, Condition]]:
+    """The conditions that differ in one factor alone: by what is held, and then by its level."""
+    slices: dict[Place, dict[str, Condition]] = defaultdict(dict)
+    for condition in conditions:
+        if (level := (others := levels_of(condition.factors)).pop(factor, None)) is not None:
+            slices[condition.scenario, factors_text(others)][level] = condition
+    return slices
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,13 @@ from typing import NamedTuple
 from drone_analysis.language import _, listed, ngettext, percent, term
 from drone_analysis.study import statistics
 from drone_analysis.study.catalogue import METRICS
-from drone_analysis.study.comparisons import Comparison, Kind, compare_cells, time_cost
+from drone_analysis.study.comparisons import (
+    Comparison,
+    Kind,
+    compare_cells,
+    fall_in_ratio,
+    time_cost,
+)
 from drone_analysis.study.statistics import Estimate
 from drone_analysis.study.study import Condition, LoteRuns, grouped
 from drone_analysis.study.validity import Check
@@ -203,12 +209,8 @@ class _Evidence:
                 )
         if len(costs) < 2:
             return Outcome.INCONCLUSIVE, _("both cells must finish in both lotes"), evidence
-        short, long = costs
-        fall = statistics.with_interval(
-            short.ratio.value - long.ratio.value,
-            short.resampled_ratio - long.resampled_ratio,
-            min(short.fewest_runs, long.fewest_runs),
-        )
+        short, long = self._routes(rule)
+        fall = fall_in_ratio(short, long, rule.cell, rule.reference)
         evidence.append(_("Fall in the ratio: {fall}", fall=interval(fall, 3, signed=True)))
         if not any(cost.ratio.low > 1 for cost in costs):
             reason = _(

@@ -11,9 +11,9 @@ Test = Callable[[Path], bool]
 _HEAD_BYTES = 8 << 20
 _STEM = "seed_*Z"
 _REPORT_PART = re.compile(
-    r"figures/(lote-.+|effects|time-cost)\.(svg|pdf|tex)"
+    r"figures/(lote-.+|suite-.+|effects|time-cost)\.(svg|pdf|tex)"
     r"|tables/(lote-.+|comparisons-.+|joint|time-cost|latency|validity|left-out|attempts"
-    r"|judged-again|best)\.(tex|csv)"
+    r"|judged-again|best|suite-.+|thresholds)\.(tex|csv)"
 )
 
 
@@ -105,6 +105,7 @@ _FOR_PEOPLE: dict[str, Test] = {
     "runs.csv": lambda path: _runs(path) and _cells(path.with_name("cells.csv")),  # else a copy
     "cells.csv": _cells,
     "comparisons.csv": _table(r"lote,scenario,factors,a,b,metric,kind,[^\n]*,depth_model\r\n"),
+    "thresholds.csv": _table(r"lote,cell,factor,threshold,[^\n]*,seeds\r\n"),
     "report.html": _page(r"default-src 'none'; img-src data:"),
     "analisis_lotes.md": _starts(r"# [^\n]*\n\n- (Runs|Corridas): \d"),
     "figures/*": _figure,

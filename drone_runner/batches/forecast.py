@@ -2,15 +2,14 @@
 
 import math
 import shutil
-from collections.abc import Sequence, Sized
-from itertools import islice
+from collections.abc import Iterator, Sequence, Sized
+from itertools import count, islice
 from pathlib import Path
 from typing import NamedTuple
 
 from tqdm import tqdm
 
 from drone_core.errors import InfrastructureError
-from drone_core.experiment.design import Design
 from drone_core.geometry import path_length
 from drone_runner.batches.batch import Batch, Slot
 from drone_runner.batches.version import Version
@@ -19,31 +18,37 @@ from drone_sim.backend import backend_class
 # Round figures from docs/benchmarks.md.
 OTHER_BYTES = 5_000
 DETOUR = 1.4  # a typical flight against its route at cruise speed
+# Standard deviations between seeds: in the protocol's lotes, and of success at a rate of 0.8.
+TIME_SPREADS, ARRIVING_SPREAD, FAILING_SPREAD = (0.01, 0.06), 0.02, 0.4
 
 
 class Cost(NamedTuple):
     wall_s: float
     disk_bytes: float
+    flown_s: float
 
 
 def cost(batch: Batch, jobs: int, at_most: bool = False) -> Cost:
     """Of a typical batch, or of one whose every run uses its whole budget."""
-    wall_s = disk = 0.0
+    wall_s = disk = total_s = 0.0
     kind = backend_class(batch.settings.run.sim)
     for scenario, levels in batch.conditions:
         settings = batch.settings_at(levels)
-        mission = batch.venue(Slot(scenario, levels, batch.cells[0], batch.seeds[0])).mission
+        venue = batch.venue(Slot(scenario, levels, batch.cells[0], batch.seeds[0]))
+        mission = venue.timed_mission(settings)
         run = settings.run
         typical_s = DETOUR * path_length(mission.route) / settings.flight.cruise_speed
         flown_s = min(
             run.max_seconds,
+            mission.time_limit_s or math.inf,
             run.cycles(run.max_cycles) / run.loop_hz,
             math.inf if at_most else typical_s,
         )
         flown_s *= len(batch.cells) * len(batch.seeds)
+        total_s += flown_s
         wall_s += flown_s if settings.wall_clock else flown_s / kind.pace / jobs
         disk += flown_s * run.loop_hz * (OTHER_BYTES + kind.frame_bytes * run.record_frames)
-    return Cost(wall_s, disk)
+    return Cost(wall_s, disk, total_s)
 
 
 def require_disk(root: Path, needed_bytes: float) -> None:
@@ -66,7 +71,7 @@ def describe(batches: Sequence[Batch], jobs: int) -> str:
             f"  time: about {tqdm.format_interval(typical.wall_s)},"
             f" at most {tqdm.format_interval(most.wall_s)}, with --jobs {jobs}",
             f"  disk: about {_size(typical.disk_bytes)}, at most {_size(most.disk_bytes)}",
-            f"  {_power(batch.design, len(batch.seeds))}",
+            *(f"  {line}" for line in _power(batch, typical.flown_s / len(batch))),
         ]
         if departures := _departures(batch):
             lines.append(
@@ -76,32 +81,53 @@ def describe(batches: Sequence[Batch], jobs: int) -> str:
 
 
 def _departures(batch: Batch) -> list[str]:
-    from drone_analysis.study.set_up import changed_settings
+    from drone_analysis.study.set_up import SetUp
 
-    lote = batch.lote
     specs = (batch.spec(slot, Version({})) for slot in islice(batch.slots(), len(batch.cells)))
-    changed = (changed_settings(s.settings.in_effect(), lote, s.factors, s) for s in specs)
-    found = list(dict.fromkeys(text for each in changed for text in each.values()))
-    found += ["--world"] * bool(batch.choices.world)
-    found += ["other seeds"] * (not set(batch.seeds) >= set(lote.seeds))
+    found = [*dict.fromkeys(text for spec in specs for text in SetUp.of(spec).departures.values())]
+    found += ["other seeds"] * (not set(batch.seeds) >= set(batch.lote.seeds))
     return found if batch.design.family_size else []
 
 
-def _power(design: Design, seeds: int) -> str:
-    from drone_analysis.study.statistics import (
-        least_p,  # SciPy is slow to load, and flights need none
-    )
+def _power(batch: Batch, flight_s: float) -> Iterator[str]:
+    from drone_analysis.study.power import detectable  # flights need none of this
+    from drone_analysis.study.statistics import least_p
 
-    if not design.family_size:
-        return "no comparisons are declared, so every result is exploratory"
-    alpha = design.alpha / design.family_size
-    needed = next(count for count in range(1, 1000) if least_p(count, count) < alpha)
-    verdict = "can" if seeds >= needed else "cannot"
-    return (
-        f"{seeds} seeds {verdict} reach significance: the smallest p is"
-        f" {least_p(seeds, seeds):.2g} against {alpha:.2g} for a family of"
+    design, lote, seeds = batch.design, batch.lote, len(batch.seeds)
+    if not lote.tests:
+        yield "no comparisons are declared, so every result is exploratory"
+        return
+    alpha, paired = design.alpha / design.family_size, bool(lote.generate)
+    each = lote.conditions if lote.difficulty else 1  # a graded lote compares over all its levels
+    needed = next(n for n in count(1) if least_p(n * each, n * each, paired) < alpha)
+    runs = seeds * each
+    yield (
+        f"{seeds} seeds {'can' if seeds >= needed else 'cannot'} reach significance: the smallest p"
+        f" is {least_p(runs, runs, paired):.2g} against {alpha:.2g} for a family of"
         f" {design.family_size}, which takes {needed} seeds"
     )
+    if math.isfinite(spreads := detectable(runs, paired, alpha)):
+        yield f"can detect a difference of {spreads:.1f} standard deviations, 4 times in 5"
+        yield from _in_units(lote.primary_metric, spreads * math.sqrt(1 + paired), flight_s)
+
+
+def _in_units(metric: str, spreads: float, flight_s: float) -> Iterator[str]:
+    """For some usual spreads of one cell's runs, not counting on partners to be alike."""
+    from drone_analysis.study.catalogue import METRICS
+
+    def of_score(deviation: float) -> str:
+        return f"{spreads * deviation:.2f}" if spreads * deviation < 1 else "none"
+
+    if metric == "duration_s":
+        calm, wild = (f"{spreads * share * flight_s:.1f} s" for share in TIME_SPREADS)
+        yield f"  in time: {calm} if runs vary by 1 %, as on a clear route; {wild} if by 6 %"
+    elif metric == "success":
+        yield f"  in success: {of_score(FAILING_SPREAD)} at rates around 0.8"
+    elif METRICS[metric].score:
+        yield (
+            f"  in {metric}: {of_score(ARRIVING_SPREAD)} if all arrive and vary by"
+            f" {ARRIVING_SPREAD}; {of_score(FAILING_SPREAD)} if one in five fails"
+        )
 
 
 def _count(things: Sized, noun: str) -> str:

@@ -40,11 +40,11 @@ def test_rank_test_is_exact_at_sixty_a_cell():
     assert statistics.rank_test(a, b + 99).p == pytest.approx(statistics.least_p(60, 60), rel=1e-9)
 
 
-@pytest.mark.parametrize("decimals", [0, 6])
-def test_beyond_that_it_is_labelled_and_close_to_the_exact_value(decimals, monkeypatch):
-    a, b = np.random.default_rng(2).normal([[0], [0.3]], 1, (2, 61)).round(decimals)
+@pytest.mark.parametrize(("step", "method"), [(1e-6, "normal"), (1, "normal"), (3, "monte_carlo")])
+def test_beyond_that_it_is_labelled_and_close_to_the_exact_value(step, method, monkeypatch):
+    a, b = np.round(np.random.default_rng(2).normal([[0], [0.3]], 1, (2, 61)) / step)
     estimated = statistics.rank_test(a, b)
-    assert estimated.method == "monte_carlo"
+    assert estimated.method == method
     monkeypatch.setattr(statistics, "EXACT_WORK", 10**6)
     assert estimated.p == pytest.approx(statistics.rank_test(a, b).p, abs=0.006)
 

@@ -1,0 +1,275 @@
+"""How the report of a graded suite opens: who arrives where, how far up, and at what cost."""
+
+import math
+from collections.abc import Iterator
+
+from drone_analysis.language import NONE, _, joined, listed, number, standing_for, term
+from drone_analysis.palette import Colours
+from drone_analysis.report import findings, glossary, graded_charts
+from drone_analysis.report.blocks import (
+    Block,
+    Entry,
+    Finding,
+    Key,
+    Row,
+    Section,
+    Table,
+    file_name,
+)
+from drone_analysis.report.figure_files import FigureFiles
+from drone_analysis.report.graded_charts import MOST_CELLS, MOST_LOTES
+from drone_analysis.study.catalogue import METRICS
+from drone_analysis.study.comparisons import Comparison
+from drone_analysis.study.differences import Reading
+from drone_analysis.study.graded import ENDINGS, Curve, Suite, endings
+from drone_analysis.study.study import LoteRuns, Sample, grouped, lote_label
+from drone_analysis.study.wording import difference, interval, reading, successes
+
+MOST_STEPS = 16
+_COSTS = ("duration_s", "slm_invocations", "latency_mean_ms")
+
+
+class SuiteReport:
+    def __init__(self, suite: Suite, colours: Colours, tag: str = "") -> None:
+        """`tag` tells its files from those of another suite in the same report."""
+        self.suite, self.colours, self._tag = suite, colours, tag
+        self.source = findings.source_of(suite.whole)
+        self.steps = suite.steps[:MOST_STEPS]
+        # Only a score is a mean that failures count in.
+        self.scores = [*dict.fromkeys(m for m in ("success", suite.metric) if METRICS[m].score)]
+
+    def sections(self, figures: FigureFiles, made: list[Comparison]) -> list[Section]:
+        parts = [
+            ("suite", _("Who arrives where"), self._overview(figures)),
+            ("rungs", _("What each rung adds"), self._rungs(figures, made) if self.steps else ()),
+            ("difficulty", _("Against difficulty"), self._difficulty(figures)),
+        ]
+        beside = term(self.suite.lotes[0].beside) if self.suite.lotes[0].beside else ""
+        return [
+            Section(
+                file_name(name, self._tag),
+                joined(" · ", [title, beside]),
+                blocks,
+                self.source,
+                beside,
+            )
+            for name, title, found in parts
+            if (blocks := list(found))
+        ]
+
+    def _name(self, part: str) -> str:
+        return file_name("suite", self._tag, part)
+
+    def _overview(self, figures: FigureFiles) -> Iterator[Block]:
+        suite = self.suite
+        caption = [
+            _(
+                "Each bar is a level, from the easiest on the left, split by how its runs ended. "
+                "Each figure is the percentage that arrived."
+            ),
+            _("* Runs are missing, which leave their bar short.")
+            * any(sample.missing for sample in suite.whole.cells.values()),
+            _(
+                "Only the first {lotes} lotes and {cells} cells are drawn.",
+                lotes=MOST_LOTES,
+                cells=MOST_CELLS,
+            )
+            * (len(suite.lotes) > MOST_LOTES or len(suite.cells) > MOST_CELLS),
+        ]
+        figure, title = graded_charts.overview(suite), _("Arms against families")
+        yield figures.finish(
+            figure, self._name("overview"), title, joined(" ", caption), self.source
+        )
+        yield Key(_("The families"), [(Entry(lote.lote), _family(lote)) for lote in suite.lotes])
+        yield findings.arms(suite.whole, self.colours)
+        yield self.score_table()
+        yield self._endings_table()
+
+    def score_table(self) -> Table:
+        suite, rows = self.suite, []
+        costs = [metric for metric in _COSTS[1:] if suite.whole.known(metric)]
+        for cell, sample in suite.whole.cells.items():
+            rows.append(
+                [
+                    Entry(cell, colour=self.colours[cell]),
+                    *(interval(suite.score(cell, metric)) for metric in self.scores),
+                    *_ended(sample),
+                    *(number(sample.mean(metric), METRICS[metric].decimals) for metric in costs),
+                ]
+            )
+        header = [_("Cell"), *map(_head, self.scores), *_ending_heads(), *map(_head, costs)]
+        caption = [
+            _(
+                "Means in which each level of each family weighs the same, with 95 % intervals "
+                "from a stratified bootstrap. A cell that lacks a level has no score."
+            ),
+            glossary.metrics(self.scores[1:]),
+            _computing() * ("latency_mean_ms" in costs),
+        ]
+        return Table(
+            self._name("scores"), _("Overall score"), header, [*rows], joined(" ", caption)
+        )
+
+    def arrivals_table(self) -> Table:
+        """The opening picture, for a terminal."""
+        by_lote = self.suite.curves
+        rows: list[Row] = [
+            [cell, *(successes(c[cell].whole) if cell in c else NONE for c in by_lote.values())]
+            for cell in self.suite.cells
+        ]
+        header = [_("Cell"), *(lote.lote for lote in by_lote)]
+        return Table("", "", header, rows, _("The runs that arrived, over all levels."))
+
+    def _endings_table(self) -> Table:
+        rows: list[Row] = [
+            [lote.lote, Entry(cell, colour=self.colours[cell]), *_ended(curve.whole)]
+            for lote, curves in self.suite.curves.items()
+            for cell, curve in curves.items()
+        ]
+        header, title = (
+            [_("Lote"), _("Cell"), *_ending_heads()],
+            _("How the runs of each family ended"),
+        )
+        return Table(self._name("endings"), title, header, rows, folded=True)
+
+    def _rungs(self, figures: FigureFiles, made: list[Comparison]) -> Iterator[Block]:
+        suite, metric = self.suite, self.scores[-1]
+        within = suite.by_lote(metric, made)
+        found = {step: [within.get((x.name, *step)) for x in suite.lotes] for step in self.steps}
+        overall = {step: suite.step(*step, metric) for step in self.steps}
+        caption = _(
+            "The difference in {metric} between each cell and the one under it, over the same "
+            "worlds. Better and worse pass a test that is corrected for the whole figure. "
+            "Equivalent means that the 95 % interval lies within {margin:g} of zero.",
+            metric=METRICS[metric].label,
+            margin=overall[self.steps[0]].margin,
+        )
+        last = bool(suite.lotes[1:])
+        rows = {step: found[step][:MOST_LOTES] + [overall[step]] * last for step in self.steps}
+        figure = graded_charts.steps(suite.lotes[:MOST_LOTES], rows)
+        title = _("Each rung against the one below")
+        yield figures.finish(figure, self._name("rungs"), title, caption, self.source)
+        for step in self.steps:
+            yield _step_finding(overall[step], [c for c in found[step] if c and last])
+        yield self.steps_table()
+
+    def steps_table(self) -> Table:
+        metrics = [*self.scores, *(m for m in _COSTS if self.suite.whole.known(m))]
+        rows: list[Row] = [
+            [a, b, *(_step_entry(self.suite.step(a, b, metric)) for metric in metrics)]
+            for a, b in self.steps
+        ]
+        caption = [
+            _(
+                "a minus b over every world of every family, with 95 % intervals. Time is that of "
+                "the worlds where both arrived. Bold reads better or worse, after Bonferroni's "
+                "correction for the rungs."
+            ),
+            _computing() * ("latency_mean_ms" in metrics),
+        ]
+        header, title = ["a", "b", *map(_head, metrics)], _("What each rung adds and costs")
+        return Table(self._name("rungs"), title, header, rows, joined(" ", caption), grouped=False)
+
+    def _difficulty(self, figures: FigureFiles) -> Iterator[Block]:
+        suite, finish = self.suite, figures.finish
+        caption = _(
+            "The share of runs that arrive at each level, from the easiest on the left. Curves "
+            "are set slightly apart so that none hides another. A level has up to {n} runs, so "
+            "read the thresholds' intervals for how sure a curve is.",
+            n=max(len(found[2]) for lote in suite.lotes for found in lote.samples()),
+        )
+        figure = graded_charts.success_curves(suite, self.colours)
+        yield finish(
+            figure, self._name("curves"), _("Success against difficulty"), caption, self.source
+        )
+        caption = _(
+            "The level at which half the runs arrive, with its 95 % interval: further right is "
+            "better. An arrowhead means that it lies beyond the range."
+        )
+        figure = graded_charts.thresholds(suite, self.colours)
+        yield finish(
+            figure, self._name("thresholds"), _("The 50 % thresholds"), caption, self.source
+        )
+        curves = [curve for found in suite.curves.values() for curve in found.values()]
+        yield thresholds_table(self._name("thresholds"), curves, self.colours)
+
+
+def thresholds_table(name: str, curves: list[Curve], colours: Colours) -> Table:
+    rows: list[Row] = [
+        [
+            joined(" · ", [lote_label(curve.lote.name), curve.factor, curve.held]),
+            Entry(curve.cell, colour=colours[curve.cell]),
+            successes(curve.whole),
+            *_threshold(curve),
+        ]
+        for curve in curves
+    ]
+    header = [_("Lote"), _("Cell"), _("Success"), _("Threshold"), _("95 % from"), _("95 % to")]
+    caption = _(
+        "The level at which half the runs arrive, in the factor's own unit, or by its rank if the "
+        "levels are not a scale. < and > mean beyond the range."
+    )
+    return Table(name, _("The 50 % thresholds"), header, rows, caption, folded=len(rows) > 12)
+
+
+def _threshold(curve: Curve) -> list[str]:
+    if math.isnan(curve.halfway.value):
+        return [NONE] * 3
+    under = _("< {level:g}", level=float(min(curve.scale)))
+    over = _("> {level:g}", level=float(max(curve.scale)))
+    past = over if (curve.beyond == "hardest") == (curve.scale[0] < curve.scale[-1]) else under
+    outside = _("beyond the range ({side})", side=past), under, over
+    return [
+        standing_for(text if math.isnan(level) else _("{level:.3g}", level=level), level)
+        for level, text in zip(curve.threshold, outside, strict=True)
+    ]
+
+
+def _family(lote: LoteRuns) -> str:
+    assert lote.declared and lote.difficulty
+    first, *_between, last = [*lote.declared.factors[lote.difficulty]] * 2
+    span = _("{factor} from {first} to {last}", factor=lote.difficulty, first=first, last=last)
+    return joined("; ", [term(lote.declared.title) if lote.declared.title else "", span])
+
+
+def _head(metric: str) -> str:
+    return glossary.pointed(METRICS[metric].label, METRICS[metric].better)
+
+
+def _ending_heads() -> list[str]:
+    return [_("Arrived"), _("Collisions"), _("Time-outs"), _("Other failures")]
+
+
+def _ended(sample: Sample) -> list[str]:
+    counts = endings(sample)
+    return [successes(sample), *(number(counts[code], 0) for code in ENDINGS[1:])]
+
+
+def _computing() -> str:
+    return _(
+        "Computing is the wall time from frame to command, which is CPU time on an idle machine "
+        "and more on a busy one."
+    )
+
+
+def _step_entry(c: Comparison) -> Entry:
+    return Entry(difference(c), "strong" * (c.reading in (Reading.BETTER, Reading.WORSE)))
+
+
+def _step_finding(overall: Comparison, within: list[Comparison]) -> Finding:
+    lead = [
+        _(
+            "Over {n} worlds, {metric} differs by {difference}: {reading}.",
+            n=overall.sizes[0],
+            metric=METRICS[overall.metric].label,
+            difference=difference(overall),
+            reading=reading(overall),
+        )
+    ]
+    by_reading = grouped(within, lambda c: c.reading)
+    where = {r: listed(c.condition.lote for c in by_reading.get(r, [])) for r in Reading}
+    lead += [
+        _("Better in {lotes}.", lotes=where[Reading.BETTER]) * bool(where[Reading.BETTER]),
+        _("Worse in {lotes}.", lotes=where[Reading.WORSE]) * bool(where[Reading.WORSE]),
+    ]
+    return Finding(_("{a} against {b}", a=overall.a, b=overall.b), joined(" ", lead), [])
