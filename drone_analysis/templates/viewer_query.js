@@ -46,7 +46,7 @@ function notesOn({ answer, views, goal: [label, distance, azimuth, elevation] })
     label && _("To {label}: {distance} m, {azimuth}° right, {elevation}° up.", goal),
     answer ? _("Source {source}: {status}, in {latency} ms.", { ...answer, latency: tenths(answer.latency) }) : _("No answer came."),
     story.stills === "rendered" && _("Its frames were not recorded; these are rendered again."),
-    story.stills === "reduced" && _("These frames are reduced. `dronelab view RUN --photos` saves them whole."),
+    story.stills === "reduced" && _("These frames are reduced. “dronelab view RUN --photos” saves them whole."),
   ].filter(Boolean);
 }
 
@@ -69,9 +69,9 @@ function showQuery(row) {
     quiet(query.settled === null ? _("Asked in cycle {asked}.", when) : _("Asked in cycle {asked}, settled in {settled}.", when)),
     views,
     element("p", { id: "subgoal" }, subgoalLine(query)),
+    savable ? element("button", { id: "save", onclick: () => saveFrames(query) }, ngettext("Save its frame", "Save its frames", query.frames.length)) : "",
     folded(_("Reply"), query.answer?.raw, true),
     ...notesOn(query).map(quiet),
     folded(_("Prompt"), query.answer?.prompt, false),
-    savable ? element("button", { id: "save", onclick: () => saveFrames(query) }, ngettext("Save its frame", "Save its frames", query.frames.length)) : "",
   );
 }

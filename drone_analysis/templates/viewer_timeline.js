@@ -4,6 +4,7 @@ class Timeline {
   static LANE = 13;
   static PLOT = 31;
   static AXIS = 16;
+  static LONGEST = 2; // times this run: an arm that stays stuck is cut there
   static THUMB = 16; // of the slider below it
 
   constructor(canvas) {
@@ -34,7 +35,8 @@ class Timeline {
     const plotsTop = LANE * (lanes.length + 1 + Math.sign(story.queries.length)) + 2;
     const axisTop = plotsTop + 3 * PLOT;
     this.canvas.style.height = `${axisTop + AXIS}px`;
-    this.seconds = Math.max(cycles.t.at(-1), other?.cycles.t.at(-1) ?? 0, 1);
+    const theirs = Math.min(other?.cycles.t.at(-1) ?? 0, Timeline.LONGEST * cycles.t.at(-1));
+    this.seconds = Math.max(cycles.t.at(-1), theirs, 1);
     this.pixelsPerSecond = Math.max(this.canvas.clientWidth - LEFT - RIGHT, 1) / this.seconds;
     byId("slider").style = `margin-left:${LEFT - THUMB / 2}px; width:${this.x(cycles.t.at(-1)) - LEFT + THUMB}px`;
     this.pen = penFor(this.still, this.canvas.clientWidth, this.canvas.clientHeight);

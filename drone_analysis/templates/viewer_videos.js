@@ -13,7 +13,7 @@ function seekVideos(row) {
 async function loadVideo(video) {
   const { file } = video.dataset;
   video.onerror = () => {
-    const text = _("The video {file} is missing or cannot be played. Keep it beside this page, or make it again with `dronelab view`.", { file });
+    const text = _("The video {file} is missing or cannot be played. Keep it beside this page, or make it again with “dronelab view”.", { file });
     video.replaceWith(element("div", { className: "absent", role: "alert" }, text));
   };
   const address = encodeURIComponent(file);

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from drone_analysis.bag import DamagedRunError
 from drone_analysis.csv_file import read_csv_file
 from drone_analysis.run.cycle_table import Table, plain
 from drone_analysis.run.derive import read_summary
@@ -15,7 +15,7 @@ from drone_analysis.run.metrics import Measurements
 from drone_analysis.run.summary import Summary
 from drone_analysis.viewer.story import onsets
 from drone_core.decision import Action, EventKind
-from drone_core.errors import InputError
+from drone_core.errors import DronelabError, InputError
 from drone_core.run_spec import RunFolder
 
 MOST_OTHERS = 12
@@ -25,18 +25,24 @@ _WITH_A_SUBGOAL = ("strategic:subgoal", "scan:hacia_meta", "scan:exploracion")
 
 
 def others(folder: RunFolder, summary: Summary) -> list[dict[str, Any]]:
-    """They lie in ARM/STRATEGY/ beside this run's. Of several flights of a cell, the latest."""
-    path, found = folder.path.resolve(), {}
-    beside = path.parents[2].glob(f"*/*/seed_{summary.seed}_*/bag") if path.parents[2:] else ()
-    for run in (
-        RunFolder(bag.parent) for bag in sorted(beside) if bag.parent.parent != path.parent
-    ):
-        with suppress(DamagedRunError, InputError):
+    """Of several flights of a cell, the latest. One that is damaged is left out."""
+    found: dict[str, dict[str, Any]] = {}
+    for run in _beside(folder.path.resolve(), summary.seed):
+        with suppress(DronelabError):
             theirs = read_summary(run)
-            if all(theirs[key] == getattr(summary, key) for key in _SHARED):
-                found[theirs["cell"]] = run, theirs
-    found.pop(summary.cell, None)
-    return [_told(*each) for each in list(found.values())[:MOST_OTHERS]]
+            alike = all(theirs[key] == getattr(summary, key) for key in _SHARED)
+            if alike and theirs["cell"] not in (summary.cell, *found):
+                found[theirs["cell"]] = _told(run, theirs)
+        if len(found) == MOST_OTHERS:
+            break
+    return [found[cell] for cell in sorted(found)]
+
+
+def _beside(run: Path, seed: int) -> list[RunFolder]:
+    """The runs of a seed in the other ARM/STRATEGY folders, latest first."""
+    bags = run.parent.parent.parent.glob(f"*/*/seed_{seed}_*/bag")
+    paths = sorted((bag.parent for bag in bags), reverse=True)
+    return [RunFolder(path) for path in paths if path.parent != run.parent]
 
 
 def _told(run: RunFolder, summary: dict[str, Any]) -> dict[str, Any]:

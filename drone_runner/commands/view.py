@@ -5,7 +5,7 @@ import re
 import webbrowser
 from pathlib import Path
 
-from drone_analysis.language import LANGUAGES, language, speaking
+from drone_analysis.language import LANGUAGES, SOURCE_LANGUAGE, language, speaking
 from drone_core.errors import InputError
 from drone_runner.commands.options import add_language, run_folder
 
@@ -31,12 +31,16 @@ def run(args: argparse.Namespace) -> None:
     from drone_analysis.viewer.build import build_viewer, report_above
     from drone_analysis.viewer.queries import PHOTOS, save_photos
 
-    chosen = _language_of(args.report) if args.report else None
+    report = args.report or report_above(args.run)
+    if report and not report.is_file():
+        raise InputError(f"--report {report}: there is no such file")
+    chosen = language()
+    if report and not args.lang and (args.report or chosen == SOURCE_LANGUAGE):
+        chosen = _language_of(report) or chosen
     if args.photos:
         out = args.out or args.run.path
         print(f"Photos: {save_photos(args.run, out)} in {out / PHOTOS}")
-    report = args.report or report_above(args.run)
-    with speaking(language() if args.lang or not chosen else chosen):
+    with speaking(chosen):
         page = build_viewer(args.run, args.out, progress=True, report=report)
     if report:
         link_viewers(report, {args.run.path: page})
@@ -46,8 +50,6 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _language_of(report: Path) -> str | None:
-    if not report.is_file():
-        raise InputError(f"--report {report}: there is no such file")
     with report.open(encoding="utf-8", errors="replace") as file:
         found = re.search(r'<html lang="(\w+)"', file.read(200))
     return found[1] if found and found[1] in LANGUAGES else None

@@ -15,8 +15,11 @@ from analysis_runs import CAMERA, CORNER, grey_of, spec_of, stamp, through, writ
 from playwright.sync_api import expect
 
 from drone_analysis.campaign import analyze
+from drone_analysis.run.flight import load_flight
+from drone_analysis.run.metrics import Measurements
 from drone_analysis.viewer import build_viewer, footage
-from drone_core.decision import Event, EventKind
+from drone_analysis.viewer.others import others
+from drone_core.decision import Action, Event, EventKind
 from drone_core.judgment import Judgment, JudgmentStatus, Query, QueryKind, ViewJudgment
 from drone_core.mission import Mission
 from drone_core.ros import topics
@@ -247,6 +250,21 @@ def test_it_speaks_the_language_of_its_report(run, tmp_path, page, monkeypatch):
     expect(page.locator("#query")).to_contain_text("Fuente vlm: ok, en 912,5 ms.")
     expect(page.locator("#query")).to_contain_text("están reducidos")
     assert not re.search(r"\d\.\d", page.locator("body").inner_text())
+
+
+def test_another_arm_is_the_same_from_its_table_and_from_its_bag(tmp_path):
+    stuck = {3: {"action": Action.CLIMB, "events": (Event(EventKind.DEADLOCK, "stopped"),)}}
+    own = write_run(tmp_path, spec_of())
+    theirs = write_run(tmp_path, spec_of("fsm:blind"), POINTS[:9], "collision", stuck)
+    next(write_run(tmp_path, spec_of("ttc")).bag.glob("*.mcap")).write_text("cut")
+    summary = Measurements(load_flight(own)).summary()
+    (by_table,) = others(own, summary)
+    theirs.file("csv").write_text("cut")
+    (by_bag,) = others(own, summary)
+    right = [("manoeuvre", 3), ("deadlock", 3), ("failure", 8)]
+    for found in (by_table, by_bag):
+        assert [(event["kind"], event["row"]) for event in found["events"]] == right
+        assert found["cycles"]["pos_x"] == pytest.approx(POINTS[:9, 0], abs=0.01)
 
 
 def test_a_run_on_its_own_has_no_links(tmp_path, page):
