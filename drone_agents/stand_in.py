@@ -1,7 +1,5 @@
 """Keeps the mission's books for whatever gives nothing but commands: a node, or a trainer."""
 
-import math
-
 from drone_agents.control.tracker import Tracker
 from drone_core.decision import Action, Decision, Route
 from drone_core.mission import Mission
@@ -20,12 +18,11 @@ class StandIn:
         if not (tracker := self._tracker):
             return Decision(*blank)
         tracker.advance(telemetry.pose.position)
-        waypoint = tracker.waypoint
         return Decision(
             *blank,
             wp_index=tracker.index,
             wp_label=tracker.label,
-            dist_to_wp_m=math.dist(telemetry.pose.position.tolist(), waypoint.tolist()),
-            target=waypoint,
+            dist_to_wp_m=tracker.distance_m,
+            target=tracker.waypoint,
             completed=tracker.completed,
         )

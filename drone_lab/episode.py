@@ -139,14 +139,17 @@ class Episode:
             self._cycle += 1
             reading = self.sense()
             frame = reading.frame(self._camera)
-            self._slow_loop.judge.keep(frame.stamp_ns, partial(reading.frame, self._camera))
-            field, answers = self.perceive(frame), self._slow_loop.answers(self._cycle)
+            field, answers = self.perceive(frame), self._answers(reading) if self.pilot else ()
             self._open = _Open(
                 reading,
                 Observation(self._cycle, reading.telemetry, field, self._camera, answers, frame),
                 self._stand_in.decision(self._cycle, reading.telemetry),
             )
         return self._open
+
+    def _answers(self, reading: Reading) -> tuple[Judgment, ...]:
+        self._slow_loop.judge.keep(reading.telemetry.stamp_ns, partial(reading.frame, self._camera))
+        return self._slow_loop.answers(self._cycle)
 
     def _close_cycle(self, output: Output) -> Step:
         reading, observation, _ = self._open_cycle()

@@ -58,6 +58,11 @@ class Tracker:
         return self._points[self.index]
 
     @property
+    def distance_m(self) -> float:
+        """To the waypoint."""
+        return math.dist(self._position.tolist(), self.waypoint.tolist())
+
+    @property
     def label(self) -> str:
         return self._mission.label(self.index)
 
@@ -106,7 +111,7 @@ class Tracker:
             self._ceiling = None
         short_m = min(TAKEOFF_ENDS_M, -self.takeoff_z / 4)
         self.takeoff = self.takeoff and bool(position[2] > self.takeoff_z + short_m)
-        if not self.completed and math.dist(position, self.waypoint) <= self._acceptance_m:
+        if not self.completed and self.distance_m <= self._acceptance_m:
             return self._next_waypoint()
         reached_m = SUBGOAL_REACHED_SHARE * self.subgoal_range_m
         if self.has_subgoal and level_distance(position, self.target) <= reached_m:

@@ -7,14 +7,19 @@ Readers take messages from rclpy and from rosbags alike.
 
 import array
 import math
-import threading
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from drone_core.camera import Camera, Frame
-from drone_core.geometry import Array, Pose, euler_from_quaternion, quaternion_from_euler
+from drone_core.geometry import (
+    Array,
+    Pose,
+    Quaternion,
+    euler_from_quaternion,
+    quaternion_from_euler,
+)
 from drone_core.ros.records import set_time, stamp_ns
 from drone_core.vehicle_records import Command, Telemetry
 
@@ -41,8 +46,16 @@ def _read_body_vector(vector: Any) -> Array:
 
 
 def _write_attitude(q: Any, attitude: Any) -> None:
-    roll, pitch, yaw = attitude
-    q.w, q.x, q.y, q.z = quaternion_from_euler(roll, -pitch, math.pi / 2 - yaw)
+    q.w, q.x, q.y, q.z = _quaternion(*attitude)
+
+
+def _quaternion(roll: float, pitch: float, yaw: float) -> Quaternion:
+    return quaternion_from_euler(roll, -pitch, math.pi / 2 - yaw)
+
+
+def _attitude(w: float, x: float, y: float, z: float) -> Array:
+    roll, pitch, yaw = euler_from_quaternion(w, x, y, z)
+    return np.array([roll, -pitch, math.remainder(math.pi / 2 - yaw, math.tau)])
 
 
 def write_odometry(message: Any, telemetry: Telemetry) -> Any:
@@ -70,9 +83,7 @@ def write_imu(message: Any, telemetry: Telemetry) -> Any:
 
 def read_pose(odometry: Any) -> Pose:
     p, q = odometry.pose.pose.position, odometry.pose.pose.orientation
-    roll, pitch, yaw = euler_from_quaternion(q.w, q.x, q.y, q.z)
-    heading = math.remainder(math.pi / 2 - yaw, math.tau)
-    return Pose(np.array([p.y, p.x, -p.z]), np.array([roll, -pitch, heading]))
+    return Pose(np.array([p.y, p.x, -p.z]), _attitude(q.w, q.x, q.y, q.z))
 
 
 def read_telemetry(status: Any, odometry: Any, imu: Any) -> Telemetry:
@@ -164,22 +175,18 @@ class _Blank(SimpleNamespace):
         return vars(self).setdefault(name, _Blank())
 
 
-class _Reused(threading.local):
-    def __init__(self) -> None:
-        self.odometry, self.imu, self.command = _Blank(), _Blank(), _Blank()
-
-
-_REUSED = _Reused()
-
-
 def as_received(telemetry: Telemetry) -> Telemetry:
-    """The way through REP 103 and back rounds the last bits, enough to part two flights."""
-    odometry, imu = write_odometry(_REUSED.odometry, telemetry), write_imu(_REUSED.imu, telemetry)
-    return read_telemetry(telemetry, odometry, imu)
+    """The way through REP 103 and back rounds attitude and velocity, enough to part two flights."""
+    t = telemetry
+    pose = Pose(t.pose.position, _attitude(*_quaternion(*t.pose.attitude.tolist())))
+    velocity = pose.rotation.dot(t.pose.rotation.T.dot(t.velocity))
+    return Telemetry(
+        t.stamp_ns, pose, velocity, t.angular_velocity, t.acceleration, t.landed, t.valid
+    )
 
 
 def command_as_received(command: Command) -> Command:
-    return read_command(write_command(_REUSED.command, 0, command))
+    return Command(command.vx, command.vy, command.vz, math.degrees(math.radians(command.yaw_rate)))
 
 
 def camera_as_received(camera: Camera) -> Camera:

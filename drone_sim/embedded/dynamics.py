@@ -96,7 +96,7 @@ class Multirotor:
     def specific_force(self) -> Array:
         """What an accelerometer reads."""
         north, east, down = self._acceleration
-        return np.array((north, east, down - GRAVITY)) @ self.pose.rotation
+        return np.array((north, east, down - GRAVITY)).dot(self.pose.rotation)
 
     @property
     def angular_velocity(self) -> Array:

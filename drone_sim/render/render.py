@@ -33,8 +33,13 @@ class Renderer:
         self._depth = np.empty((rows * columns, PIXELS), np.float32)
         self._surface = np.empty((rows * columns, PIXELS), np.int32)
         self._image = np.empty((rows * SIDE, columns * SIDE), np.int32)
+        self._rgba = self._image[: camera.height, : camera.width, None].view(np.uint8)
         self._thin = np.flatnonzero(scene.solids["thin"])
         self._view = np.zeros(1, VIEW)
+        lens = camera.focal, camera.width / 2, camera.height / 2
+        self._view[0] = (*np.zeros((7, 3)), *lens, columns, rows)
+        vectors = self._view.view(float)[:21].reshape(7, 3)  # the part that follows the pose
+        self._eye, self._axes = vectors[0], vectors[1:]
         left, top = (1 - camera.width) / 2, (1 - camera.height) / 2
         rays = np.array([[camera.focal, left, top], [0, 1, 0], [0, 0, 1]]) / camera.focal
         self._body_axes = np.vstack([np.eye(3), rays])
@@ -54,8 +59,7 @@ class Renderer:
         if len(self._thin):
             light, solids, faces, _, quads, _ = self._looks
             draw_thin(self._view, light, solids, self._thin, faces, quads, self._depth, self._image)
-        rgba = self._image.view(np.uint8).reshape(*self._image.shape, 4)
-        return cv2.cvtColor(rgba[: self.camera.height, : self.camera.width], cv2.COLOR_RGBA2RGB)
+        return cv2.cvtColor(self._rgba, cv2.COLOR_RGBA2RGB)
 
     @cached_property
     def _looks(self) -> tuple[Array, Array, Array, Array, Array, Array]:
@@ -74,10 +78,9 @@ class Renderer:
         )
 
     def _rasterise(self, pose: Pose, time_s: float, thin_too: bool) -> None:
-        (x, y, z), camera = pose.position, self.camera
-        eye, axes = (x, y, min(z, -LENS_HEIGHT_M)), self._body_axes @ pose.rotation.T
-        lens = camera.focal, camera.width / 2, camera.height / 2
-        self._view[0] = (eye, *axes, *lens, *self._tiles[::-1])
+        x, y, z = pose.position.tolist()
+        self._eye[:] = x, y, min(z, -LENS_HEIGHT_M)
+        np.dot(self._body_axes, pose.rotation.T, out=self._axes)
         self.scene.set_time(time_s)
         solids, chunks = self.scene.solids, self.scene.chunks
         rasterise(self._view, solids, chunks, self._depth, self._surface, thin_too)
