@@ -101,6 +101,7 @@ setup(
     extras_require={
         "train": ["torch>=2.6", "onnx>=1.16"],
         "models": ["torch>=2.6", "transformers>=4.45"],
+        "gym": ["gymnasium>=1.1"],
         "cluster": ["distributed>=2024.8"],
     },
     entry_points={"console_scripts": ["dronelab = drone_runner.cli:main"]},

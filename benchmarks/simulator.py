@@ -92,18 +92,22 @@ def _against_pybullet() -> Iterator[Figure]:
         shape = pybullet.createVisualShape(pybullet.GEOM_BOX, halfExtents=box[3:])
         pybullet.createMultiBody(baseVisualShapeIndex=shape, basePosition=box[:3])
     for camera in (Camera(320, 213), Camera(1080, 720)):
-        ours, theirs = Renderer(scene, camera), partial(_tiny_render, camera)
-        depth = NEAR_M * FAR_M / (FAR_M - (FAR_M - NEAR_M) * theirs(VIEWS[1]))
-        own_depth = ours.depth(VIEWS[1])
-        if np.isclose(depth, own_depth, rtol=0.05)[own_depth < 300].mean() < 0.8:
-            raise RuntimeError("PyBullet does not see the same scene")
+        ours, theirs = Renderer(scene, camera), partial(tiny_render, camera)
+        require_same_view(ours, VIEWS[1], rtol=0.05)
         ratio = _frame_ms(theirs, 1) / _frame_ms(ours.render, 5)
         name = f"Renderer's speed over TinyRenderer's, {camera.width}x{camera.height}"
         yield Figure(name, ratio, "times", "at least 10")
     pybullet.disconnect()
 
 
-def _tiny_render(camera: Camera, pose: Pose) -> Array:
+def require_same_view(ours: Renderer, pose: Pose, rtol: float) -> None:
+    depth = NEAR_M * FAR_M / (FAR_M - (FAR_M - NEAR_M) * tiny_render(ours.camera, pose))
+    own_depth = ours.depth(pose)
+    if np.isclose(depth, own_depth, rtol=rtol)[own_depth < 300].mean() < 0.8:
+        raise RuntimeError("PyBullet does not see the same scene")
+
+
+def tiny_render(camera: Camera, pose: Pose) -> Array:
     """Draws colour and depth, and returns the depth buffer."""
     import pybullet
 

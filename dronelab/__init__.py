@@ -1,5 +1,7 @@
 """Seeded experiments on drone navigation with one camera. See docs/python.md."""
 
+from importlib.util import find_spec
+
 from drone_core.errors import DronelabError, InfrastructureError, InputError
 from dronelab.flying import fly, lote
 from dronelab.results import Results, Run, load
@@ -14,3 +16,8 @@ __all__ = [
     "load",
     "lote",
 ]
+
+if find_spec("gymnasium"):  # an extra
+    import gymnasium
+
+    gymnasium.register("dronelab/Flight-v0", "dronelab.environment:FlightEnv")

@@ -4,7 +4,7 @@ import math
 import os
 import tempfile
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -56,6 +56,23 @@ class Run:
         """Every frame in order, far sooner than one by one."""
         return self._pictures(set(self._stamps))
 
+    def dataset(
+        self, observations: Iterable[str] | None = None, width: int | None = None
+    ) -> "dict[str, Array]":
+        """As `Results.dataset`, of this run alone."""
+        from dronelab.training_data import read_dataset
+
+        with _as_our_error():
+            return read_dataset({0: self.path}, observations, width)
+
+    @property
+    def noise_key(self) -> str:
+        """What seeded its wind and sensor errors. The Gymnasium environment can take it."""
+        from drone_analysis.bag import Bag
+
+        with Bag(self._folder) as bag:
+            return bag.spec.noise_key
+
     @cached_property
     def _stamps(self) -> list[int]:
         from drone_analysis.bag import Bag
@@ -104,10 +121,32 @@ class Results:
 
         As in `run(cell="fsm", seed=7)`, where a bare arm stands for its default strategy.
         """
+        rows = self._matching(where | ({} if name is None else {"run": name}))
+        if len(rows) != 1:
+            raise InputError(f"{self.path}: {len(rows)} runs match; give a lote, cell or seed")
+        (folder,) = self._folders(rows).values()
+        run = Run(folder)
+        run._results = self
+        return run
+
+    def dataset(
+        self, observations: Iterable[str] | None = None, width: int | None = None, **where: Any
+    ) -> "dict[str, Array]":
+        """Arrays with a row for each command that an arm gave, in the runs that `where` picks.
+
+        They are the environment's observations, `action`, `command`, and where each row is from:
+        `run` in `runs`, and `row` in that run's `cycles`. `width` shrinks the images.
+        """
+        from dronelab.training_data import read_dataset
+
+        with _as_our_error():
+            return read_dataset(self._folders(self._matching(where)), observations, width)
+
+    def _matching(self, where: Mapping[str, Any]) -> "DataFrame":
         from drone_core.files.documents import suggest
 
         rows = self.runs
-        for column, value in (where | ({} if name is None else {"run": name})).items():
+        for column, value in where.items():
             if column not in rows:
                 raise InputError(
                     f"unknown column '{column}'; {suggest(column, list(rows.columns))}"
@@ -119,15 +158,14 @@ class Results:
                 known = ", ".join(map(str, rows[column].unique()[:10]))
                 raise InputError(f"{self.path}: no run has {column} {value}; there are {known}")
             rows = rows[matches]
-        if len(rows) != 1:
-            raise InputError(f"{self.path}: {len(rows)} runs match; give a lote, cell or seed")
-        folder = next(run.folder for run in self._found.study.runs if run.name == rows.run.item())
-        if not folder:
+        return rows
+
+    def _folders(self, rows: "DataFrame") -> dict[int, Path]:
+        paths = {run.name: run.folder.path for run in self._found.study.runs if run.folder}
+        if not paths.keys() >= set(rows.run):
             cause = "a table has no flights, and the earlier system's runs have no bags"
             raise InputError(f"{self.path}: {cause}; load a folder or an export of dronelab's")
-        run = Run(folder.path)
-        run._results = self
-        return run
+        return {index: paths[name] for index, name in zip(rows.index, rows.run, strict=True)}
 
     def __repr__(self) -> str:
         """What `dronelab analyze` prints: the cells, and whatever limits them."""

@@ -19,6 +19,7 @@ from drone_core import errors
 
 POLL_S = 0.05
 MAX_ITEMS = 1_000_000  # past any limit of a lote, and short of an endless iterator
+_ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1"}  # as on the command line
 # With -m, each run would import the main module again.
 _PROGRAM = "import sys; from dronelab.runner_side import serve; sys.exit(serve(*sys.argv[1:]))"
 
@@ -64,7 +65,7 @@ def _run(command: list[str], log: Path) -> int:
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=None if on_terminal else said,
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+            env={**_ONE_THREAD, **os.environ, "PYTHONPATH": os.pathsep.join(map(str, sys.path))},
             start_new_session=True,  # what Ctrl-C means is for the caller to say
         )
         try:

@@ -103,7 +103,6 @@ class _Lote(_Request):
 def serve(command: str, letter: str) -> int:
     """Replaces the request in that file with its answer."""
     die_with_parent()
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as the command line does
 
     def answer() -> None:
         kind = _Fly if command == "fly" else _Lote

@@ -100,6 +100,7 @@ def test_what_would_fly_something_else_is_refused(arguments, said, tmp_path):
         dronelab.lote([1], out=tmp_path, **arguments)
 
 
-def test_importing_loads_no_library():
-    check = "import sys, dronelab; assert not {'numpy', 'pydantic', 'rclpy'} & {*sys.modules}"
+def test_importing_loads_no_library_and_needs_no_gymnasium():
+    check = "import sys; sys.modules['gymnasium'] = None; import dronelab; "
+    check += "assert not {'numpy', 'pydantic', 'rclpy'} & {*sys.modules}"
     subprocess.run([sys.executable, "-c", check], check=True)
