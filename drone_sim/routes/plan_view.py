@@ -11,6 +11,7 @@ from matplotlib.patheffects import withStroke
 
 from drone_core.extent import Extent
 from drone_core.geometry import Array
+from drone_core.maps import RegisteredMap
 from drone_core.mission import Mission
 from drone_sim.render.materials import MATERIALS
 from drone_sim.routes.route_check import Leg
@@ -90,6 +91,16 @@ def save_route(
     axes.plot(0, 0, "k^", markersize=10, label="spawn")
     _mark_waypoints(axes, mission)
     axes.legend(loc="lower left", bbox_to_anchor=(1, 0), frameon=False)
+    figure.savefig(path, dpi=110, bbox_inches="tight")
+
+
+def save_beside_map(path: Path, world: World, chart: RegisteredMap) -> None:
+    figure = Figure(figsize=(14, 7), layout="compressed")
+    left, right = figure.subplots(1, 2, sharex=True, sharey=True)
+    left.imshow(chart.image, extent=chart.extent)
+    draw_world(right, world, chart.extent)
+    left.set(title="The map", xlabel="y, east (m)", ylabel="x, north (m)")
+    right.set(title="Its stand-in", xlabel="y, east (m)")
     figure.savefig(path, dpi=110, bbox_inches="tight")
 
 
