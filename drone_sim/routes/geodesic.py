@@ -13,9 +13,9 @@ from drone_sim.routes.pathfinding import graze, search, tighten
 from drone_sim.world.scene import BODY_RADIUS_M, Scene, as_vector
 from drone_sim.world.world import World
 
-# Each attempt searches this far round a leg, on a grid of this many nodes.
-ATTEMPTS = (60.0, 500_000), (60.0, 4_000_000), (300.0, 4_000_000)
-FINEST_CELL_M = 0.4
+USUAL_CELL_M = 0.4
+# Each attempt searches this far round a leg, on a grid of this many nodes, or this fine.
+ATTEMPTS = (60.0, 500_000, USUAL_CELL_M), (60.0, 4_000_000, 0.3), (300.0, 4_000_000, USUAL_CELL_M)
 MOST_ROUNDS, SETTLED_M = 12, 0.005
 # From a waypoint towards the faces, edges and corners of a cube round it.
 _DIRECTIONS = np.array(
@@ -100,7 +100,7 @@ def _taut(scene: Scene, legs: list[Array], balls: Array, ceiling_m: float) -> Ar
         path = _joined(legs)
         graze(*solids, path, ends, balls, -ceiling_m, BODY_RADIUS_M)
         legs = [path[first : last + 1] for first, last in pairwise([0, *ends])]
-        legs = [tighten(*solids, leg, BODY_RADIUS_M, 2 * FINEST_CELL_M) for leg in legs]
+        legs = [tighten(*solids, leg, BODY_RADIUS_M, 2 * USUAL_CELL_M) for leg in legs]
         before_m, length_m = length_m, sum(map(path_length, legs))
         if before_m - length_m < SETTLED_M:
             break
@@ -112,7 +112,7 @@ def _joined(legs: list[Array]) -> Array:
 
 
 def shortest_leg(scene: Scene, start: Array, goal: Array, ceiling_m: float) -> Array | None:
-    """None if no way is found. A gap less than a cell wider than the body may be missed."""
+    """None if no way is found. A gap under 1.5 cells wider than the body may be missed."""
     if not scene.obstacle(start, goal):
         return np.array([start, goal])
     if scene.obstacle(start, start) or scene.obstacle(goal, goal):
@@ -120,13 +120,13 @@ def shortest_leg(scene: Scene, start: Array, goal: Array, ceiling_m: float) -> A
     chunks = scene.chunks
     centres, halves = (np.column_stack([chunks[h + axis] for axis in "xyz"]) for h in ("", "h"))
     ends = np.array([start, goal])
-    for margin, nodes in ATTEMPTS:
+    for margin, nodes, finest in ATTEMPTS:
         # Nothing is gained by leaving the box that holds all the solids.
         low = np.maximum(ends.min(0) - margin, (centres - halves).min(0) - 4)
         high = np.minimum(ends.max(0) + margin, (centres + halves).max(0) + 4)
         low[2], high[2] = max(low[2], -ceiling_m), 0.0
         low, high = np.minimum(low, ends.min(0)), np.maximum(high, ends.max(0))
-        cell = max(FINEST_CELL_M, float(np.prod(high - low) / nodes) ** (1 / 3))
+        cell = max(finest, float(np.prod(high - low) / nodes) ** (1 / 3))
         # From the goal, so that a search for one that is walled in ends at once.
         first = ((goal - low) // cell).astype(int)
         shape = tuple((first + (high - goal) // cell + 1).astype(int).tolist())

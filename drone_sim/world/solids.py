@@ -26,7 +26,7 @@ DECK_THICKNESS_M, PARAPET_HEIGHT_M = 1.7, 0.8
 CAR_M, LORRY_M = (4.4, 1.8, 1.5), (10.0, 2.5, 3.6)
 LORRY_SHARE = 0.3
 TRAFFIC_SPEED = 8.0
-THIN_M = 0.24  # a box under this both ways is a pole or a wire; TownSim's lamps are not
+THIN_M = 0.22  # a box under this both ways is a pole or a wire; the towns' lamp posts are not
 PAINT_M = 0.02  # paint lies within this of what it covers, later coats higher
 
 

@@ -3,11 +3,13 @@ import pytest
 
 from drone_core.camera import decode_jpeg
 from drone_core.errors import InputError
-from drone_core.geometry import Pose
+from drone_core.geometry import Pose, bearing_degrees
 from drone_core.settings import Settings
 from drone_core.vehicle_records import Command
 from drone_sim.embedded.disturbances import Grain
-from drone_sim.embedded.vehicle import EmbeddedProbe, EmbeddedVehicle, spawn_pose
+from drone_sim.embedded.vehicle import EmbeddedProbe, EmbeddedVehicle, camera_of, spawn_pose
+from drone_sim.render.render import Renderer
+from drone_sim.world.scene import Scene
 from drone_sim.world.world import World
 
 PLAIN = World(name="plain")
@@ -114,3 +116,47 @@ def test_seed_jitter_shifts_the_spawn_and_refuses_an_obstacle():
     towards_it = next(seed for seed, pose in enumerate(poses) if pose.position[0] > 0.2)
     with pytest.raises(InputError, match="inside post; fly without --seed-jitter"):
         spawn_pose(tight, jittered, str(towards_it))
+
+
+@pytest.mark.parametrize("lag_s", [0.05, 0.33])
+def test_a_late_frame_shows_an_earlier_pose_and_the_telemetry_does_not(lag_s):
+    world, late = World(name="w", ground="checkerboard"), settings(noise_scale=0, frame_lag_s=lag_s)
+    spinning = fly(EmbeddedVehicle(world, late, "a", HOVER), Command(yaw_rate=40), 24)
+    renderer = Renderer(Scene(world), camera_of(late))
+    for reading in spinning[-3:]:  # the last passes 180°
+        assert (reading.telemetry.pose.attitude == reading.truth.attitude).all()
+        lags, seen = np.arange(0, 0.5, 0.01), decode_jpeg(reading.jpeg).astype(int)
+        poses = (Pose.at(0, 0, -10, reading.truth.pose.yaw_deg - 40 * lag) for lag in lags)
+        errors = [np.abs(renderer.colour(pose) - seen).mean() for pose in poses]
+        assert lags[np.argmin(errors)] == pytest.approx(lag_s)
+
+
+def drifting(key, cycles, **embedded):
+    quiet = {"position_noise_m": 0, "attitude_noise_deg": 0, "velocity_noise": 0, "gust": 0}
+    vehicle = EmbeddedVehicle(PLAIN, settings(**quiet, **embedded), key, HOVER)
+    vehicle.filming = False
+    vehicle.sense()
+    return fly(vehicle, Command(3), cycles)
+
+
+def test_odometry_understates_level_travel_by_its_scale():
+    last = drifting("a", 50, distance_error=-0.02, drift_scale=4)[-1]
+    scale = np.array([0.92, 0.92, 1])
+    assert last.telemetry.pose.position == pytest.approx(scale * last.truth.position)
+    assert last.telemetry.velocity == pytest.approx(scale * last.truth.velocity)
+
+
+def test_yaw_drifts_with_the_root_of_time_and_the_track_bends_with_it():
+    flights = [drifting(str(key), 20, yaw_drift_deg=2) for key in range(60)]
+    assert np.std([f[-1].telemetry.pose.yaw_deg for f in flights]) == pytest.approx(4, rel=0.25)
+    before, after = (reading.telemetry.pose for reading in flights[0][-2:])
+    assert bearing_degrees(before.position, after.position) == pytest.approx(after.yaw_deg)
+    assert flights[0][-1].truth.position[1] == 0
+
+
+def test_movers_slide_at_their_speed_and_are_hit():
+    line = {"start": (0, -10), "end": (0, 10), "size": (2, 1, 12), "speed": 2, "head_start_m": 1}
+    vehicle = EmbeddedVehicle(World(name="w", movers=[line]), settings(noise_scale=0), "a", HOVER)
+    hit = next(r.truth for r in fly(vehicle, Command(), 30) if r.truth.contact)
+    assert hit.contact_object == "mover"
+    assert 0 <= hit.stamp_ns / 1e9 - (10 - 1 - 1 - 0.5) / 2 < 0.21

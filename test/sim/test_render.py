@@ -123,3 +123,35 @@ def test_a_camera_on_the_ground_or_inside_a_solid_still_gives_a_frame():
     view = renderer(boxes=[WALL])
     assert view.depth(Pose.at(0, 0, 0))[50] == pytest.approx(20)
     assert view.render(Pose.at(25, 0, -10))[1].max() < 0.1
+
+
+def cover(box, pose):
+    """The share of each pixel that a plain black box takes from the sky."""
+    black = {**box, "colour": (0, 0, 0), "contrast": 0, "material": "metal"}
+    rgb, sky = (renderer(boxes=b).colour(pose)[..., 2].astype(float) for b in ([black], []))
+    itself = renderer(boxes=[{**black, **WALL}]).colour(Pose.at(10, 0, -100))[0, 0, 2]
+    return (sky - rgb) / (sky - itself)
+
+
+@pytest.mark.parametrize("thickness", [0.004, 0.02, 0.2])
+@pytest.mark.parametrize("aside", [0, 0.013, 0.031, 6])
+def test_a_pole_covers_its_width_in_pixels_wherever_it_falls(thickness, aside):
+    pole = {"min": (10, aside, -40), "max": (10 + thickness, aside + thickness, 0)}
+    expected = CAMERA.focal * ((aside + thickness) / 10 - aside / (10 + thickness))
+    widths = cover(pole, Pose.at(0, 0, -10))[:90].sum(axis=1)
+    assert widths.mean() == pytest.approx(expected, rel=0.06)
+
+
+def test_a_wire_is_unbroken_at_a_slant_and_hidden_by_what_is_nearer():
+    wire = {"min": (12, -30, -13.02), "max": (12.02, 30, -13)}
+    rolled = Pose(np.array([0, 0, -10.0]), np.array([0.1, 0, 0]))
+    thickness = cover(wire, rolled).sum(axis=0)
+    assert thickness == pytest.approx(0.025 * CAMERA.focal / 12, rel=0.1)
+    for pose in Pose.at(40, 0, -10, 180), Pose.at(14, 0, -10):  # beyond the wall; behind the eye
+        without = renderer(boxes=[WALL]).colour(pose)
+        assert (renderer(boxes=[WALL, wire]).colour(pose) == without).all()
+
+
+def test_a_thin_solid_has_its_depth():
+    view = renderer(boxes=[{"min": (5, -0.05, -40), "max": (5.1, 0.05, 0)}])
+    assert view.render(Pose.at(0, 0, -10))[1][50, 159:161] == pytest.approx(5)

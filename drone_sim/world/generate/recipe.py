@@ -64,7 +64,7 @@ class Recipe(Document):
             raise ValueError(f"{name}: it does nothing in a {self.kind}; give {', '.join(own)}")
         if self.cells and self.length_m:
             raise ValueError("cells: give either that or length_m")
-        if self.kind != "door" and (self.gap_m or 2) < 2:
+        if self.kind not in ("door", "wood") and (self.gap_m or 2) < 2:
             raise ValueError(f"gap_m: it must be at least 2 in a {self.kind}")
         return self
 

@@ -5,7 +5,7 @@ that height never helps, and a walled yard holds the task wherever going round w
 """
 
 import math
-from itertools import islice
+from itertools import islice, product
 
 from drone_core.errors import InputError
 from drone_sim.world.generate.open_land import THICKEST_TRUNK_M, scatter, tall_trees
@@ -17,8 +17,10 @@ RUN_OUT_M = 9.0, 11.0  # from the last to the goal
 BEHIND_M, BEYOND_M = 10.0, 14.0  # of yard; the far wall must not scare an arm off its goal
 ASKEW_DEG = 20.0  # the most that the spawn faces away from the goal
 WALL_M = 0.6
-STEMS_LENGTH_M, STEMS_HALF_WIDTH_M = 18.0, 12.0
-POLES_APART_M, POLES_DENSITY = 6.5, 1.5
+HALF_WIDTH_M = 12.0  # of a yard, unless its task needs more
+ASTRAY_M = 0.2  # so little that the body still cannot slip by on the straight line
+BAFFLES_APART_M, WOOD_LENGTH_M = 12.0, 18.0
+POLE_ROWS, POLES_APART_M = 3, 6.5
 LANES, LANES_APART_M, MOVERS_HALF_WIDTH_M = 3, 7.0, 15.0
 MOVER_M, MOVERS_APART_M, MOVERS_IN_LANE = (3.5, 1.2), 12.0, 4
 USUAL_SPEED = 3.0  # at which a straight flight is sure to meet a mover
@@ -50,27 +52,49 @@ def door(draft: Draft) -> None:
 
 
 def blank(draft: Draft) -> None:
-    """A lone wall with little texture or none."""
-    x, width = _begin(draft), draft.rng.uniform(12, 18)
-    left = -width * draft.rng.uniform(0.3, 0.7)
-    contrast = 0.0 if draft.recipe.contrast is None else draft.recipe.contrast
-    plan, turn_deg = (x, x + WALL_M, left, left + width), draft.rng.uniform(-15, 15)
-    draft.box(plan, _height(draft), turn_deg, material=_masonry(draft), contrast=contrast)
-    _end(draft, x)
+    """Two walls with little texture or none, from opposite sides of a yard.
+
+    The first hides most of the second, so that one look from the spawn is not enough.
+    """
+    first, side, half = _begin(draft), draft.rng.choice([-1, 1]), HALF_WIDTH_M
+    looks = {"material": _masonry(draft), "contrast": draft.recipe.contrast or 0.0}
+    for x, sign in (first, side), (first + BAFFLES_APART_M, -side):
+        low, high = sorted((sign * (half + 0.1), -sign * draft.rng.uniform(2, 4)))
+        draft.box((x, x + WALL_M, low, high), _height(draft), **looks)
+    _yard(draft, _end(draft, x), half)
 
 
 def wood(draft: Draft) -> None:
-    """Trunks in a yard."""
-    density = 1.0 if draft.recipe.density is None else draft.recipe.density
-    apart = (draft.recipe.gap_m or 2.0) + THICKEST_TRUNK_M
-    tall_trees(draft, _stems(draft, density, apart, on_line=2), CEILING_M)
+    """Trunks at random across a yard. Two are on the straight line, whatever the density."""
+    recipe, rng, half = draft.recipe, draft.rng, HALF_WIDTH_M
+    density = 1.0 if recipe.density is None else recipe.density
+    apart = (recipe.gap_m or 2.0) + THICKEST_TRUNK_M
+    first = _begin(draft)
+    last = first + WOOD_LENGTH_M
+    _yard(draft, _end(draft, last - 2), half)
+    on_line = first + rng.uniform(0, 4), last - rng.uniform(0, 4)
+    sites = [complex(x, rng.uniform(-ASTRAY_M, ASTRAY_M)) for x in on_line]
+    wanted = round(density * WOOD_LENGTH_M * 2 * half / 100)
+    tries = rng.uniform((first, 0.5 - half), (last, half - 0.5), (200 * wanted, 2))
+    sites += islice(scatter(tries, apart, sites), max(0, wanted - len(sites)))
+    if len(sites) < wanted or abs(sites[1] - sites[0]) < apart:
+        raise InputError(f"generate: {density:g} trees to 100 m² do not fit with so wide a gap_m")
+    tall_trees(draft, sites, CEILING_M)
 
 
 def thin(draft: Draft) -> None:
-    """Poles in a yard, so far apart that the only difficulty is to see them."""
-    material = draft.choose("metal", "concrete", "bark")
-    for site in _stems(draft, POLES_DENSITY, POLES_APART_M, on_line=3):
-        draft.pole(site, draft.recipe.thickness_m or 0.1, _height(draft), material)
+    """Rows of poles across a yard, so far apart that the difficulty is to see them.
+
+    The rows are staggered, so that stepping aside from one pole leads towards another.
+    """
+    first, side = _begin(draft), draft.rng.choice([-1, 1])
+    material, thickness = draft.choose("metal", "concrete", "bark"), draft.recipe.thickness_m or 0.1
+    for row, place in product(range(POLE_ROWS), range(-2, 2)):
+        site = complex(row, side * (place + row / POLE_ROWS)) * POLES_APART_M + first
+        if abs(site.imag) < HALF_WIDTH_M - 1:
+            site += complex(*draft.rng.uniform(-ASTRAY_M, ASTRAY_M, 2))
+            draft.pole(site, thickness, _height(draft), material)
+    _yard(draft, _end(draft, first + (POLE_ROWS - 1) * POLES_APART_M), HALF_WIDTH_M)
 
 
 def movers(draft: Draft) -> None:
@@ -114,30 +138,10 @@ def _end(draft: Draft, last_obstacle: float) -> float:
 
 def _pierced_wall(draft: Draft, offset: float, width: float) -> None:
     """`offset` is from the straight line to the nearer edge of the gap."""
-    x, half = _begin(draft), max(offset + width + 4, 12)
+    x, half = _begin(draft), max(offset + width + 4, HALF_WIDTH_M)
     low, high = (offset, offset + width) if draft.chance(0.5) else (-offset - width, -offset)
     _walls(draft, (x, x + WALL_M, -half - 0.1, low), (x, x + WALL_M, high, half + 0.1))
     _yard(draft, _end(draft, x), half)
-
-
-def _stems(draft: Draft, density: float, apart: float, on_line: int) -> list[complex]:
-    """Places across a yard, of which `on_line` are on the straight line whatever the density."""
-    first, half = _begin(draft), STEMS_HALF_WIDTH_M
-    last = first + STEMS_LENGTH_M
-    _yard(draft, _end(draft, last - 2), half)
-    slot = (STEMS_LENGTH_M + apart) / on_line
-    sites = [
-        complex(
-            first + i * slot + draft.rng.random() * (slot - apart), draft.rng.uniform(-0.2, 0.2)
-        )
-        for i in range(on_line)
-    ]
-    wanted = round(density * STEMS_LENGTH_M * 2 * half / 100)
-    tries = draft.rng.uniform((first, 0.5 - half), (last, half - 0.5), (200 * wanted, 2))
-    sites += islice(scatter(tries, apart, sites), max(0, wanted - on_line))
-    if len(sites) < wanted or slot < apart:
-        raise InputError(f"generate: {density:g} trees to 100 m² do not fit with so wide a gap_m")
-    return sites
 
 
 def _yard(draft: Draft, goal: float, half_width: float) -> None:
