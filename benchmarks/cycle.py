@@ -25,6 +25,7 @@ def measure(scratch: Path) -> Iterator[Figure]:
 
     from drone_analysis.run.derive import read_summary
     from drone_core.run_spec import RunFolder
+    from drone_core.runtime.processes import collect_rarely
     from drone_runner.batches.batch import Choices
     from drone_runner.batches.selection import single_flight
     from drone_runner.campaign import single
@@ -43,6 +44,7 @@ def measure(scratch: Path) -> Iterator[Figure]:
 
         return call
 
+    collect_rarely()
     warm_up()
     batch = single_flight("townsim_calib_cruce_frontal", "slm", 1000, Choices())
     run = RunFolder(scratch / "run")

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 
 from drone_core.errors import DronelabError
+from drone_core.runtime.processes import collect_rarely
 
 INTERRUPTED = 130
 CLEAN_UP_S = 10.0  # as long as `ros2 launch` waits before it kills
@@ -39,6 +40,7 @@ def on_interrupt(react: Callable[[], None]) -> None:
 
 def exit_code_of(program: Callable[[], int | None]) -> int:
     on_interrupt(interrupt := Interrupt())
+    collect_rarely()
     if isinstance(sys.stdout, io.TextIOWrapper):
         # For a name that the locale cannot show, and for launch, which reads through a pipe.
         sys.stdout.reconfigure(errors="replace", line_buffering=True)

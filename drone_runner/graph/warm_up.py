@@ -41,4 +41,3 @@ def warm_up() -> None:
     estimator.warm_up()
     inspect.stack()  # as a node's first log line does, which indexes every module
     gc.freeze()
-    gc.set_threshold(20_000)  # a cycle makes thousands of objects, and hardly a loop among them
