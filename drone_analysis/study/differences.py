@@ -8,6 +8,8 @@ import numpy as np
 from drone_analysis.study.statistics import DECIMALS, UNKNOWN, Estimate
 from drone_core.geometry import Array
 
+_STRETCH = 1.5  # at 1, ten pairs of values clipped at a ceiling were covered in 92 %
+
 
 class Reading(StrEnum):
     BETTER = "better"
@@ -43,7 +45,7 @@ def mean_difference(a: Array, b: Array, paired: bool, score: bool = False) -> Es
         top = both.max() or 1.0
         extremes = [(-top, top)] if paired else [(0, top), (-top, 0)]
     else:
-        farthest = max(np.abs(sample - sample.mean()).max() for sample in samples)
+        farthest = _STRETCH * max(np.abs(sample - sample.mean()).max() for sample in samples)
         scales = np.round([farthest, abs(value), np.ptp(both), np.abs(both).max(), 1], DECIMALS)
         reach = next(filter(None, scales))
         extremes = [(sample.mean() - reach, sample.mean() + reach) for sample in samples]

@@ -196,8 +196,12 @@ def stratified_score(strata: list[Array]) -> Estimate:
     """
     sizes = [*map(len, strata)]
     drawn = np.mean([resampled_means(s, str(n), fewer=1) for n, s in enumerate(strata)], axis=0)
-    found = with_interval(float(np.mean([s.mean() for s in strata])), drawn, min(sizes))
-    return found if math.isnan(found.low) else _with_unseen(found, sum(sizes), 0, 1)
+    value, low, high = with_interval(np.mean([s.mean() for s in strata]), drawn, min(sizes))
+    if math.isnan(low):
+        return Estimate(value, low, high)
+    half_run = 0.5 / sum(sizes)  # a count of successes moves in whole runs
+    widened = Estimate(value, max(0, low - half_run), min(1, high + half_run))
+    return _with_unseen(widened, sum(sizes), 0, 1)
 
 
 def size_label(delta: float) -> str:

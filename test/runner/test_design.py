@@ -162,3 +162,11 @@ def test_a_version_notices_that_an_outside_file_has_changed(tmp_path):
     assert version.departures() == []
     weights.write_text("retrained")
     assert version.departures() == ["model.safetensors"]
+
+
+def test_a_dry_run_gives_the_detectable_difference_and_knows_the_manifests_own_world(capsys):
+    assert main(["lote", "4", "--dry-run", "--world", "townsim"]) == 0
+    assert "of 2.1 standard deviations" in (said := capsys.readouterr().out)
+    assert "in spl_declared: 0.04 if all arrive" in said and "not as declared" not in said
+    assert main(["lote", "4", "--dry-run", "--world", "citysim"]) == 0
+    assert "can claim none: world=citysim" in capsys.readouterr().out

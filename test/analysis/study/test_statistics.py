@@ -1,4 +1,4 @@
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 import pytest
@@ -83,3 +83,53 @@ def test_size_labels_follow_romano():
 def test_one_run_gives_no_interval():
     assert np.isnan(statistics.cliff_delta([1], [2, 3])[1:]).all()
     assert np.isnan(statistics.mean([1])[1:]).all()
+
+
+@given(st.lists(st.integers(-3, 3), min_size=1, max_size=9))
+def test_the_paired_test_equals_brute_force(differences):
+    moved = np.array([d for d in differences if d])
+    ranks = stats.rankdata(abs(moved))
+    sums = [abs(ranks @ signs) for signs in product((-1, 1), repeat=len(moved))]
+    expected = np.mean(np.array(sums) >= abs(ranks @ np.sign(moved)) - 1e-9)
+    tenths = (np.array(differences) + 7) * 0.1 - 0.7  # whose ties differ in their last bit
+    assert statistics.signed_rank_test(tenths) == (pytest.approx(expected), "exact")
+
+
+@pytest.mark.parametrize(("pairs", "method"), [(10, "exact"), (50, "exact"), (700, "asymptotic")])
+def test_the_paired_test_equals_scipys(pairs, method):
+    differences = np.random.default_rng(pairs).normal(0.2, 1, pairs)
+    found = statistics.signed_rank_test(differences)
+    assert found.p == pytest.approx(stats.wilcoxon(differences, method=method).pvalue)
+    assert (found.method == "exact") == (method == "exact")
+
+
+def test_on_successes_the_paired_test_is_mcnemars():
+    found = statistics.signed_rank_test([1] * 640 + [-1] * 560 + [0] * 300)
+    assert found == (pytest.approx(stats.binomtest(640, 1200).pvalue), "exact")
+
+
+@given(st.tuples(*[st.integers(0, 12)] * 4))
+def test_fisher_equals_scipys(table):
+    a, b, c, d = table
+    expected = stats.fisher_exact([[a, b], [c, d]]).pvalue
+    assert statistics.fisher(a, a + b, c, c + d) == pytest.approx(expected)
+
+
+@given(st.lists(st.floats(0, 0.06), min_size=1, max_size=6), st.integers(0, 2))
+def test_one_threshold_rejects_what_holms_steps_do(p_values, unflown):
+    family = len(p_values) + unflown
+    passes = np.cumprod([p < 0.05 / (family - step) for step, p in enumerate(sorted(p_values))])
+    threshold = statistics.holm_threshold(p_values, 0.05, family)
+    assert [p < threshold for p in sorted(p_values)] == passes.tolist()
+
+
+def test_cliffs_delta_has_an_interval_when_every_resample_agrees():
+    assert statistics.cliff_delta([0] * 10, [0] * 10) == pytest.approx((0, -0.278, 0.278), abs=1e-3)
+    assert statistics.cliff_delta([2] * 10, [1] * 10) == pytest.approx((1, 0.445, 1), abs=1e-3)
+
+
+def test_large_cells_get_the_intervals_that_resampling_would_give(monkeypatch):
+    a, b = np.random.default_rng(3).gamma([[2], [2.3]], 1, (2, 210)).round(1)
+    quick = *statistics.cliff_delta(a, b), *statistics.mean(a)
+    monkeypatch.setattr(statistics, "MOST_RESAMPLED", 300)
+    assert quick == pytest.approx((*statistics.cliff_delta(a, b), *statistics.mean(a)), abs=0.015)

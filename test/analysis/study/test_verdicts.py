@@ -1,60 +1,17 @@
 """Comparisons, validity and verdicts, on tables whose answer is known."""
 
-import csv
-
-import numpy as np
 import pytest
 from analysis_runs import rows_of
+from analysis_tables import PROTOCOL, campaign, changed, results_of, save
 
 from drone_agents.registry import BUILT_IN, resolve_cell
-from drone_analysis.study.from_table import read_table
-from drone_analysis.study.results import Results
 from drone_core.errors import InputError
 from drone_core.experiment.design import DEFAULT_STRATEGIES, Design, full_name
-from drone_core.files.documents import read_document
-from drone_core.files.paths import missions_folder
 from drone_runner.cli import main
-
-PROTOCOL = read_document(missions_folder() / "lotes.yaml", Design)
-CRUISE_S = {"1": 70, "2": 230, "5": 160}
-
-
-def campaign(lotes="123456", slm_time=lambda seconds: seconds + 15, slm_spl=0.2):
-    """By default what the protocol predicts: slm adds a fixed time, and gains SPL when blocked."""
-    random, rows = np.random.default_rng(0), []
-    for lote in (lote for lote in PROTOCOL.lotes if lote.name in lotes):
-        for cell in lote.cells:
-            for seed in lote.seeds:
-                seconds = CRUISE_S.get(lote.name, 200) + random.normal(0, 0.3)
-                spl = 0.6 + random.normal(0, 0.02)
-                if cell == "slm:depth":
-                    seconds, spl = slm_time(seconds), spl + slm_spl
-                rows.append(
-                    {"lote": lote.name, "scenario": lote.scenarios[0], "cell": cell, "seed": seed}
-                    | {"success": True, "spl": spl, "spl_declared": spl, "duration_s": seconds}
-                    | {"min_obstacle_dist_m": random.uniform(1, 9)}
-                )
-    return rows
-
-
-def save(folder, rows):
-    with (folder / "runs.csv").open("w", newline="") as file:
-        writer = csv.DictWriter(file, dict.fromkeys(key for row in rows for key in row))
-        writer.writeheader()
-        writer.writerows(rows)
-    return folder / "runs.csv"
-
-
-def results_of(folder, rows, **options):
-    return Results.of(read_table(save(folder, rows), **options))
 
 
 def outcomes(results):
     return [verdict.outcome for verdict in results.verdicts if not verdict.by_margin]
-
-
-def changed(rows, values, **where):
-    return [row | values if where.items() <= row.items() else row for row in rows]
 
 
 def test_the_predicted_pattern_supports_all_three(tmp_path):
