@@ -29,7 +29,7 @@ def measure(world: World, mission: Mission, acceptance_m: float) -> Difficulty |
     if path is None or free is None:
         return None
     length_m, free_m = path_length(path), path_length(free)
-    return Difficulty(length_m, length_m / free_m if free_m else 1.0, _narrowest_m(scene, path))
+    return Difficulty(length_m, length_m / free_m if free_m else 1.0, narrowest_m(scene, path))
 
 
 def timed(mission: Mission, difficulty: Difficulty | None, settings: Settings) -> Mission:
@@ -47,7 +47,7 @@ def timed(mission: Mission, difficulty: Difficulty | None, settings: Settings) -
     return mission.model_copy(update={"time_limit_s": float(limit_s)})
 
 
-def _narrowest_m(scene: Scene, path: Array) -> float | None:
+def narrowest_m(scene: Scene, path: Array) -> float | None:
     least = OPEN_M
     for a, b in pairwise(path):
         least = narrowest(scene.solids, scene.chunks, as_vector(a), as_vector(b), least)

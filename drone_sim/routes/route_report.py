@@ -6,6 +6,7 @@ from pathlib import Path
 from drone_core.files.outputs import writing_file
 from drone_core.geometry import path_length
 from drone_core.mission import Mission
+from drone_sim.routes.difficulty import narrowest_m
 from drone_sim.routes.geodesic import shortest_path
 from drone_sim.routes.plan_view import save_route
 from drone_sim.routes.route_check import Leg, check_mission, straight_legs
@@ -16,7 +17,8 @@ from drone_sim.world.world import World
 def report_route(world: World, mission: Mission, manifest: Path, picture: Path) -> str:
     """Draws the picture and gives the text, unless the mission cannot be flown."""
     check_mission(world, mission, str(manifest))
-    legs, shortest = straight_legs(Scene(world.still), mission), shortest_path(world, mission)
+    scene = Scene(world.still)
+    legs, shortest = straight_legs(scene, mission), shortest_path(world, mission)
     with writing_file(picture) as draft:
         save_route(draft, world, mission, legs, shortest)
     width = max(len(leg.name) for leg in legs)
@@ -25,6 +27,8 @@ def report_route(world: World, mission: Mission, manifest: Path, picture: Path) 
         f"{mission.mission_id} can be flown in {world.name}: {path_length(mission.route):.1f} m "
         f"in straight legs, {path_length(shortest):.1f} m by the shortest way."
     )
+    if gap_m := narrowest_m(scene, shortest):
+        total += f" Its narrowest gap is {gap_m:.1f} m."
     return "\n".join([*lines, total, f"Route: {picture}"])
 
 
