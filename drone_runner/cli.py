@@ -31,7 +31,7 @@ COMMANDS = {
     "bench ttc": "measure the obstacle field against true depth",
     "map": "make a registered top-down map",
     "plan": "plan a route over a map with a VLM",
-    "world": "generate a world and a mission through it",
+    "world": "generate a world and a mission through it, or make a world from a map",
     "serve": "offer the embedded simulator through AirSim's protocol",
 }
 
