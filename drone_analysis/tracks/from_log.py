@@ -94,7 +94,7 @@ def _with_position(table: CsvFile) -> CsvFile:
     if "groundtruth" not in table.path.name:  # a simulator need not set the estimator's flags
         known += [table.flags(name) for name in _VALID if name in table.columns]
     if not (valid := np.all(known, axis=0)).any():
-        raise InputError(f"{table.path}: no row has a valid position")
+        raise InputError(f"{table.path}: no row has a position with {' and '.join(_VALID)} set")
     return table.only(valid)
 
 

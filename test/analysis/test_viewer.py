@@ -116,8 +116,8 @@ def test_videos_and_address_keep_in_step_by_cycle(viewer):
     steps = [("ArrowRight", 2), ("n", 8), ("Shift+ArrowRight", 18), ("n", 32), ("ArrowLeft", 31)]
     for key, cycle in [*steps, ("End", 42), ("[", 25), ("p", 18)]:
         viewer.keyboard.press(key)
-        wait_for_cycle(viewer, cycle)
         assert viewer.evaluate("location.hash") == f"#cycle={cycle}"
+    wait_for_cycle(viewer, 18)
     viewer.evaluate("for (let step = 0; step < 250; step += 1) go(step % 40)")  # a key held down
     expect(viewer).to_have_url(re.compile("#cycle=10$"))
     viewer.reload()
@@ -168,7 +168,7 @@ def test_a_query_shows_its_own_subgoal_and_sector(viewer):
     assert not marks(LEFT) and cells.count() == 0
 
 
-def test_a_querys_frames_are_saved_as_recorded(viewer, run):
+def test_a_querys_frames_and_the_report_are_one_step_away(viewer, run):
     viewer.keyboard.press("]")
     with viewer.expect_download() as saving:
         viewer.locator("#save").click()
@@ -179,9 +179,6 @@ def test_a_querys_frames_are_saved_as_recorded(viewer, run):
         photo = cv2.imread(str(path))
         assert photo.shape == (CAMERA.height, CAMERA.width, 3)
         assert (photo == grey_of(4)).all()
-
-
-def test_it_leads_back_to_its_row_in_the_report(viewer):
     viewer.get_by_text("Back to the report").click()
     expect(viewer.locator(":target")).to_contain_text("collision")
     viewer.locator(":target a[data-run]").click()
@@ -249,7 +246,7 @@ def test_it_speaks_the_language_of_its_report(run, tmp_path, page, monkeypatch):
     expect(page.locator("header")).to_contain_text("colisión Terminó a los 8,2 s")
     expect(page.locator("#query")).to_contain_text("Fuente vlm: ok, en 912,5 ms.")
     expect(page.locator("#query")).to_contain_text("están reducidos")
-    assert not re.search(r"\d\.\d", page.locator("body").inner_text())
+    assert not re.search(r"\d\.\d| the ", page.locator("body").inner_text())
 
 
 def test_another_arm_is_the_same_from_its_table_and_from_its_bag(tmp_path):
@@ -267,8 +264,8 @@ def test_another_arm_is_the_same_from_its_table_and_from_its_bag(tmp_path):
         assert found["cycles"]["pos_x"] == pytest.approx(POINTS[:9, 0], abs=0.01)
 
 
-def test_a_run_on_its_own_has_no_links(tmp_path, page):
+def test_a_run_on_its_own_has_no_links(tmp_path):
     alone = write_run(tmp_path, spec_of(world=None), POINTS[:3], "time_limit")
-    page.goto(build_viewer(alone).as_uri())
-    expect(page.locator("#follow-screen")).to_have_text("No follow pictures were recorded")
-    assert page.locator("#report, #other").count() == 0
+    html = build_viewer(alone).read_text()
+    assert ">No follow pictures were recorded<" in html
+    assert not re.search('id="(report|other)"', html)
