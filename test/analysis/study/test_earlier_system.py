@@ -4,7 +4,7 @@ import json
 import math
 
 import pytest
-from analysis_runs import spec_of, write_run
+from analysis_runs import rows_of, spec_of, write_run
 from pandas.testing import assert_frame_equal
 
 import dronelab
@@ -12,6 +12,7 @@ from drone_analysis.campaign import analyze
 from drone_core.experiment.design import Design
 from drone_core.files.documents import read_document
 from drone_core.files.paths import protocol_file
+from drone_runner.cli import main
 
 PROTOCOL = read_document(protocol_file(), Design)
 TRACK = [(0, 0, 0.34), (60, 0, -10), (60, 60, -10), (2, 60, -10)]
@@ -134,3 +135,13 @@ def test_lotes_of_different_code_give_a_verdict_that_says_so(tmp_path):
     (h2,) = (line for line in told.splitlines() if line.startswith("H2"))
     assert "H2 supported" in h2
     assert "different code versions (code1, code2)" in h2
+
+
+def test_its_folders_compare_with_a_table(tmp_path):
+    for seed, seconds in ((2, 100), (3, 102)):
+        write_earlier(tmp_path / "v4", seed=seed, duration_s=seconds)
+    table(tmp_path / "ours.csv")
+    sides = (str(tmp_path / name) for name in ("v4", "ours.csv"))
+    assert main(["compare", *sides, "--out", str(tmp_path / "out")]) == 0
+    (row,) = (r for r in rows_of(tmp_path / "out/comparisons.csv") if r["metric"] == "duration_s")
+    assert float(row["difference"]) == pytest.approx(101 - 85.45)
