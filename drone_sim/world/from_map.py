@@ -119,7 +119,7 @@ def _boxes(chart: RegisteredMap, heights: Array, foliage: Array) -> Iterator[Thi
         if built[window][patch > 0].mean() > FRINGE_SHARE:
             continue
         grown = cv2.dilate(patch, jut)
-        built[window] |= grown
+        built[window] = np.maximum(built[window], grown)
         # Reaching into what is as tall or taller leaves no crack between neighbours.
         joined = (grown > 0) & (heights[window] >= low) & ~foliage[window]
         pixels = np.argwhere(joined)[:, ::-1] + (window[1].start, window[0].start)

@@ -57,10 +57,10 @@ def blank(draft: Draft) -> None:
     The first hides most of the second, so that one look from the spawn is not enough.
     """
     first, side, half = _begin(draft), draft.rng.choice([-1, 1]), HALF_WIDTH_M
-    looks = {"material": _masonry(draft), "contrast": draft.recipe.contrast or 0.0}
+    material, contrast = _masonry(draft), draft.recipe.contrast or 0.0
     for x, sign in (first, side), (first + BAFFLES_APART_M, -side):
         low, high = sorted((sign * (half + 0.1), -sign * draft.rng.uniform(2, 4)))
-        draft.box((x, x + WALL_M, low, high), _height(draft), **looks)
+        draft.box((x, x + WALL_M, low, high), _height(draft), material=material, contrast=contrast)
     _yard(draft, _end(draft, x), half)
 
 
