@@ -5,7 +5,6 @@ import os
 import signal
 import subprocess
 import sys
-import tempfile
 import threading
 from collections.abc import Mapping
 from pathlib import Path
@@ -27,8 +26,7 @@ WHEELS_GUARD = "_ROS_WHEELS_BOOTSTRAP_COMPLETE"
 class NodeProcess:
     def __init__(self, location: str, parameters: Mapping[str, Any], domain: int) -> None:
         self._command, self._tail = ShellCommand.of(location), b""
-        self._logs = tempfile.TemporaryDirectory(prefix="dronelab-ros-log-")
-        variables = peer_environment(domain) | _inherited() | {"ROS_LOG_DIR": self._logs.name}
+        variables = peer_environment(domain) | _inherited()
         unset = [f"--unset={name}" for name, value in variables.items() if not value]
         given = [f"{name}={value}" for name, value in variables.items() if value]
         words = ["env", *unset, *given, "bash", "-c", self._command.filled(parameters)]
@@ -77,7 +75,6 @@ class NodeProcess:
             )
         self.kept.close()
         self._copier.join(keeper.GRACE_S)
-        self._logs.cleanup()
 
     def _output(self) -> str:
         """Without Fast DDS 3's warning about the variable that we set for the sake of 2."""

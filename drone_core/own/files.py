@@ -10,7 +10,7 @@ from pathlib import Path
 from drone_core.errors import InputError
 from drone_core.files.digests import digest, file_sha256
 from drone_core.files.outputs import written_in
-from drone_core.own.plugins import is_library, origin_of
+from drone_core.own.plugins import ENVIRONMENT_MARKS, is_library, origin_of
 from drone_core.run_spec import LEDGER
 
 MAX_FILES, MAX_BYTES = 50_000, 4 << 30
@@ -82,7 +82,7 @@ def _walk(top: Path) -> Iterator[Path]:
 
 
 def _is_foreign(folder: Path, top: Path) -> bool:
-    marks = (LEDGER, "pyvenv.cfg", "conda-meta", "COLCON_IGNORE")
+    marks = (LEDGER, *ENVIRONMENT_MARKS, "COLCON_IGNORE")
     return (
         any(os.access(folder / mark, os.F_OK) for mark in marks)
         or any(folder.glob(f"lote*/{LEDGER}"))

@@ -6,8 +6,10 @@ It lives apart from its host, and learns from a socket that the host has gone, e
 import contextlib
 import ctypes
 import os
+import shutil
 import signal
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Callable
@@ -30,6 +32,8 @@ def main(plugin: str, lifeline: int, job: list[str]) -> None:
     is_program = job[0] == RUN
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1)  # daemons too will fall to us
     log = os.environ.pop(opened.LOG_VARIABLE, "")
+    if is_program:  # what ROS would write there is in the program's output too
+        os.environ["ROS_LOG_DIR"] = tempfile.mkdtemp(prefix="dronelab-ros-log-")
     hear, tell = os.pipe()
     if not (worker := os.fork()):
         die_with_parent()
@@ -61,6 +65,8 @@ def main(plugin: str, lifeline: int, job: list[str]) -> None:
             with contextlib.suppress(psutil.NoSuchProcess):
                 process.kill()
         os.waitpid(-1, THREADS_TOO)
+    if is_program:
+        shutil.rmtree(os.environ["ROS_LOG_DIR"], ignore_errors=True)
     with contextlib.suppress(OSError):
         os.write(lifeline, ending.encode())
 

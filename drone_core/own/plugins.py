@@ -3,6 +3,8 @@
 import importlib.machinery
 import importlib.metadata
 import importlib.util
+import os
+import re
 import site
 import sys
 from functools import cache
@@ -23,6 +25,8 @@ SYSTEM = (
     *("/bin", "/dev", "/etc", "/lib", "/lib64", "/opt/ros", "/proc", "/run", "/sys", "/var/cache"),
     *("/usr/bin", "/usr/lib", "/usr/share", "/usr/local/bin", "/usr/local/cuda", "/usr/local/lib"),
 )
+ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
+_PART_OF_PREFIX = re.compile(r"/(bin|etc|lib|lib64|share|pyvenv\.cfg)(?=/)")
 
 
 class Origin(NamedTuple):
@@ -85,7 +89,16 @@ def load_plugin(name: str, group: str) -> type:
 
 def is_library(path: Path | str) -> bool:
     """Whether it is the system's, Python's, an installed package's or dronelab's."""
-    return f"{path}/".startswith(_library_prefixes())
+    text = f"{path}/"
+    return text.startswith(_library_prefixes()) or any(
+        _is_environment(text[: part.start()]) for part in _PART_OF_PREFIX.finditer(text)
+    )
+
+
+@cache
+def _is_environment(folder: str) -> bool:
+    """A command may bring a Python or a ROS of its own."""
+    return any(os.access(f"{folder}/{mark}", os.F_OK) for mark in ENVIRONMENT_MARKS)
 
 
 @cache

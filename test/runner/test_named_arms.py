@@ -172,3 +172,12 @@ def test_an_arm_that_read_the_world_of_its_run_leaves_no_result(tmp_path, net):
     own_code.opened_log(run).write_text(json.dumps(note) + "\n")
     with pytest.raises(InputError, match=r"read its run's world\.json"):
         own_code.keep([*version.outside], version, run, tmp_path / "store", tmp_path)
+
+
+def test_the_files_of_a_command_are_its_script_s_and_not_its_python_s(tmp_path):
+    for name in ("env/bin/python", "env/conda-meta/history", "lib/nodes/node.py"):
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).touch()
+    batch = batch_of(tmp_path, {"node": {"command": "../env/bin/python ../lib/nodes/node.py"}})
+    (own,) = version_of([batch], True).outside
+    assert (own.folder, [*own.digests]) == (tmp_path / "lib" / "nodes", ["node.py"])
