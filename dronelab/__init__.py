@@ -3,15 +3,18 @@
 from importlib.util import find_spec
 
 from drone_core.errors import DronelabError, InfrastructureError, InputError
+from dronelab.comparing import Compared, compare
 from dronelab.flying import fly, lote
 from dronelab.results import Results, Run, load
 
 __all__ = [
+    "Compared",
     "DronelabError",
     "InfrastructureError",
     "InputError",
     "Results",
     "Run",
+    "compare",
     "fly",
     "load",
     "lote",

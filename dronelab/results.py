@@ -31,7 +31,7 @@ class Run:
         self.path = Path(path).expanduser().resolve()
         self._folder = RunFolder(self.path)
         self._results: Results | None = None  # which keep an export unpacked
-        with _as_our_error():
+        with as_our_error():
             if not self._folder.bag.is_dir():
                 raise InputError(f"{path}: not a run's folder, which holds a bag")
             self.summary: Mapping[str, Any] = read_summary(self._folder)
@@ -42,7 +42,7 @@ class Run:
         from drone_analysis.run.flight import load_flight
         from drone_analysis.run.metrics import Measurements
 
-        return _data_frame(Measurements(load_flight(self._folder)).cycles())
+        return data_frame(Measurements(load_flight(self._folder)).cycles())
 
     def frame(self, row: int) -> "Array":
         """What the camera saw in `cycles.iloc[row]`: height × width × RGB, as uint8."""
@@ -62,7 +62,7 @@ class Run:
         """As `Results.dataset`, of this run alone."""
         from dronelab.training_data import read_dataset
 
-        with _as_our_error():
+        with as_our_error():
             return read_dataset({0: self.path}, observations, width)
 
     @property
@@ -109,9 +109,10 @@ class Results:
     def __init__(self, path: Path, found: "analysis.Results") -> None:
         self.path, self._found = path, found
         tables = found.tables()
-        self.runs = _data_frame(tables["runs.csv"])
-        self.cells = _data_frame(tables["cells.csv"])
-        self.comparisons = _data_frame(tables["comparisons.csv"])
+        self.runs = data_frame(tables["runs.csv"])
+        self.cells = data_frame(tables["cells.csv"])
+        self.comparisons = data_frame(tables["comparisons.csv"])
+        self.thresholds = data_frame(tables.get("thresholds.csv", {}))
         self.left_out: Mapping[str, str] = dict(found.study.left_out)  # why each does not count
         for factor in {name for run in found.study.runs for name in run.levels}:
             self.runs[factor] = _as_numbers(self.runs[factor])
@@ -139,7 +140,7 @@ class Results:
         """
         from dronelab.training_data import read_dataset
 
-        with _as_our_error():
+        with as_our_error():
             return read_dataset(self._folders(self._matching(where)), observations, width)
 
     def _matching(self, where: Mapping[str, Any]) -> "DataFrame":
@@ -187,7 +188,7 @@ def load(path: PathLike, *, family: int | None = None, design: PathLike | None =
 
     root, scratch = Path(path).expanduser().absolute(), Path(tempfile.gettempdir())
     declared = read_document(Path(design).expanduser(), Design) if design else None
-    with _as_our_error(), ExitStack() as stack:
+    with as_our_error(), ExitStack() as stack:
         study = stack.enter_context(read_study(root, family, declared, scratch))
         results = Results(root, analysis.Results.of(study))
         weakref.finalize(results, stack.pop_all().close)
@@ -195,14 +196,14 @@ def load(path: PathLike, *, family: int | None = None, design: PathLike | None =
 
 
 @contextmanager
-def _as_our_error() -> Iterator[None]:
+def as_our_error() -> Iterator[None]:
     try:
         yield
     except OSError as error:
         raise InfrastructureError(str(error)) from error
 
 
-def _data_frame(columns: Mapping[str, Sequence[Any]]) -> "DataFrame":
+def data_frame(columns: Mapping[str, Sequence[Any]]) -> "DataFrame":
     """With NaN for None, so that a column with no value at all is still one of numbers."""
     from pandas import DataFrame
 

@@ -3,7 +3,7 @@ title: Does a deliberative layer fly better?
 alpha: 0.05
 family: 18
 
-# docs/analysis.md gives the rule behind each verdict.
+# docs/statistics.md gives the rule behind each verdict.
 hypotheses:
   h1:
     claim: Where the way is blocked, the deliberative arm reaches a higher SPL than a state machine

@@ -1,6 +1,5 @@
 """All that is concluded from a study, and the CSVs that hold it."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -163,8 +162,5 @@ def _threshold_row(curve: Curve) -> dict[str, Any]:
 
 
 def columns_of(rows: list[dict[str, Any]], names: list[str]) -> Columns:
-    return {name: [_plain(row.get(name)) for row in rows] for name in names}
-
-
-def _plain(value: Any) -> Any:
-    return None if isinstance(value, float) and math.isnan(value) else value
+    """With None for NaN, which alone differs from itself."""
+    return {name: [v if (v := row.get(name)) == v else None for row in rows] for name in names}

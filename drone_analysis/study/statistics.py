@@ -20,7 +20,7 @@ EXACT_WORK = 60 * 120  # runs in the smaller cell, times those in both
 NEGLIGIBLE, SMALL, MEDIUM = 0.147, 0.330, 0.474  # upper limits of |δ| (Romano et al., 2006)
 EXACT_PAIRS = 500
 NORMAL_FROM = 30  # runs of the smaller cell, less its share of the commonest value
-MOST_RESAMPLED = 200  # runs a cell
+MOST_RESAMPLED = 60  # runs a cell
 DECIMALS = 9  # values that agree this far are tied: 0.3 - 0.2 is not quite 0.2 - 0.1
 _BATCH_VALUES = 2_000_000
 
@@ -49,6 +49,10 @@ def rank_test(a: ArrayLike, b: ArrayLike) -> RankTest:
     doubled, group, ties = _doubled_midranks(np.append(small, large))
     mean = size * (total + 1)
     observed = abs(doubled[group[:size]].sum() - mean)
+    if len(ties) <= 2:  # as with successes: all turns on how many of the higher value it has
+        higher, chances = _hypergeometric(int(ties[-1]), size, len(large))
+        sums = doubled[0] * (size - higher) + doubled[-1] * higher
+        return RankTest(min(1.0, float(chances[np.abs(sums - mean) >= observed].sum())), "exact")
     if size * total <= EXACT_WORK:
         ways = _ways_by_sum(tuple(np.repeat(doubled, ties).tolist()), size)
         extreme = np.abs(np.arange(len(ways)) - mean) >= observed
@@ -262,14 +266,19 @@ def newcombe(successes_a: int, runs_a: int, successes_b: int, runs_b: int) -> Es
 @lru_cache(maxsize=4096)
 def fisher(successes_a: int, runs_a: int, successes_b: int, runs_b: int) -> float:
     """Two-sided and exact: the chance of every table that is no likelier than this one."""
+    in_a, chances = _hypergeometric(successes_a + successes_b, runs_a, runs_b)
+    rarer = chances <= chances[int(successes_a) - in_a[0]] * (1 + 1e-7)
+    return min(1.0, float(chances[rarer].sum()))
+
+
+def _hypergeometric(marked: int, size_a: int, size_b: int) -> tuple[Array, Array]:
+    """How many of the marked can fall in a, and the chance of each count."""
     from scipy.special import gammaln  # a fifth of the time that scipy.stats takes to load
 
-    total = successes_a + successes_b
-    a = np.arange(max(0, total - runs_b), min(total, runs_a) + 1)
-    logs = -gammaln(np.array([a, runs_a - a, total - a, runs_b - total + a]) + 1).sum(axis=0)
+    a = np.arange(max(0, marked - size_b), min(marked, size_a) + 1)
+    logs = -gammaln(np.array([a, size_a - a, marked - a, size_b - marked + a]) + 1).sum(axis=0)
     chances = np.exp(logs - logs.max())
-    rarer = logs <= logs[int(successes_a) - a[0]] + 1e-7
-    return float(chances[rarer].sum() / chances.sum())
+    return a, chances / chances.sum()
 
 
 def _batches(draws: int, width: int) -> list[int]:

@@ -83,6 +83,8 @@ class Sample:
 
     runs: list[Run]
     missing: int = field(default=0, kw_only=True)  # runs that it should have, with no result
+    _known: dict[str, list[Any]] = field(default_factory=dict, init=False, repr=False)
+    _values: dict[str, Array] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.runs)
@@ -92,7 +94,9 @@ class Sample:
         return sum(run["success"] for run in self.runs)
 
     def known(self, key: str) -> list[Any]:
-        return [value for run in self.runs if (value := run.row.get(key)) is not None]
+        if key not in self._known:
+            self._known[key] = [v for run in self.runs if (v := run.row.get(key)) is not None]
+        return self._known[key]
 
     def values(self, metric: str) -> Array:
         """What is compared: of the successful runs alone, if the metric asks for that."""
@@ -101,10 +105,6 @@ class Sample:
             found = (run.row.get(metric) for run in self.runs if every or run.row["success"])
             self._values[metric] = np.array([value for value in found if value is not None], float)
         return self._values[metric]
-
-    @cached_property
-    def _values(self) -> dict[str, Array]:
-        return {}
 
     @cached_property
     def worlds(self) -> set[World]:

@@ -6,6 +6,7 @@ from analysis_runs import rows_of, spec_of, through, write_run
 from analysis_tables import campaign, changed, results_of, save
 from pydantic import ValidationError
 
+import dronelab
 from drone_analysis.campaign import analyze
 from drone_analysis.comparing import compare
 from drone_analysis.language import speaking
@@ -176,3 +177,13 @@ def test_compare_pairs_by_world_and_not_across_simulators_or_seeds(tmp_path):
         assert {(c.paired, c.sizes) for c in found.comparisons} == {(False, (10, 10))}
     with pytest.raises(InputError, match="no cell in the same scenario"):
         compare(*tables(tmp_path, ours, campaign("1")))
+
+
+def test_python_compares_without_writing(tmp_path):
+    a, b = tables(tmp_path, campaign("1"), campaign("1", slm_time=lambda seconds: seconds))
+    found = dronelab.compare(dronelab.load(a), str(b))
+    times = found.comparisons.query("metric == 'duration_s'").set_index("cell")
+    assert times.difference.to_dict() == pytest.approx(
+        {"slm:depth": 15, "fsm:depth": 0, "reactive": 0}
+    )
+    assert (times.reading["slm:depth"], found.report) == ("worse", None)
