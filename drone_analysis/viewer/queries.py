@@ -49,7 +49,8 @@ def save_photos(folder: RunFolder, out: Path) -> int:
             raise InputError(f"{folder.path}: its bag holds no frames")
         with writing(out / PHOTOS) as scratch:
             for frame in filter(lambda frame: frame.jpeg, bag.frames(set(names))):
-                png = cv2.imencode(".png", decode_jpeg(frame.jpeg, cv2.IMREAD_COLOR))[1]
+                bgr = cv2.cvtColor(decode_jpeg(frame.jpeg), cv2.COLOR_RGB2BGR)
+                png = cv2.imencode(".png", bgr)[1]
                 for name in names[frame.stamp_ns]:
                     png.tofile(scratch / name)
             return len(list(scratch.iterdir()))

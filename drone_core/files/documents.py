@@ -4,6 +4,7 @@ import difflib
 import json
 import logging
 from collections.abc import Hashable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -30,7 +31,7 @@ class Document(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, data: Any) -> Any:
-        if not isinstance(data, dict) or data.keys() <= cls.model_fields.keys():
+        if not isinstance(data, dict) or data.keys() <= _keys_of(cls):
             return data
         tidy = {str(key).strip().lower(): value for key, value in data.items()}
         if len(tidy) < len(data):
@@ -38,6 +39,11 @@ class Document(BaseModel):
         for key in sorted(tidy.keys() - cls.model_fields.keys()):
             raise ValueError(f"unknown key '{key}'; {suggest(key, list(cls.model_fields))}")
         return tidy
+
+
+@cache
+def _keys_of(model: type[BaseModel]) -> frozenset[str]:
+    return frozenset(model.model_fields)
 
 
 def suggest(word: str, known: list[str]) -> str:

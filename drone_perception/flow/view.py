@@ -10,7 +10,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from drone_core.camera import Frame, decode_jpeg
+from drone_core.camera import Frame, decode_grey
 from drone_core.geometry import Array
 
 PATCH = 8  # pixels on a side of the patch behind one value of the depth grid
@@ -81,4 +81,4 @@ class View:
 def _decode(jpeg: bytes, excess: float) -> Array:
     """Lets the decoder drop as much of the excess size as it can, which is far quicker."""
     modes = (mode for reduction, mode in GREY_BY_REDUCTION.items() if reduction <= excess)
-    return decode_jpeg(jpeg, next(modes, cv2.IMREAD_GRAYSCALE))
+    return decode_grey(jpeg, next(modes, cv2.IMREAD_GRAYSCALE))

@@ -3,19 +3,21 @@
 import cmath
 import math
 from collections import deque
-from typing import Protocol
+from collections.abc import Iterator
+from typing import Any, Protocol
 
 import cv2
 import numpy as np
 
 from drone_core.experiment.noise import noise_stream
-from drone_core.geometry import Array, Pose
+from drone_core.geometry import Array, Pose, clip
 from drone_core.settings.embedded import EmbeddedSettings
 from drone_core.settings.run import JITTER_DEG, JITTER_M
 from drone_core.vehicle_records import Telemetry
 
 GUST_TIME_S, DRIFT_TIME_S = 2.0, 20.0
 MAX_CYCLE_CHANGE = 0.5  # of a period
+_DRAWN_TOGETHER = 32
 _GRAIN_LEVELS = 32  # one standard deviation of the stored grain
 
 
@@ -39,17 +41,25 @@ def spawn_jitter(noise_key: str) -> Pose:
     return Pose.at(JITTER_M * x, JITTER_M * y, 0.0, JITTER_DEG * yaw)
 
 
+def _normals(rng: np.random.Generator, *shape: int) -> Iterator[Any]:
+    """Standard normal draws as plain numbers or lists. They cost far less when drawn together."""
+    while True:
+        yield from rng.standard_normal((_DRAWN_TOGETHER, *shape)).tolist()
+
+
 class Wander:
     """Three values that start at zero and wander with a given spread and memory (Gauss-Markov)."""
 
     def __init__(self, rng: np.random.Generator, spread: float, memory_s: float) -> None:
-        self._rng, self._spread, self._memory_s = rng, spread, memory_s
-        self.value = np.zeros(3)
+        self._draws, self._spread, self._memory_s = _normals(rng, 3), spread, memory_s
+        self.value = 0.0, 0.0, 0.0
 
-    def step(self, dt: float) -> Array:
-        kept = math.exp(-dt / self._memory_s)
-        fresh = self._rng.normal(0, self._spread * math.sqrt(1 - kept * kept), 3)
-        self.value = kept * self.value + fresh
+    def step(self, dt: float) -> tuple[float, float, float]:
+        if self._spread:
+            kept = math.exp(-dt / self._memory_s)
+            fresh = self._spread * math.sqrt(1 - kept * kept)
+            (x, y, z), (a, b, c) = self.value, next(self._draws)
+            self.value = kept * x + fresh * a, kept * y + fresh * b, kept * z + fresh * c
         return self.value
 
 
@@ -73,12 +83,13 @@ class DeadReckoning:
     """Odometry that adds up level travel with a wrong scale, along a heading that wanders."""
 
     def __init__(self, rng: np.random.Generator, distance_error: float, yaw_walk: float) -> None:
-        self._rng, self._scale, self._yaw_walk = rng, max(0.0, 1 + distance_error), yaw_walk
+        self._draws, self._yaw_walk = _normals(rng), yaw_walk
+        self._scale = max(0.0, 1 + distance_error)
         self._last: complex | None = None
         self._offset, self._yaw = 0j, 0.0
 
     def step(self, dt: float) -> None:
-        self._yaw += self._rng.normal(0, self._yaw_walk * math.sqrt(dt))
+        self._yaw += self._yaw_walk * math.sqrt(dt) * next(self._draws)
 
     def errors(self, position: Array, velocity: Array) -> tuple[complex, complex, float]:
         """Of the level position and velocity, as north + i east, and of the yaw."""
@@ -115,39 +126,40 @@ class Disturbances:
         self.grain = Grain(noise_stream(noise_key, "image"), scale * s.image_noise)
         self._gusts = Wander(noise_stream(noise_key, "gusts"), scale * s.gust, GUST_TIME_S)
         drift = scale * s.drift_scale
-        self._reckoning = DeadReckoning(
-            noise_stream(noise_key, "heading"),
-            drift * s.distance_error,
-            drift * math.radians(s.yaw_drift_deg),
+        faults = drift * s.distance_error, drift * math.radians(s.yaw_drift_deg)
+        self._reckoning = (
+            DeadReckoning(noise_stream(noise_key, "heading"), *faults) if any(faults) else None
         )
         drift_m = drift * s.position_drift_m
         self._drift = Wander(noise_stream(noise_key, "drift"), drift_m, DRIFT_TIME_S)
-        self._timing, self._jitter = noise_stream(noise_key, "cycle"), scale * s.cycle_jitter
+        self._timing = _normals(noise_stream(noise_key, "cycle"))
+        self._jitter = scale * s.cycle_jitter
         self._errors = noise_stream(noise_key, "odometry")
         attitude = math.radians(s.attitude_noise_deg)
         spreads = s.position_noise_m, attitude, s.velocity_noise, s.gyro_noise
         self._spreads = scale * np.array([*spreads, s.accelerometer_noise])[:, None]
 
     def cycle_length(self, period_s: float) -> float:
-        change = self._timing.normal(0, self._jitter)
-        return period_s * (1 + min(max(change, -MAX_CYCLE_CHANGE), MAX_CYCLE_CHANGE))
+        return period_s * (1 + clip(self._jitter * next(self._timing), MAX_CYCLE_CHANGE))
 
-    def step(self, dt: float) -> Array:
+    def step(self, dt: float) -> tuple[float, float, float]:
         """Lets time pass, and returns the push of the wind during it."""
         self._drift.step(dt)
-        self._reckoning.step(dt)
+        if self._reckoning:
+            self._reckoning.step(dt)
         return self._gusts.step(dt)
 
     def telemetry(self, stamp_ns: int, body: Body) -> Telemetry:
         errors = self._errors.standard_normal((5, 3)) * self._spreads
         position, attitude, velocity, gyro, accelerometer = errors
         pose = body.pose
-        # Drift is level, as that of satellite positioning beside a barometer.
-        position[:2] += self._drift.value[:2]
-        offset, slip, yaw = self._reckoning.errors(pose.position, body.velocity)
-        position[:2] += offset.real, offset.imag
-        velocity[:2] += slip.real, slip.imag
-        attitude[2] += yaw
+        if any(self._drift.value):  # level, as that of satellite positioning beside a barometer
+            position[:2] += self._drift.value[:2]
+        if self._reckoning:
+            offset, slip, yaw = self._reckoning.errors(pose.position, body.velocity)
+            position[:2] += offset.real, offset.imag
+            velocity[:2] += slip.real, slip.imag
+            attitude[2] += yaw
         return Telemetry(
             stamp_ns,
             Pose(pose.position + position, pose.attitude + attitude),

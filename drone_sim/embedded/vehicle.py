@@ -13,7 +13,7 @@ from drone_sim.embedded.disturbances import Disturbances, LateCamera, spawn_jitt
 from drone_sim.embedded.dynamics import STEP_S, Multirotor
 from drone_sim.render.render import Renderer
 from drone_sim.vehicle import DepthProbe, Reading
-from drone_sim.world.scene import Scene, as_vector
+from drone_sim.world.scene import Scene
 from drone_sim.world.world import World
 
 FIRST_STAMP_NS = 1_000_000_000
@@ -67,9 +67,9 @@ class EmbeddedVehicle:
         before = body.pose
         self._came_from = before.position
         # As in AirSim, the command is turned by the yaw once, when it arrives.
-        level = from_heading(command.vx, command.vy, before.attitude[2])
+        level = from_heading(command.vx, command.vy, before.attitude.item(2))
         body.command((*level, command.vz), command.yaw_rate, dt)
-        body.wind = as_vector(self._noise.step(dt))
+        body.wind = self._noise.step(dt)
         body.contact = None
         steps = math.ceil(dt / STEP_S) if self._late.lag_s else 1
         for _ in range(steps):

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from drone_agents.contract import Situation
-from drone_core.camera import Camera, Frame, decode_jpeg
+from drone_core.camera import Camera, Frame, decode_grey
 from drone_core.geometry import Array, Pose
 from drone_core.settings.memory import MemorySettings
 from drone_core.surroundings import LAYER_M, Surroundings
@@ -26,7 +26,7 @@ SEEN_THROUGH = 1.5  # times a point's depth
 
 def blank_cells(frame: Frame) -> Array:
     """Which cells of a grid over the frame lie in a wide patch without texture."""
-    grey = decode_jpeg(frame.jpeg, cv2.IMREAD_REDUCED_GRAYSCALE_2).astype(np.float32)
+    grey = decode_grey(frame.jpeg, cv2.IMREAD_REDUCED_GRAYSCALE_2).astype(np.float32)
     mean, square = (
         cv2.resize(values, GRID[::-1], interpolation=cv2.INTER_AREA) for values in (grey, grey**2)
     )

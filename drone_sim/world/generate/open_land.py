@@ -67,6 +67,5 @@ def scatter(tries: Array, apart: float, taken: Iterable[complex] = ()) -> Iterat
 
 def tall_trees(draft: Draft, sites: list[complex], ceiling_m: float) -> None:
     """Their crowns are wholly above the ceiling."""
-    draws = draft.rng.uniform((2.5, 0.6), (4.5, 7), (len(sites), 2)).tolist()
-    for site, (crown, gap) in zip(sites, draws, strict=True):
-        draft.tree(site.real, site.imag, ceiling_m + 2 * crown + gap, crown)
+    crowns, gaps = draft.rng.uniform((2.5, 0.6), (4.5, 7), (len(sites), 2)).T
+    draft.trees(sites, ceiling_m + 2 * crowns + gaps, crowns)

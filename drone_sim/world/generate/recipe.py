@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
 from drone_core.files.documents import Document, suggest
@@ -110,9 +111,15 @@ class Draft:
     def movers(self, start: tuple[float, float], end: tuple[float, float], **keys: Any) -> None:
         self._add("movers", start=self._turned(*start), end=self._turned(*end), **keys)
 
-    def tree(self, x: float, y: float, height: float, crown_radius: float) -> None:
-        x, y = self._turned(x, y)
-        self._add("trees", x=x, y=y, height=round(height, 1), crown_radius=round(crown_radius, 1))
+    def trees(self, sites: ArrayLike, heights: ArrayLike, crown_radii: ArrayLike) -> None:
+        """One tree or many. A site is x + iy."""
+        sites = np.atleast_1d(sites) * cmath.rect(1, self.heading)
+        places = np.round([sites.real, sites.imag], 2) + 0.0
+        sizes = np.column_stack([heights, crown_radii]).round(1)
+        self.parts.setdefault("trees", []).extend(
+            {"x": x, "y": y, "height": height, "crown_radius": crown}
+            for x, y, (height, crown) in zip(*places.tolist(), sizes.tolist(), strict=True)
+        )
 
     def surface(self, plan: Rectangle, material: str) -> None:
         low, high, yaw_deg = self._placed(plan, 0.0)

@@ -149,7 +149,7 @@ def _scatter(draft: Draft, plan: Rectangle, density: float) -> list[list[float]]
 
 def _tree(draft: Draft, x: float, y: float) -> None:
     height = draft.rng.uniform(9, 22)
-    draft.tree(x, y, height, min(draft.rng.uniform(2.5, 6), 0.4 * height))
+    draft.trees(complex(x, y), height, min(draft.rng.uniform(2.5, 6), 0.4 * height))
 
 
 def _streets(blocks: list[Interval]) -> list[tuple[float, float]]:
