@@ -110,7 +110,7 @@ def _cycle(spec, row, point, decided, true):
     now, still = stamp(row), np.zeros(3)
     blank = {topic: message_class(topic.type)() for topic in topics.EVERY_CYCLE}
     telemetry = Telemetry(now, Pose(point, still), still, still, still)
-    leg = int(point[1] > 0)
+    leg = decided.get("wp_index", int(point[1] > 0))
     decision = Decision(now, row + 1, Route.REACTIVE, Action.FOLLOW, wp_index=leg, latency_ms=2.0)
     decision = dataclasses.replace(decision, wp_label=spec.mission.label(leg), **decided)
     jpeg = encode_jpeg(np.full((CAMERA.height, CAMERA.width, 3), grey_of(row), np.uint8))

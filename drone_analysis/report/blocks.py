@@ -6,10 +6,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import compress
+from typing import TypeVar
 
+from drone_analysis.language import _
 from drone_analysis.study.study import Run
 from drone_analysis.study.verdicts import Verdict
 from drone_core.files.digests import digest
+
+MOST_ROWS = 400  # runs.csv, cells.csv and comparisons.csv have no such limit
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True)
@@ -128,6 +133,12 @@ class Report:
 
     def blocks(self) -> Iterator[tuple[Section, Block]]:
         return ((section, block) for section in self.sections for block in section.blocks)
+
+
+def first_rows(items: Sequence[Item]) -> tuple[Sequence[Item], str]:
+    """As many as a table may have, and a sentence if that is not all."""
+    cut = _("The first {shown} of {all}.", shown=MOST_ROWS, all=len(items))
+    return items[:MOST_ROWS], cut * (len(items) > MOST_ROWS)
 
 
 def file_name(*parts: str) -> str:

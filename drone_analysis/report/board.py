@@ -41,9 +41,9 @@ _SURENESS = {
 def board(name: str, lotes: list[LoteRuns], contest: Contest, colours: Colours) -> Board:
     """With every cell's figures if there is one condition, and only the leaders if several."""
     found = [(lote, condition) for lote in lotes for condition in lote.compared]
-    rows, lines = [], []
+    metrics, rows, lines = {lote: main_metrics(lote) for lote in lotes}, [], []
     for lote, condition in found[:MOST_CONDITIONS]:
-        standings = [contest.standing(lote, condition, metric) for metric in main_metrics(lote)]
+        standings = [contest.standing(lote, condition, metric) for metric in metrics[lote]]
         cards = [_card(standing, lote, colours, len(found) > 1) for standing in standings]
         rows.append((_place(lote, condition), cards))
         lines += [line for standing in standings for line in _lines(standing)]
@@ -70,14 +70,14 @@ def _place(lote: LoteRuns, condition: Condition) -> str:
 def _card(standing: Standing, lote: LoteRuns, colours: Colours, brief: bool) -> Card:
     metric = standing.metric
     primary = _("primary") if lote.declared and metric == lote.metric else ""
-    note = joined(" · ", [glossary.direction(metric), primary])
+    note = joined(" · ", ["" if brief else glossary.direction(metric), primary])
     rows: list[Row] = [
         [Entry(row[0], colour=colours[row[0]]), *row[1:]] for row in _figures(standing)
     ]
     return Card(
-        METRICS[metric].label,
+        glossary.pointed(METRICS[metric].label, METRICS[metric].better * brief),
         note,
-        joined(" ", [_headline(standing, brief), _caveat(standing)]),
+        joined(" ", [_headline(standing), _caveat(standing)]),
         _badge(standing.sureness) if standing.rivals and not _all_alike(standing) else None,
         "" if brief else glossary.metric(metric),
         [] if brief else rows,
@@ -97,7 +97,7 @@ def _all_alike(standing: Standing) -> bool:
     )
 
 
-def _headline(standing: Standing, brief: bool) -> str:
+def _headline(standing: Standing) -> str:
     leader, rivals, metric = standing.leader, standing.rivals, standing.metric
     cells = standing.condition.cells
     if not leader or _all_alike(standing):
@@ -118,8 +118,6 @@ def _headline(standing: Standing, brief: bool) -> str:
     gap, second = _amount(rivals[0].lead.value, metric), rivals[0].cell
     if not METRICS[metric].better:
         return _("{cell} is highest, {gap} above {second}.", cell=leader, gap=gap, second=second)
-    if brief:
-        return _("{cell} leads by {gap}.", cell=leader, gap=gap)
     return _("{cell} leads {second} by {gap}.", cell=leader, second=second, gap=gap)
 
 

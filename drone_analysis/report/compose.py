@@ -17,7 +17,7 @@ from drone_analysis.report.run_tables import RunTables
 from drone_analysis.report.standings import Contest, main_metrics
 from drone_analysis.report.traces import Traces
 from drone_analysis.report.ways import main_fork
-from drone_analysis.study.comparisons import Comparison, Kind, reference_cell, time_cost
+from drone_analysis.study.comparisons import Kind, reference_cell, time_cost
 from drone_analysis.study.graded import suites
 from drone_analysis.study.results import Results
 from drone_analysis.study.study import Condition, LoteRuns, grouped
@@ -83,13 +83,21 @@ class _Composer:
         for lote in self.study.tried:
             yield from notes.planner_notes(lote)
             if not lote.difficulty:
-                yield findings.declared_tests(lote, self.comparisons)
                 yield from self.pictures.curves(lote)
         ungraded = [curve for curve in self.results.curves if not curve.lote.difficulty]
         if any(not curve.beyond for curve in ungraded):
             yield thresholds_table("thresholds", ungraded, self.colours)
+        if not lotes[1:]:
+            yield from self._declared_tests()
+
+    def _declared_tests(self) -> list[Finding]:
+        """They open the report of one lote, and wait for the verdicts in that of several."""
+        lotes = [lote for lote in self.study.tried if not lote.difficulty]
+        return [findings.declared_tests(lote, self.comparisons) for lote in lotes]
 
     def _effects(self) -> Iterator[Block]:
+        if sum(not lote.difficulty for lote in self.study.lotes) > 1:
+            yield from self._declared_tests()
         by_kind = grouped(self.comparisons, lambda comparison: comparison.kind)
         if primary := by_kind.get(Kind.PRIMARY, []):
             yield findings.thresholds(self.study)
@@ -99,31 +107,24 @@ class _Composer:
                 yield study_tables.success_table([c for c in primary if c.metric != "success"])
             folded = bool(primary) and kind is not Kind.PRIMARY
             yield study_tables.comparisons_table(kind, by_kind.get(kind, []), folded)
-        yield study_tables.comparisons_table(study_tables.TIME, [*self._times()], folded=True)
+        yield study_tables.times_table(self.study.lotes, self.contest)
         yield study_tables.joint_table(self.study, self.colours)
 
-    def _times(self) -> Iterator[Comparison]:
-        for lote in self.study.lotes:
-            if lote.metric != "duration_s" and lote.known("duration_s"):
-                for condition in lote.compared:
-                    for pair in legs.pairs_of(lote, condition):
-                        yield self.contest.between(condition, *pair, "duration_s")
-
     def _cost(self) -> Iterator[Block]:
+        lotes = [lote for lote in self.study.lotes if not lote.difficulty]
         reference = reference_cell(self.study.lotes[0])
-        found = [
-            (lote, (condition, cell, cost))
-            for lote in self.study.lotes
-            for condition in lote.conditions
+        controls = [
+            (condition, cell, cost)
+            for lote in [lote for lote in lotes if not lote.beside] or lotes
+            if lote.declared and lote.declared.role == "control" and lote.known("route_length_m")
+            for condition in _spread_out(lote.conditions, MOST_CONDITIONS)
             for cell in condition.cells
             if cell != reference and (cost := time_cost(condition, cell, reference))
         ]
-        shown = [lote for lote in self.study.lotes if not lote.beside] or self.study.lotes
-        control = [lote for lote in shown if lote.declared and lote.declared.role == "control"]
-        control = [lote for lote in control if lote.known("route_length_m")]
-        if controls := [item for lote, item in found if lote in control]:
+        if controls:
             yield self.pictures.costs(controls, reference, self.source)
-        yield study_tables.cost_table([pair[1] for pair in found], reference, self.contest)
+        conditions = [condition for lote in lotes for condition in lote.conditions]
+        yield study_tables.cost_table(conditions, reference, self.contest)
 
     def _lote(self, lote: LoteRuns) -> Section:
         name, blocks = file_name("lote", lote.name), _filled(self._lote_blocks(lote))

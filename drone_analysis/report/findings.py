@@ -115,18 +115,13 @@ def _state(names: list[str], status: Status | None, single: bool) -> str:
 
 def arms(study: Sample, colours: Colours) -> Key:
     by_cell = grouped(study.runs, lambda run: run["cell"])
-    entries = []
-    for cell, runs in by_cell.items():
-        meaning = glossary.arm(runs[0]) or _("an arm of your own")
-        if not all(Sample(runs).known("repeats_exactly")):
-            meaning = joined("; ", [meaning, _("its flights do not repeat exactly")])
-        entries.append((Entry(cell, colour=colours[cell]), meaning))
+    entries = [(Entry(c, colour=colours[c]), glossary.arm(Sample(by_cell[c]))) for c in by_cell]
     return Key(_("The cells: an arm, and after the colon its way out of a deadlock"), entries)
 
 
 def metrics(names: list[str]) -> Key:
-    entries = [(Entry(METRICS[n].label), glossary.metric(n)) for n in names if glossary.metric(n)]
-    return Key(_("The metrics"), entries)
+    meanings = {n: joined("; ", [glossary.metric(n), glossary.direction(n)]) for n in names}
+    return Key(_("The metrics"), [(Entry(METRICS[n].label), m) for n, m in meanings.items() if m])
 
 
 def declared_tests(lote: LoteRuns, comparisons: list[Comparison]) -> Finding:
@@ -151,7 +146,7 @@ def declared_tests(lote: LoteRuns, comparisons: list[Comparison]) -> Finding:
     named = significant if primary[0].tested and len(primary) > MOST_NAMED else primary
     points = [*map(_sentence, named[:MOST_NAMED])]
     if len(named) > MOST_NAMED:
-        points.append(_("The other {n} are under Effects.", n=len(named) - MOST_NAMED))
+        points.append(_("The other {n} are in the tables of effects.", n=len(named) - MOST_NAMED))
     powerless = [c.least_p >= c.threshold for c in primary if c.comparable]
     if powerless and all(powerless) and not significant:
         points.append(_("With so few runs, even a perfect separation would not be significant."))

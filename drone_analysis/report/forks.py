@@ -5,6 +5,7 @@ from collections import Counter
 from drone_analysis.language import N_, _, joined, listed, number
 from drone_analysis.palette import Colours
 from drone_analysis.report.blocks import Entry, Finding, Row, Table, file_name
+from drone_analysis.report.legs import differs
 from drone_analysis.report.ways import Fork, Way
 from drone_analysis.study.catalogue import METRICS
 from drone_analysis.study.comparisons import Comparison, compare_cells
@@ -53,9 +54,9 @@ def fork_finding(fork: Fork, metrics: list[str]) -> Finding:
 
 
 def _clusters(fork: Fork, metric: str) -> str:
-    """Says nothing unless one way lies wholly beyond the other, and alike in each such cell."""
+    """Of the cells where one way lies wholly beyond the other, if they all agree on which."""
     found = {cell: _compared(fork, cell, metric) for cell in fork.condition.cells}
-    apart = {cell: c for cell, c in found.items() if min(c.sizes) > 1 and abs(c.delta.value) == 1}
+    apart = {cell: c for cell, c in found.items() if differs(c) and abs(c.delta.value) == 1}
     if len({c.delta.value for c in apart.values()}) != 1:
         return ""
     gaps = sorted(abs(c.difference.value) for c in apart.values())

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from drone_analysis.language import N_, _, joined, term
 from drone_analysis.study.catalogue import METRICS
-from drone_analysis.study.study import Run
+from drone_analysis.study.study import Sample
 
 _ARMS = {
     "follow": N_("flies at each waypoint, and never evades"),
@@ -68,13 +68,17 @@ _CODES = {
 }
 
 
-def arm(run: Run) -> str:
-    """What the run's cell is. Empty for an arm of the user's that says nothing of itself."""
-    name, _colon, strategy = run["cell"].partition(":")
+def arm(flown: Sample) -> str:
+    """What the cell of these runs is, and what limits it."""
+    name, _colon, strategy = flown.runs[0]["cell"].partition(":")
     known = [_ARMS[name], _STRATEGIES.get(strategy, "")] if name in _ARMS else []
-    parts = [run["definition"]] if run["definition"] else [*map(_, filter(None, known))]
-    if run["shielded"] is not None and not run["shielded"]:
-        parts.append(_("unshielded, so nothing slows it or keeps it clear"))
+    parts = flown.distinct("definition") or [*map(_, filter(None, known))]
+    parts = parts or [_("an arm of your own")]
+    if not all(shielded := flown.known("shielded")):
+        bare = _("unshielded, so nothing slows it or keeps it clear")
+        parts.append(_("unshielded in some runs") if any(shielded) else bare)
+    if not all(flown.known("repeats_exactly")):
+        parts.append(_("its flights do not repeat exactly"))
     return joined("; ", parts)
 
 

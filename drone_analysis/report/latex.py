@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 from drone_analysis.language import _, joined
 from drone_analysis.report.blocks import Picture, Section, Table
 
-LETTERS_ACROSS = 92  # of \footnotesize in 15 cm; adjustbox shrinks a table that is still wider
-LINES_DOWN = 38  # a longer table goes on in another float
+LETTERS_ACROSS = 104  # of 8 pt in 15 cm; adjustbox shrinks a table that is still wider
+LINES_DOWN = 48  # a longer table goes on in another float
 _GAP = 2  # letters between columns
-_INTERVAL = re.compile(r"\[[^\[\]]{,24}\]|\d %")
+_LONGEST_WORD = 32
+_UNBROKEN = re.compile(r"\[[^\[\]]{,24}\]|\d (%|[sm]\b)|^\d+\.? (?!\[)")
 _ESCAPES = str.maketrans(
     {
         **{special: f"\\{special}" for special in "#$%&_{}"},
@@ -60,7 +61,8 @@ def figure(picture: Picture, section: Section) -> str:
 def table(whole: Table, section: Section) -> str:
     printed = whole.on_paper()
     sides = ["r" if right else "l" for right in printed.numeric()]
-    header, *body = _wrapped(printed.texts())
+    header, *body = _wrapped(printed.texts(), printed.numeric())
+    between = "\\addlinespace[2pt]\n" if any(cell[1:] for row in body for cell in row) else "\n"
     lines = [r"% Needs \usepackage{booktabs,adjustbox}"]
     for index, rows in enumerate(_pages(body)):
         lines += [r"\begin{table}[htbp]", r"\centering"]
@@ -70,11 +72,11 @@ def table(whole: Table, section: Section) -> str:
         else:
             lines += [_caption(whole.title, section), rf"\label{{tab:{whole.name}}}"]
         lines += [
-            r"\footnotesize\setlength{\tabcolsep}{4pt}\smallskip",
+            r"\fontsize{8}{9.5}\selectfont\setlength{\tabcolsep}{4pt}\smallskip",
             r"\begin{adjustbox}{max width=\linewidth}",
             rf"\begin{{tabular}}{{@{{}}{''.join(sides)}@{{}}}}",
             *(r"\toprule", _row(header, sides, "b"), r"\midrule"),
-            *(_row(row, sides, "t") for row in rows),
+            between.join(_row(row, sides, "t") for row in rows),
             *(r"\bottomrule", r"\end{tabular}", r"\end{adjustbox}"),
         ]
         if not index:
@@ -89,27 +91,41 @@ def _caption(title: str, section: Section, more: str = "") -> str:
     return rf"\caption[{escaped(title)}]{{{escaped(joined('. ', [title, more]))}}}"
 
 
-def _wrapped(rows: list[Sequence[str]]) -> list[list[Lines]]:
-    """At the longest line that lets the table fit. A head is as narrow as its column allows."""
-    for longest in (80, 60, 44, 32, 24, 18, 12):
-        body = [[_lines(text, longest) for text in row] for row in rows[1:]]
-        heads = zip(rows[0], _widths(body), strict=True)
-        wrapped = [[_lines(head, max(width, longest // 3)) for head, width in heads], *body]
-        if sum(width + _GAP for width in _widths(wrapped)) <= LETTERS_ACROSS:
-            break
-    return wrapped
+def _wrapped(rows: list[Sequence[str]], numeric: list[bool]) -> list[list[Lines]]:
+    glued = [[_UNBROKEN.sub(_glue, text) for text in row] for row in rows]
+    widths = _widths([*zip(*glued, strict=True)], numeric)
+    return [[*map(_lines, row, widths)] for row in glued]
 
 
-def _widths(rows: list[list[Lines]]) -> list[int]:
-    return [max(len(line) for cell in c for line in cell) for c in zip(*rows, strict=True)]
+def _glue(found: re.Match[str]) -> str:
+    return found[0].replace(" ", "\xa0")
 
 
-def _lines(text: str, longest: int) -> Lines:
-    if len(text) <= longest:
-        return [text]
-    text = _INTERVAL.sub(lambda found: found[0].replace(" ", "\xa0"), text)
-    lines = textwrap.wrap(text, longest, break_long_words=False, break_on_hyphens=False)
-    return [part for line in lines for part in textwrap.wrap(line, max(longest, 32))] or [""]
+def _widths(columns: list[tuple[str, ...]], numeric: list[bool]) -> list[int]:
+    """Each column gets its longest word. What room is left goes to text, figures, then heads."""
+    words = ({word for text in column for word in text.split(" ")} for column in columns)
+    widths = [min(max(map(len, found)), _LONGEST_WORD) for found in words]
+    bodies = [max(map(len, column[1:])) for column in columns]
+
+    def room(wanted: list[int]) -> int:
+        return LETTERS_ACROSS - sum(map(max, widths, wanted)) - _GAP * (len(widths) - 1)
+
+    def widen_towards(wanted: list[int]) -> None:
+        for _letter in range(room(widths)):
+            column = max(range(len(widths)), key=lambda index: wanted[index] - widths[index])
+            widths[column] += wanted[column] > widths[column]
+
+    widen_towards([0 if n else min(body, 28) for body, n in zip(bodies, numeric, strict=True)])
+    figures = [body * n for body, n in zip(bodies, numeric, strict=True)]
+    if room(figures) >= 0:  # else every interval goes under its value
+        widen_towards(figures)
+    widen_towards([body * (not n) for body, n in zip(bodies, numeric, strict=True)])
+    widen_towards([len(column[0]) for column in columns])
+    return widths
+
+
+def _lines(text: str, width: int) -> Lines:
+    return textwrap.wrap(text, width, break_on_hyphens=False) if len(text) > width else [text]
 
 
 def _pages(rows: list[list[Lines]]) -> Iterator[list[list[Lines]]]:

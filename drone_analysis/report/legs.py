@@ -49,12 +49,12 @@ def _compare_leg(condition: Condition, pair: Pair, metric: str, index: int) -> C
     return compare_cells(condition, *pair, metric, measure)
 
 
-def _apart(c: Comparison) -> bool:
+def differs(c: Comparison) -> bool:
     return c.reading in (Reading.BETTER, Reading.WORSE)
 
 
 def _entry(c: Comparison) -> Entry:
-    return Entry(difference(c), "strong" if _apart(c) else "")
+    return Entry(difference(c), "strong" if differs(c) else "")
 
 
 def _titled(title: str, condition: Condition) -> str:
@@ -94,7 +94,7 @@ def _where_time_went(
 ) -> Iterator[Finding]:
     points = []
     for column, c in enumerate(whole):
-        if _apart(c):
+        if differs(c):
             quick, slow = (c.a, c.b) if c.reading is Reading.BETTER else (c.b, c.a)
             gains = {index: row[column].gain(quick).value for index, row in legs.items()}
             most = max(gains, key=lambda index: np.nan_to_num(gains[index], nan=-np.inf))

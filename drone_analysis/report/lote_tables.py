@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drone_analysis.language import N_, NONE, _, joined, number, percent, standing_for
+from drone_analysis.language import N_, NONE, _, joined, number, percent, standing_for, term
 from drone_analysis.palette import Colours
 from drone_analysis.report import glossary
-from drone_analysis.report.blocks import Entry, Row, Table, file_name
+from drone_analysis.report.blocks import Entry, Row, Table, file_name, first_rows
 from drone_analysis.study import statistics
 from drone_analysis.study.catalogue import METRICS
 from drone_analysis.study.study import Condition, LoteRuns, Sample
@@ -61,7 +61,9 @@ def _progress_after(key: str) -> Column:
 
 
 def _shares(counts: Counter[str]) -> str:
-    parts = (joined(" ", [name, percent(n / counts.total())]) for name, n in counts.most_common())
+    parts = (
+        joined(" ", [term(name), percent(n / counts.total())]) for name, n in counts.most_common()
+    )
     return joined(", ", parts) or NONE
 
 
@@ -246,8 +248,9 @@ class LoteTables:
     def _is_guest(self, cell: str) -> bool:
         return bool(self.lote.declared and cell not in self.lote.declared.cells)
 
-    def _by_cell(self, layout: _Layout, found: list[tuple[Condition, str, Sample]]) -> Table:
+    def _by_cell(self, layout: _Layout, every: list[tuple[Condition, str, Sample]]) -> Table:
         """Leaves out a column that no cell has a value for."""
+        found, cut = first_rows(every)
         samples, is_main = [item[2] for item in found], layout.name == "cells"
         filled = {head: [*map(column, samples)] for head, column in layout.columns.items()}
         kept = {h: v for h, v in filled.items() if any(getattr(e, "text", e) != NONE for e in v)}
@@ -260,7 +263,7 @@ class LoteTables:
         codes = glossary.codes(code for key in layout.tallies for code in self.lote.tally(key))
         folded = bool(self.lote.difficulty) if is_main else varied or self._brief
         name, caption = file_name("lote", self.lote.name, layout.name), layout.caption
-        return Table(name, layout.title, [*kept], rows, joined(" ", [caption, codes]), folded)
+        return Table(name, layout.title, [*kept], rows, joined(" ", [caption, codes, cut]), folded)
 
     def _named(self, cell: str) -> Entry:
         return Entry(cell + " *" * self._is_guest(cell), colour=self.colours[cell])

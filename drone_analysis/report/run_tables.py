@@ -72,7 +72,7 @@ class RunTables:
         if not run["success"]:
             leg = run["legs"][-1]
             lead = _(
-                "{seconds:.0f} s on the leg to {waypoint}, ending at {share:.0f} % of the route",
+                "leg to {waypoint}, {seconds:.0f} s, ending at {share:.0f} % of the route",
                 seconds=leg["duration_s"],
                 waypoint=leg["wp_label"],
                 share=run["percentage_completed"],
@@ -83,7 +83,7 @@ class RunTables:
         if not abs(excess["duration_s"]) >= NOTABLE:
             return _("every leg within {seconds:g} s", seconds=NOTABLE)
         seconds = number(excess["duration_s"], 0, signed=True)
-        lead = _("{seconds} s on the leg to {waypoint}", seconds=seconds, waypoint=leg["wp_label"])
+        lead = _("leg to {waypoint}, {seconds} s", seconds=seconds, waypoint=leg["wp_label"])
         return joined(": ", [lead, self._causes(run, leg, excess, signed=True)])
 
     def _excess(self, leg: Leg, sample: Sample) -> dict[str, float]:

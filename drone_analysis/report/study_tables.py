@@ -1,22 +1,23 @@
 """The tables that span the lotes."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from drone_analysis.language import N_, NONE, _, joined, number, standing_for, term
 from drone_analysis.palette import Colours
 from drone_analysis.report import glossary
-from drone_analysis.report.blocks import Entry, Row, Table
+from drone_analysis.report.blocks import Entry, Row, Table, first_rows
+from drone_analysis.report.legs import pairs_of
 from drone_analysis.report.standings import Contest
 from drone_analysis.report.traces import Traces
 from drone_analysis.study.catalogue import METRICS
-from drone_analysis.study.comparisons import Comparison, Kind, TimeCost, reference_cell
+from drone_analysis.study.comparisons import Comparison, Kind, reference_cell, time_cost
 from drone_analysis.study.declaration import factors_text
-from drone_analysis.study.study import Condition, Study, lote_label
+from drone_analysis.study.study import Condition, LoteRuns, Study, lote_label
 from drone_analysis.study.validity import Check, Status
 from drone_analysis.study.wording import difference, interval, p_value, reading, successes
 
-MOST_COMPARISONS = 300
-TIME = "time"  # beside the kinds
 _KINDS = {
     Kind.PRIMARY: (N_("Primary comparisons"), N_("Declared beforehand, and corrected.")),
     Kind.SENSITIVITY: (
@@ -27,10 +28,6 @@ _KINDS = {
     Kind.EXPLORATORY: (
         N_("Exploratory comparisons"),
         N_("Pairs, seeds or settings that were not declared, with no claim of significance."),
-    ),
-    TIME: (
-        N_("Exploratory: time to finish"),
-        N_("Among the successful runs, where time is not the primary metric. Not corrected."),
     ),
 }
 _TONES = {
@@ -43,16 +40,31 @@ _TONES = {
 }
 
 
-def comparisons_table(kind: str, comparisons: list[Comparison], folded: bool) -> Table:
+def comparisons_table(kind: Kind, comparisons: list[Comparison], folded: bool) -> Table:
     title, standing = map(_, _KINDS[kind])
-    shown = comparisons[:MOST_COMPARISONS]
+    return _compared(kind, title, standing, *first_rows(comparisons), folded)
+
+
+def times_table(lotes: list[LoteRuns], contest: Contest) -> Table:
+    timed = [lote for lote in lotes if lote.metric != "duration_s" and lote.known("duration_s")]
+    shown, cut = first_rows(
+        [(c, pair) for lote in timed for c in lote.compared for pair in pairs_of(lote, c)]
+    )
+    found = [contest.between(condition, *pair, "duration_s") for condition, pair in shown]
+    standing = _("Among the successful runs, where time is not the primary metric. Not corrected.")
+    return _compared("time", _("Exploratory: time to finish"), standing, found, cut, folded=True)
+
+
+def _compared(
+    name: str, title: str, standing: str, shown: Sequence[Comparison], cut: str, folded: bool
+) -> Table:
     caption = [
         standing,
         _("The difference of means and Cliff's δ are a minus b, each with its 95 % interval."),
         glossary.arrows(),
         _("Where n is one number, the runs are paired by world.") * any(c.paired for c in shown),
         _("* Approximate p; the others are exact.") * any(map(_estimated, shown)),
-        _cut(comparisons),
+        cut,
     ]
     rows: list[Row] = [
         [
@@ -67,7 +79,7 @@ def comparisons_table(kind: str, comparisons: list[Comparison], folded: bool) ->
     ]
     header = [_("Lote"), _("Metric"), "a", "b", "n", _("Difference"), _("Cliff's δ"), _("Size")]
     header += ["p", _("Reading")]
-    return Table(f"comparisons-{kind}", title, header, rows, joined(" ", caption), folded)
+    return Table(f"comparisons-{name}", title, header, rows, joined(" ", caption), folded)
 
 
 def _estimated(c: Comparison) -> bool:
@@ -79,48 +91,44 @@ def _sizes(c: Comparison) -> str:
     return standing_for(str(a) if c.paired else f"{a}+{b}", a, b=b)
 
 
-def _cut(comparisons: list[Comparison]) -> str:
-    text = _("The first {shown} of {all}.", shown=MOST_COMPARISONS, all=len(comparisons))
-    return text * (len(comparisons) > MOST_COMPARISONS)
-
-
 def success_table(comparisons: list[Comparison]) -> Table:
+    shown, cut = first_rows(comparisons)
     rows: list[Row] = [
         [
             *(c.condition.title, c.a, c.b, *map(successes, c.samples)),
             *(difference(c.on_success), p_value(c.p_success)),
         ]
-        for c in comparisons[:MOST_COMPARISONS]
+        for c in shown
     ]
     header = [_("Lote"), "a", "b", _("Success a"), _("Success b"), _("Difference"), "p"]
     caption = _(
         "Not corrected. The difference is a minus b, with its 95 % interval. The test is Fisher's, "
         "or McNemar's where the runs are paired."
     )
-    caption = joined(" ", [caption, _cut(comparisons)])
+    caption = joined(" ", [caption, cut])
     return Table("comparisons-success", _("Secondary: success"), header, rows, caption, folded=True)
 
 
 def joint_table(study: Study, colours: Colours) -> Table:
     rows: list[Row] = []
     against = reference_cell(study.lotes[0])
-    for lote in study.tried:
-        for condition, cell, sample in lote.expected_samples():
-            reference = condition.cells.get(against)
-            base = reference.mean("duration_s") if reference else 0
-            rows.append(
-                [
-                    joined(" · ", [lote_label(lote.name), condition.detail or condition.scenario]),
-                    Entry(cell, colour=colours[cell]),
-                    Entry(successes(sample), heat=1 - sample.mean("success") if sample else 0),
-                    number(sample.median("spl_declared"), 3),
-                    number(sample.median("spl"), 3),
-                    number(sample.mean("duration_s") / base if base else None, 3),
-                    number(sample.median("min_obstacle_dist_m"), 1),
-                    number(sample.rate("deliberation_rate", "cycles"), 3),
-                    number(sample.mean("deadlock_events"), 1),
-                ]
-            )
+    shown, cut = first_rows([found for lote in study.tried for found in lote.expected_samples()])
+    for condition, cell, sample in shown:
+        reference = condition.cells.get(against)
+        base = reference.mean("duration_s") if reference else 0
+        rows.append(
+            [
+                joined(" · ", [lote_label(condition.lote), condition.detail or condition.scenario]),
+                Entry(cell, colour=colours[cell]),
+                Entry(successes(sample), heat=1 - sample.mean("success") if sample else 0),
+                number(sample.median("spl_declared"), 3),
+                number(sample.median("spl"), 3),
+                number(sample.mean("duration_s") / base if base else None, 3),
+                number(sample.median("min_obstacle_dist_m"), 1),
+                number(sample.rate("deliberation_rate", "cycles"), 3),
+                number(sample.mean("deadlock_events"), 1),
+            ]
+        )
     better = {
         _("Success"): 1,
         _("Declared SPL"): 1,
@@ -137,15 +145,18 @@ def joint_table(study: Study, colours: Colours) -> Table:
         reference=against,
     )
     folded = bool(study.distinct("factors")) or not study.tried[1:]  # others say it better
-    caption = joined(" ", [caption, glossary.arrows()])
+    caption = joined(" ", [caption, glossary.arrows(), cut])
     return Table("joint", _("Every cell in every scenario"), header, rows, caption, folded)
 
 
-def cost_table(
-    found: list[tuple[Condition, str, TimeCost]], reference: str, contest: Contest
-) -> Table:
+def cost_table(conditions: list[Condition], reference: str, contest: Contest) -> Table:
     rows: list[Row] = []
-    for condition, cell, cost in found:
+    shown, cut = first_rows(
+        [(c, cell) for c in conditions for cell in c.cells if cell != reference]
+    )
+    for condition, cell in shown:
+        if not (cost := time_cost(condition, cell, reference)):
+            continue
         excess = contest.between(condition, cell, reference, "duration_s").gain(reference)
         rows.append(
             [
@@ -160,7 +171,7 @@ def cost_table(
         "quicker. The last column is the excess over the cell's own queries, whatever caused it.",
         reference=reference,
     )
-    header.append(_("s a query"))
+    header, caption = [*header, _("s a query")], joined(" ", [caption, cut])
     return Table(
         "time-cost", _("Time against the reference"), header, rows, caption, len(rows) > 15
     )
@@ -172,10 +183,12 @@ def latency_table(traces: Traces, cells: list[str], colours: Colours) -> Table:
         by_route = {r: np.concatenate(v) for (c, r), v in traces.latency_ms.items() if c == cell}
         ordered = sorted(by_route.items(), key=lambda item: (-len(item[1]), item[0]))
         if len(ordered) > 1:
-            ordered.insert(0, (_("all"), np.concatenate([*by_route.values()])))
+            ordered.insert(0, ("all", np.concatenate([*by_route.values()])))
         for route, latency in ordered:
             figures = map(number, np.percentile(latency, [50, 95, 100]).tolist())
-            rows.append([Entry(cell, colour=colours[cell]), route, str(len(latency)), *figures])
+            rows.append(
+                [Entry(cell, colour=colours[cell]), term(route), str(len(latency)), *figures]
+            )
     header = [_("Cell"), _("Route"), _("Cycles"), "p50 (ms)", "p95 (ms)", _("Longest (ms)")]
     caption = _(
         "Wall time from frame to command, over every cycle of every lote. It depends on the "

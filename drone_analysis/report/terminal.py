@@ -40,7 +40,9 @@ def terminal_text(results: Results) -> str:
         for run in study.judged_again
     ]
     lines += [notice.text for notice in findings.limits(results)]
-    lines += [f"{v.name} {term(v.outcome)}. {v.reason}" for v in results.verdicts]
+    lines += [
+        f"{v.name}{',' * v.by_margin} {term(v.outcome)}. {v.reason}" for v in results.verdicts
+    ]
     return "\n\n".join(filter(None, [*parts, "\n".join(lines)]))
 
 

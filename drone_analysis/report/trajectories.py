@@ -73,7 +73,7 @@ def trajectories(
 
 
 def _layout(points: Array, count: int) -> tuple[Extent, int, float, float]:
-    """As many columns as give the flights the largest scale, within a page."""
+    """As many columns as give the flights the largest scale for the paper that they take."""
     around = Extent.around(points, MARGIN_M)
 
     def laid(columns: int) -> tuple[Extent, int, float, float]:
@@ -83,8 +83,12 @@ def _layout(points: Array, count: int) -> tuple[Extent, int, float, float]:
         extent = around.grown_to_aspect(width / tallest, max(2.5, width / tallest))
         return extent, columns, width, width * extent.height / extent.width
 
+    def merit(layout: tuple[Extent, int, float, float]) -> float:
+        extent, columns, width, height = layout
+        return (width / extent.width) ** 2 / (2 + height * math.ceil(count / columns))
+
     even = [n for n in range(1, min(count, 4) + 1) if -count % n <= 1 - (count <= 4)]
-    return max(map(laid, even), key=lambda found: found[2] / found[0].width)
+    return max(map(laid, even), key=merit)
 
 
 def _frame(axes: Axes, extent: Extent, title: str) -> None:
