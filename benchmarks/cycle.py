@@ -26,7 +26,7 @@ def measure(scratch: Path) -> Iterator[Figure]:
     from drone_analysis.run.derive import read_summary
     from drone_core.run_spec import RunFolder
     from drone_core.runtime.processes import collect_rarely
-    from drone_runner.batches.batch import Choices
+    from drone_runner.batches.choices import Choices
     from drone_runner.batches.selection import single_flight
     from drone_runner.campaign import single
     from drone_runner.graph import domains

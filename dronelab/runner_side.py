@@ -58,7 +58,7 @@ class _Fly(_Request):
     video: Literal["none", "all"]
 
     def run(self) -> Path:
-        from drone_runner.batches.batch import Choices
+        from drone_runner.batches.choices import Choices
         from drone_runner.batches.selection import single_flight
         from drone_runner.campaign import single
 
@@ -83,7 +83,7 @@ class _Lote(_Request):
     skip_pilot: str | None
 
     def run(self) -> Path:
-        from drone_runner.batches.batch import Choices
+        from drone_runner.batches.choices import Choices
         from drone_runner.batches.selection import jobs_for, select_batches
 
         cells, seeds = self.cells or (), self.seeds or ()

@@ -91,7 +91,8 @@ class NodeSeat:
         flown_s = now.time_s - self._first_s + 2 * run.period_s
         ending = flown_s >= run.max_seconds or now.cycle >= run.cycles(run.max_cycles)
         if not self._last and (silent_s > run.stall_s or ending):
-            raise self._node.failure(f"never published on {name}{self._bridge.strays()}")
+            cause = f"never published on {name} (see run.stall_s){self._bridge.strays()}"
+            raise self._node.failure(cause)
         if silent_s > run.stall_s and not self._bridge.has_commander:
             raise self._node.failure(f"no longer has a publisher of {name}")
 

@@ -2,24 +2,22 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
-from drone_agents.registry import is_known, no_parameter, parse_cell
 from drone_core.errors import InputError
 from drone_core.experiment.design import Cell, Design, Level, Lote
-from drone_core.experiment.named_arm import NamedArm
 from drone_core.mission import find_mission
 from drone_core.run_spec import RunSpec
 from drone_core.settings import Settings, flatten
-from drone_runner.batches import outside
+from drone_runner.batches.choices import Choices
 from drone_runner.batches.entrant import Entrant
+from drone_runner.batches.lineup import Lineup
 from drone_runner.batches.venue import WORLD_FACTOR, Venue, generate_venue, is_setting, load_venue
 from drone_runner.batches.version import Version
-from drone_runner.user_file import USER_FILE, named_settings, read_user_file
 from drone_sim.backend import backend_class, backend_for, supplied
 
 Levels = tuple[tuple[str, Level], ...]
@@ -46,47 +44,13 @@ class Slot:
         return " ".join([*levels, str(self.cell), f"seed {self.seed}"])
 
 
-@dataclass(frozen=True)
-class Choices:
-    """What the command line adds to the design."""
-
-    overrides: Mapping[str, Any] = field(default_factory=dict)
-    cells: tuple[str, ...] = ()
-    seeds: tuple[int, ...] = ()
-    world: str | None = None
-    pilot: bool = False
-    arms: Mapping[str, NamedArm] = field(default_factory=dict)  # those of dronelab.yaml
-    saved: frozenset[str] = frozenset()  # the overrides that only that file gives
-
-    @classmethod
-    def of(cls, typed: Mapping[str, Any], origin: str, *others: Any, **named: Any) -> Self:
-        """With what dronelab.yaml holds, under the settings that were typed at `origin`."""
-        file = read_user_file()
-        saved = frozenset(file.settings.keys() - flatten(typed).keys())
-        choices = cls(named_settings(typed, origin), *others, **named)
-        return replace(choices, arms=file.arms, saved=saved)
-
-    @property
-    def typed(self) -> dict[str, Any]:
-        return {n: v for n, v in flatten(self.overrides).items() if n not in self.saved}
-
-
-def _paths_of(named: NamedArm) -> list[str]:
-    """All in it that may be one."""
-    texts = (value for value in named.own_settings.values() if isinstance(value, str))
-    return [parse_cell(named.flies).arm, *texts]
-
-
 class Batch:
     def __init__(self, design: Design, lote: Lote, file: Path, choices: Choices) -> None:
         self.design, self.lote, self.choices = design, lote, choices
         self.origin = f"{file}: lote {lote.name}"
-        self._file, self._folder = file, file.parent
-        for arms, place in ((design.arms, file), (choices.arms, USER_FILE)):
-            for name in filter(is_known, arms):
-                raise InputError(f"{place}: arms: {name}: an arm has that name; choose another")
-        self._entrant, self._own_values = cache(self._enter), cache(self._type_values)
-        self.entrants = {e.cell: e for e in map(self._entrant, choices.cells or lote.cells)}
+        self._lineup = Lineup(design, lote, file, choices)
+        self.entrants, self.locate = self._lineup.entrants, self._lineup.locate
+        self._own_values = cache(self._type_values)
         self.cells = tuple(self.entrants)
         self.seeds = tuple(dict.fromkeys(choices.seeds or lote.seeds))
         self.settings = self._base_settings()
@@ -114,18 +78,6 @@ class Batch:
     def __len__(self) -> int:
         return self.lote.conditions * len(self.cells) * len(self.seeds)
 
-    def locate(self, name: str) -> str:
-        """A path starts where it was written: at the experiment file, or in the working folder."""
-        cells = {*self.choices.cells, *(cell for lote in self.design.lotes for cell in lote.cells)}
-        saved = self.choices.arms.keys() & set(map(str.strip, cells)) - self.design.arms.keys()
-        typed = {
-            *(parse_cell(text).arm for text in self.choices.cells),
-            *self.choices.overrides.values(),
-            *(path for arm in saved for path in _paths_of(self.choices.arms[arm])),
-        }
-        folders = (Path(), self._folder) if name in typed else (self._folder, Path())
-        return outside.locate(name, *folders)
-
     def slots(self) -> Iterator[Slot]:
         """Seed by seed, rotating the cells, so that a simulator's drift falls on all alike."""
         for turn, seed in enumerate(self.seeds):
@@ -136,10 +88,8 @@ class Batch:
 
     def check(self) -> None:
         """Loads all that the runs will need, so that bad input is refused before any flies."""
-        for named in {cell for pair in self.lote.comparisons for cell in pair}:
-            if self._entrant(named).cell not in (self._entrant(c).cell for c in self.lote.cells):
-                raise InputError(f"{self.origin}: comparisons: '{named}' is not among the cells")
-        self._check_cells()
+        self._lineup.check([*self.settings.flat(), *flatten(self.lote.factors)])
+        self._check_apart()
         for scenario, levels in self.conditions:
             settings = self.settings_at(levels)
             if self.manifests:
@@ -165,13 +115,7 @@ class Batch:
         self._check_places()
         self._check_spawns()
 
-    def _check_cells(self) -> None:
-        for name in (*self.settings.flat(), *flatten(self.lote.factors)):
-            if not any(entrant.takes(name) for entrant in self.entrants.values()):
-                known = {p for cell in self.lote.cells for p in self._entrant(cell).parameters}
-                if name not in known:  # else it is for a cell that does not fly today
-                    known |= {p for entrant in self.entrants.values() for p in entrant.parameters}
-                    raise InputError(f"{self.origin}: {no_parameter(name, sorted(known))}")
+    def _check_apart(self) -> None:
         for _, levels in self.conditions:
             alike: dict[object, Entrant] = {}
             for cell, entrant in self.entrants.items():
@@ -249,23 +193,6 @@ class Batch:
             session=session,
             notes=tuple(self.notes),
         )
-
-    def _enter(self, text: str) -> Entrant:
-        name, ours, theirs = text.strip(), self.design.arms, self.choices.arms
-        if name in ours and theirs.get(name, ours[name]) != ours[name]:
-            raise InputError(f"{self._file} and {USER_FILE} both name an arm '{name}'; rename one")
-        for path in _paths_of(ours[name]) if name in ours else ():
-            if self.locate(path) != outside.locate(path, self._folder, Path()):
-                raise InputError(
-                    f"{self._file}: arms: {name}: {path} is also named from the working folder, "
-                    "where it is another; write one of them otherwise"
-                )
-        for arms, file in ((ours, self._file), (theirs, USER_FILE)):
-            if name in arms:
-                return Entrant.named(name, arms[name], self.locate, str(file))
-            if (arm := Cell.parse(name).arm) in arms:
-                raise InputError(f"{name}: the strategy of {arm} is the one that {file} gives it")
-        return Entrant.of(text, self.locate, [*ours, *theirs])
 
     def _type_values(self, cell: Cell) -> dict[Levels, dict[str, Any]]:
         """A cell's own values in each condition; all at once, as its class must be loaded."""

@@ -13,7 +13,8 @@ from drone_core.files.digests import digest
 from drone_core.files.documents import read_document
 from drone_core.files.paths import RESULTS, missions_folder, protocol_file
 from drone_core.settings import comparable
-from drone_runner.batches.batch import Batch, Choices
+from drone_runner.batches.batch import Batch
+from drone_runner.batches.choices import Choices
 from drone_runner.batches.outside import outside_files
 from drone_runner.batches.version import Version, current_version
 from drone_sim.backend import backend_class

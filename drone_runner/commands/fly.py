@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def prepare(args: argparse.Namespace) -> "Job":
     from drone_core.experiment.design import Cell
-    from drone_runner.batches.batch import Choices
+    from drone_runner.batches.choices import Choices
     from drone_runner.batches.selection import single_flight
     from drone_runner.campaign import single
 

@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from drone_runner.batches import forecast
-    from drone_runner.batches.batch import Choices
+    from drone_runner.batches.choices import Choices
     from drone_runner.batches.selection import jobs_for, select_batches, version_of
     from drone_runner.campaign.pilot_flights import PILOT_CELL, PILOT_SEED
 

@@ -71,7 +71,7 @@ def test_the_last_command_is_kept_for_a_second_and_nothing_outlives_the_run():
     [
         ("dies", "exited with code 1: RuntimeError: out of ideas"),
         ("nan", "which is no velocity"),
-        ("truth astray", "never published on /cmd_vel; .* /drone/cmd_vel .* /ground_truth/odom"),
+        ("truth astray", "never published on /cmd_vel .* /drone/cmd_vel .* /ground_truth/odom"),
     ],
 )
 def test_a_faulty_node_is_the_arms_error(style, cause):

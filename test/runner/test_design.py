@@ -10,7 +10,7 @@ from drone_core.experiment.design import PilotCriterion
 from drone_core.files.paths import missions_folder
 from drone_core.mission import load_mission
 from drone_core.settings import Settings
-from drone_runner.batches.batch import Choices
+from drone_runner.batches.choices import Choices
 from drone_runner.batches.outside import outside_files
 from drone_runner.batches.selection import default_root, select_batches
 from drone_runner.batches.version import Version, current_version

@@ -23,7 +23,7 @@ from drone_core.ros import standard, topics
 from drone_core.ros.node import qos
 from drone_core.ros.records import message_class
 from drone_core.vehicle_records import Command
-from drone_runner.batches.batch import Choices
+from drone_runner.batches.choices import Choices
 from drone_runner.batches.selection import single_flight
 from drone_runner.batches.version import FLIGHT_PACKAGES
 from drone_runner.campaign import attempt, single

@@ -11,7 +11,7 @@ from drone_core.errors import InputError
 from drone_core.own.command import ShellCommand
 from drone_core.run_spec import RunFolder, RunSpec
 from drone_core.settings import Settings
-from drone_runner.batches.batch import Choices
+from drone_runner.batches.choices import Choices
 from drone_runner.batches.selection import default_root, select_batches, version_of
 from drone_runner.batches.version import Version
 from drone_runner.graph.description import lay_out

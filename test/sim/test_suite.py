@@ -12,7 +12,7 @@ from drone_core.errors import InputError
 from drone_core.files.digests import digest
 from drone_core.mission import Mission
 from drone_core.settings import Settings
-from drone_runner.batches.batch import Choices
+from drone_runner.batches.choices import Choices
 from drone_runner.batches.selection import select_batches
 from drone_runner.cli import main
 from drone_sim.routes.difficulty import measure, timed

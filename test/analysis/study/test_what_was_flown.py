@@ -20,7 +20,7 @@ from drone_core.experiment.design import Design
 from drone_core.files.documents import read_document
 from drone_core.run_spec import RunSpec
 from drone_core.settings import Settings
-from drone_runner.batches.batch import Choices
+from drone_runner.batches.choices import Choices
 from drone_runner.batches.selection import select_batches
 from drone_runner.batches.version import Version
 
