@@ -13,7 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--arm",
         default="slm",
-        help="slm (default), fsm, reactive, mapper, ttc, follow or FILE.py:CLASS",
+        help="slm (default), fsm, reactive, mapper, ttc, follow, FILE.py:CLASS or a named arm",
     )
     parser.add_argument("--strategy", help="the way out of a deadlock: depth, blind or deep_vlm")
     parser.add_argument("--seed", type=flying.seed, default=1, help="seeds all noise (default 1)")
