@@ -135,10 +135,10 @@ class Report:
         return ((section, block) for section in self.sections for block in section.blocks)
 
 
-def first_rows(items: Sequence[Item]) -> tuple[Sequence[Item], str]:
+def first_rows(items: Sequence[Item], most: int = MOST_ROWS) -> tuple[Sequence[Item], str]:
     """As many as a table may have, and a sentence if that is not all."""
-    cut = _("The first {shown} of {all}.", shown=MOST_ROWS, all=len(items))
-    return items[:MOST_ROWS], cut * (len(items) > MOST_ROWS)
+    cut = _("The first {shown} of {all}.", shown=most, all=len(items))
+    return items[:most], cut * (len(items) > most)
 
 
 def file_name(*parts: str) -> str:

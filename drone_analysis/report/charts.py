@@ -171,7 +171,7 @@ def curves(runs: list[Run], factor: str, metrics: list[str], colours: Colours) -
     levels = sorted({run.levels[factor] for run in runs}, key=level_order)
     places = np.array([level_order(level)[0] for level in levels])
     if numeric := bool(np.isfinite(places).all()):
-        names = [*map(decimal, levels)]
+        names = [decimal(f"{place:g}") for place in places]
     else:
         places, names = np.arange(len(levels), dtype=float), [shortened(k, 12) for k in levels]
     by_cell = grouped(runs, lambda run: run["cell"])

@@ -139,7 +139,8 @@ def legend_height(labels: Sequence[str]) -> float:
 
 
 def _legend_columns(labels: Sequence[str]) -> int:
-    return max(1, int(WIDTH / (0.36 + LETTER * max(map(len, labels)))))
+    widths = [0.36 + 0.9 * LETTER * len(label) for label in labels]
+    return len(labels) if sum(widths) <= WIDTH else max(1, int(WIDTH / max(widths)))
 
 
 def figure_of(axes: Axes) -> Figure:

@@ -18,6 +18,7 @@ from drone_analysis.study.study import Condition, LoteRuns, Study, lote_label
 from drone_analysis.study.validity import Check, Status
 from drone_analysis.study.wording import difference, interval, p_value, reading, successes
 
+MOST_TIMES = 100  # these comparisons are made for the tables alone
 _KINDS = {
     Kind.PRIMARY: (N_("Primary comparisons"), N_("Declared beforehand, and corrected.")),
     Kind.SENSITIVITY: (
@@ -48,7 +49,8 @@ def comparisons_table(kind: Kind, comparisons: list[Comparison], folded: bool) -
 def times_table(lotes: list[LoteRuns], contest: Contest) -> Table:
     timed = [lote for lote in lotes if lote.metric != "duration_s" and lote.known("duration_s")]
     shown, cut = first_rows(
-        [(c, pair) for lote in timed for c in lote.compared for pair in pairs_of(lote, c)]
+        [(c, pair) for lote in timed for c in lote.compared for pair in pairs_of(lote, c)],
+        MOST_TIMES,
     )
     found = [contest.between(condition, *pair, "duration_s") for condition, pair in shown]
     standing = _("Among the successful runs, where time is not the primary metric. Not corrected.")
@@ -152,7 +154,7 @@ def joint_table(study: Study, colours: Colours) -> Table:
 def cost_table(conditions: list[Condition], reference: str, contest: Contest) -> Table:
     rows: list[Row] = []
     shown, cut = first_rows(
-        [(c, cell) for c in conditions for cell in c.cells if cell != reference]
+        [(c, cell) for c in conditions for cell in c.cells if cell != reference], MOST_TIMES
     )
     for condition, cell in shown:
         if not (cost := time_cost(condition, cell, reference)):

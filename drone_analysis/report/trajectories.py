@@ -74,7 +74,7 @@ def trajectories(
 
 def _layout(points: Array, count: int) -> tuple[Extent, int, float, float]:
     """As many columns as give the flights the largest scale for the paper that they take."""
-    around = Extent.around(points, MARGIN_M)
+    around = Extent.around(points, min(MARGIN_M, 3 + np.ptp(points[:, :2], axis=0).max() / 10))
 
     def laid(columns: int) -> tuple[Extent, int, float, float]:
         width, rows = WIDTH / columns - GAP, math.ceil(count / columns)
@@ -131,7 +131,7 @@ def _draw_runs(axes: Axes, tracks: dict[Run, Track], view: list[int], colour: st
         if crashed:
             axes.plot(x, y, "X", ms=7.5, label=_("collision"), **_FAILURE)
         else:
-            axes.plot(x, y, "s", ms=6, label=_("other failure"), **_FAILURE)
+            axes.plot(x, y, "s", ms=6, label=_("failure without collision"), **_FAILURE)
 
 
 def _draw_events(axes: Axes, tracks: list[Track]) -> None:
