@@ -60,6 +60,15 @@ class Assets:
             if (uri.text or "").strip() not in ("", "__default__"):
                 self._add(self._find(uri, file, "file"), needs_companions=uri in bare)
 
+    @property
+    def environment(self) -> dict[str, str]:
+        """What Gazebo needs to read them."""
+        variables = {"GZ_SIM_RESOURCE_PATH": os.pathsep.join(map(str, self.folders))}
+        meshes = (file for file in self.files if file.suffix.lower() == ".obj")
+        if any(b"vn " not in mesh.read_bytes() for mesh in meshes):
+            variables["GZ_MESH_FORCE_ASSIMP"] = "true"  # it adds normals; DART dies without them
+        return variables
+
     def _add(self, file: Path, needs_companions: bool) -> None:
         self.files[file] = None
         for name in _companions(file) if needs_companions or file.suffix == ".gltf" else ():

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import tempfile
 import weakref
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from functools import cache
 from multiprocessing import Pipe
@@ -42,7 +42,7 @@ def require_confinement() -> None:
 class Sidecar:
     """`home` takes the logs that Gazebo insists on writing."""
 
-    def __init__(self, home: Path, resources: Sequence[Path] = ()) -> None:
+    def __init__(self, home: Path, environment: Mapping[str, str]) -> None:
         prefix = find_gazebo()
         require_confinement()
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the process
@@ -54,7 +54,7 @@ class Sidecar:
                 stdin=subprocess.DEVNULL,
                 stdout=self._log,
                 stderr=self._log,
-                env=_environment(prefix, home, resources),
+                env={**_environment(prefix, home), **environment},
                 pass_fds=[theirs.fileno()],
                 process_group=0,  # Ctrl-C is its owner's to handle
             )
@@ -94,7 +94,7 @@ def _end(process: subprocess.Popen[bytes], *files: Any) -> None:
         file.close()
 
 
-def _environment(prefix: Path, home: Path, resources: Sequence[Path]) -> dict[str, str]:
+def _environment(prefix: Path, home: Path) -> dict[str, str]:
     defaults = {
         "XDG_CACHE_HOME": str(Path.home() / ".cache"),  # where Mesa keeps compiled shaders
         "LP_NUM_THREADS": "0",  # work is spread one run to a core
@@ -110,11 +110,10 @@ def _environment(prefix: Path, home: Path, resources: Sequence[Path]) -> dict[st
         "HOME": str(home),
         "GZ_IP": "127.0.0.1",
         "GZ_FUEL_CACHE_PATH": str(FUEL_CACHE if FUEL_CACHE.is_dir() else home),
-        "GZ_SIM_RESOURCE_PATH": os.pathsep.join(map(str, resources)),
     }
 
 
 @cache
 def version() -> str:
-    with tempfile.TemporaryDirectory() as home, closing(Sidecar(Path(home))) as sidecar:
+    with tempfile.TemporaryDirectory() as home, closing(Sidecar(Path(home), {})) as sidecar:
         return sidecar.call("version")

@@ -1,7 +1,7 @@
 """What Gazebo is to load: a world of ours, or the user's own SDF world or mesh."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from xml.etree.ElementTree import Element, SubElement
 
@@ -30,7 +30,7 @@ class Scenery:
     """It knows nothing of its geometry."""
 
     name: str
-    resources: Sequence[Path] = ()
+    environment: Mapping[str, str] = {}
     moves = False  # of itself, as Gazebo's time passes
 
     def document(self, folder: Path) -> Element:
@@ -94,7 +94,7 @@ class OwnLevel(Scenery):
                 raise InputError(f"{file}: expected one <world> inside <sdf>; {fix}")
         assets = Assets(file)
         assets.gather(self._root, file)
-        self.resources, self.moves = assets.folders, assets.moves
+        self.environment, self.moves = assets.environment, assets.moves
         self.digest = digest(*map(file_sha256, assets.files))
 
     def document(self, folder: Path) -> Element:

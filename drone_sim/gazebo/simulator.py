@@ -16,7 +16,7 @@ from drone_sim.gazebo import sdf
 from drone_sim.gazebo.frames import enu, place_of
 from drone_sim.gazebo.process import GazeboDiedError, Sidecar
 from drone_sim.gazebo.scenery import Scenery
-from drone_sim.gazebo.sidecar.records import DEPTH, DRONE, WORLD, Motion, Placings, Touch
+from drone_sim.gazebo.sidecar.records import DEPTH, LOADING_STEPS, WORLD, Motion, Placings, Touch
 from drone_sim.world.scene import BODY_RADIUS_M, Point
 
 LONGEST_STEP_S = 0.01
@@ -38,11 +38,11 @@ class Simulator:
     ) -> None:
         """A period is a whole number of its steps."""
         self.step_ns = round(period_s / math.ceil(period_s / LONGEST_STEP_S - 1e-9) * 1e9)
-        self._steps = 0
+        self._steps = LOADING_STEPS
         self._shape, self._cameras = (camera.height, camera.width), cameras
         # Gone as soon as it is loaded, so that a run that is killed leaves nothing.
         with tempfile.TemporaryDirectory(prefix="dronelab-gz-", ignore_cleanup_errors=True) as home:
-            self._sidecar = Sidecar(Path(home), scenery.resources)
+            self._sidecar = Sidecar(Path(home), scenery.environment)
             self.close = self._sidecar.close
             try:
                 document = scenery.document(Path(home))
@@ -99,8 +99,8 @@ class Simulator:
         return round(time_s * 1e9 / self.step_ns) - self._steps
 
     def put_drone(self, pose: Pose) -> None:
-        """From the next step. It keeps its speed."""
-        self._sidecar.call("put", DRONE, place_of(pose))
+        """At rest, from the next step."""
+        self._sidecar.call("put_drone", place_of(pose))
 
     def look(self, pose: Pose, placings: Placings) -> list[Array]:
         """RGB or planar depth, for each camera. It takes one step."""

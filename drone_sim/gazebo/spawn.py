@@ -10,7 +10,7 @@ from drone_sim.gazebo.simulator import Simulator
 from drone_sim.world.scene import BODY_RADIUS_M
 
 DROP_M = 0.25  # so that the ground may be a little above z = 0
-FALL_S = 0.3  # or half a metre below
+FALL_S = 0.4  # or half a metre below
 SKY = Pose.at(0, 0, -10_000)
 REACH_M, STRIDE_M = 150.0, 0.4
 _WAYS_OUT = np.array([(0, 0, -1), (1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0)])

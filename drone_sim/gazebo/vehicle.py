@@ -17,7 +17,7 @@ from drone_sim.gazebo.spawn import stand
 from drone_sim.vehicle import Reading
 from drone_sim.world.scene import BODY_RADIUS_M
 
-START_S = 0.7  # of Gazebo's time at the first cycle, by which the rotors have taken its weight
+START_S = 0.9  # of Gazebo's time at the first cycle, by which the rotors have taken its weight
 AIRBORNE_M = BODY_RADIUS_M / 5
 UNDERFOOT_M = 0.7 * BODY_RADIUS_M  # a touch this far below the centre is one of standing
 

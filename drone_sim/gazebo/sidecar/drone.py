@@ -22,6 +22,11 @@ class Drone:
         self._contacts: deque[Any] = deque()
         engine.node.subscribe(Contacts, f"/{DRONE}/contacts", self._contacts.append)
 
+    def put(self, place: Place) -> None:
+        self._engine.put(DRONE, place)
+        self._body.set_linear_velocity(self._engine.ecm, Vector3d())
+        self._body.set_angular_velocity(self._engine.ecm, Vector3d())
+
     def steer(self, velocity: Triple, yaw_rate: float, force: Triple) -> None:
         """For the next step alone, since the controller takes a velocity in the tilted frame."""
         ecm, twist = self._engine.ecm, Twist()

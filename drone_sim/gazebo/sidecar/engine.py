@@ -5,15 +5,11 @@ from collections.abc import Callable
 from typing import Any
 
 from gz.math import Pose3d
-from gz.msgs.boolean_pb2 import Boolean
 from gz.msgs.clock_pb2 import Clock
-from gz.msgs.world_control_pb2 import WorldControl
 from gz.sim import Model, TestFixture, World, world_entity
 from gz.transport import Node
 
-from drone_sim.gazebo.sidecar.records import WORLD, Place
-
-CONTROL_TIMEOUT_MS = 60_000
+from drone_sim.gazebo.sidecar.records import EYE, WORLD, Place
 
 
 def nanoseconds(time: Any) -> int:
@@ -21,7 +17,7 @@ def nanoseconds(time: Any) -> int:
 
 
 class Engine:
-    """It waits, paused, from its making until `start`."""
+    """It is never paused: with two passes at one time, Gazebo's renderer can deadlock."""
 
     def __init__(self, world_file: str, step_ns: int) -> None:
         self.node, self.now_ns, self._step_ns = Node(), 0, step_ns
@@ -33,22 +29,12 @@ class Engine:
         self._fixture.on_pre_update(self._on_step)
         self._fixture.finalize()
         self._server = self._fixture.server()
-        if not self._server.has_entity(WORLD, 0):
+        if not self._server.has_entity(EYE, 0):  # after an error, it loads an empty world
             raise SystemExit("the world did not load")
-        self._paused = threading.Thread(target=self._server.run, args=(True, 1, True), daemon=True)
-        self._paused.start()
-        self.wait_until(lambda: self.ecm is not None)
 
-    def start(self) -> None:
-        """Takes the first step. Loading takes none, so that its length changes no flight."""
-        service = f"/world/{WORLD}/control"
-        self.node.request(service, WorldControl(), WorldControl, Boolean, CONTROL_TIMEOUT_MS)
-        self._paused.join()
+    def step(self) -> None:
+        self._server.run(True, 1, False)
         self.now_ns += self._step_ns
-
-    def step(self, count: int = 1) -> None:
-        self._server.run(True, count, False)
-        self.now_ns += count * self._step_ns
 
     def model(self, name: str) -> Model:
         if name not in self._models:
@@ -63,18 +49,16 @@ class Engine:
         """Messages come in order, so with this step's clock all those of earlier steps are in."""
         self.wait_until(lambda: self._clock_ns >= self.now_ns)
 
-    def wait_until(self, holds: Callable[[], bool]) -> None:
+    def wait_until(self, holds: Callable[[], bool], most_s: float | None = None) -> None:
         with self._heard:
-            self._heard.wait_for(holds)
+            self._heard.wait_for(holds, most_s)
 
     def notify(self) -> None:
         with self._heard:
             self._heard.notify_all()
 
     def _on_step(self, _info: Any, ecm: Any) -> None:
-        if self.ecm is None:
-            self.ecm = ecm
-            self.notify()
+        self.ecm = ecm
 
     def _on_clock(self, clock: Any) -> None:
         self._clock_ns = nanoseconds(clock.sim)

@@ -6,6 +6,7 @@ Triple = tuple[float, float, float]
 Placings = dict[str, Triple]  # where some models are to be, by name
 
 WORLD, DRONE, EYE = "dronelab", "dronelab_drone", "dronelab_eye"
+LOADING_STEPS = 12
 COLOUR, DEPTH = "colour", "depth"
 
 

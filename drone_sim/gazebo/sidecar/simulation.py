@@ -18,14 +18,13 @@ class Simulation:
     def load(self, world_file: str, step_ns: int, cameras: Sequence[str], drone: bool) -> None:
         self._engine = Engine(world_file, step_ns)
         self._eye = Eye(self._engine, cameras)
-        with self._eye.opened():
-            self._eye.pictures()  # by which every mesh and texture has been read
-        self._engine.start()
+        self._eye.warm_up()
         self._drone = Drone(self._engine) if drone else None
         self._order: tuple[Triple, float, Triple] | None = None
 
-    def put(self, model: str, place: Place) -> None:
-        self._engine.put(model, place)
+    def put_drone(self, place: Place) -> None:
+        assert self._drone
+        self._drone.put(place)
 
     def order(self, velocity: Triple, yaw_rate: float, force: Triple) -> None:
         """It holds until the next. The rotors stand still until the first."""

@@ -1,6 +1,7 @@
 """The real Gazebo. A start costs a second or more, so each test asks much of one."""
 
 import math
+import re
 from contextlib import closing
 from pathlib import Path
 
@@ -123,7 +124,9 @@ def test_a_lote_in_the_users_world_survives_the_death_of_gazebo(tmp_path):
         min(sidecars, key=psutil.Process.create_time).kill()
         assert lote.finish() == 0
         assert not lote.members()
-    assert log.read_text().count("lost") == 1 and "Gazebo was killed" in log.read_text()
+    assert re.findall(r"attempt (\d) lost: .*: (.*)", log.read_text()) == [
+        ("1", "Gazebo was killed")
+    ]
     (run,) = whole_runs(out)
     flown = summary(run)
     assert (flown["success"], flown["world"], flown["spl_geodesic"]) == (True, "farm", None)
