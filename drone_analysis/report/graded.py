@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from drone_analysis.language import NONE, _, joined, listed, number, standing_for, term
+from drone_analysis.language import NONE, _, joined, listed, ngettext, number, standing_for, term
 from drone_analysis.palette import Colours
 from drone_analysis.report import findings, glossary, graded_charts
 from drone_analysis.report.blocks import (
@@ -59,6 +59,10 @@ class SuiteReport:
 
     def _name(self, part: str) -> str:
         return file_name("suite", self._tag, part)
+
+    def _missing(self) -> str:
+        count = sum(sample.missing for sample in self.suite.whole.cells.values())
+        return ngettext("{n} run is missing.", "{n} runs are missing.", count) if count else ""
 
     def _overview(self, figures: FigureFiles) -> Iterator[Block]:
         suite = self.suite
@@ -144,6 +148,16 @@ class SuiteReport:
             metric=METRICS[metric].label,
             margin=overall[self.steps[0]].margin,
         )
+        caption = joined(
+            " ",
+            [
+                caption,
+                _(
+                    "Only a declared pair in a complete lote is confirmatory."
+                ),
+                self._missing(),
+            ],
+        )
         last = bool(suite.lotes[1:])
         rows = {step: found[step][:MOST_LOTES] + [overall[step]] * last for step in self.steps}
         figure = graded_charts.steps(suite.lotes[:MOST_LOTES], rows)
@@ -156,7 +170,12 @@ class SuiteReport:
     def steps_table(self) -> Table:
         metrics = [*self.scores, *(m for m in _COSTS if self.suite.whole.known(m))]
         rows: list[Row] = [
-            [a, b, *(_step_entry(self.suite.step(a, b, metric)) for metric in metrics)]
+            [
+                a,
+                b,
+                _worlds(self.suite, a, b),
+                *(_step_entry(self.suite.step(a, b, m)) for m in metrics),
+            ]
             for a, b in self.steps
         ]
         caption = [
@@ -166,8 +185,12 @@ class SuiteReport:
                 "correction for the rungs."
             ),
             _computing() * ("latency_mean_ms" in metrics),
+            self._missing(),
         ]
-        header, title = ["a", "b", *map(_head, metrics)], _("What each rung adds and costs")
+        header, title = (
+            ["a", "b", _("Worlds (both arrive)"), *map(_head, metrics)],
+            _("What each rung adds and costs"),
+        )
         return Table(self._name("rungs"), title, header, rows, joined(" ", caption), grouped=False)
 
     def _difficulty(self, figures: FigureFiles) -> Iterator[Block]:
@@ -178,6 +201,7 @@ class SuiteReport:
             "read the thresholds' intervals for how sure a curve is.",
             n=max(len(found[2]) for lote in suite.lotes for found in lote.samples()),
         )
+        caption = joined(" ", [caption, self._missing()])
         figure = graded_charts.success_curves(suite, self.colours)
         yield finish(
             figure, self._name("curves"), _("Success against difficulty"), caption, self.source
@@ -186,6 +210,7 @@ class SuiteReport:
             "The level at which half the runs arrive, with its 95 % interval: further right is "
             "better. An arrowhead means that it lies beyond the range."
         )
+        caption = joined(" ", [caption, self._missing()])
         figure = graded_charts.thresholds(suite, self.colours)
         yield finish(
             figure, self._name("thresholds"), _("The 50 % thresholds"), caption, self.source
@@ -250,6 +275,11 @@ def _computing() -> str:
         "Computing is the wall time from frame to command, which is CPU time on an idle machine "
         "and more on a busy one."
     )
+
+
+def _worlds(suite: Suite, a: str, b: str) -> str:
+    flown, arrived = (min(suite.step(a, b, metric).sizes) for metric in ("success", "duration_s"))
+    return standing_for(f"{flown} ({arrived})", flown, arrived=arrived)
 
 
 def _step_entry(c: Comparison) -> Entry:

@@ -16,11 +16,12 @@ from drone_analysis.study.catalogue import METRICS
 from drone_analysis.study.comparisons import Comparison
 from drone_analysis.study.differences import Reading
 from drone_analysis.study.side_by_side import A, B, SideBySide, knows_settings
-from drone_analysis.study.study import Sample, Study, grouped, lote_label
+from drone_analysis.study.study import Sample, Study, grouped, lote_label, merged
 from drone_analysis.study.validity import Status, check_lote
 from drone_analysis.study.wording import difference, p_value, reading, successes
 
 MOST_NAMED = 4
+_TONES = {Reading.UNRESOLVED: "quiet", Reading.EQUIVALENT: ""}
 
 
 def compose(found: SideBySide, names: tuple[str, str], figures: Path) -> Report:
@@ -95,8 +96,8 @@ def _contrasts(found: SideBySide) -> Iterator[Table | str]:
 
 def _notices(found: SideBySide) -> Iterator[Notice]:
     for side, study in ((A, found.a), (B, found.b)):
-        warnings = []
-        if not knows_settings(study):
+        warnings = [*dict.fromkeys(doubt for lote in study.lotes for doubt in lote.doubts)]
+        if not knows_settings(study) and not warnings:
             warnings.append(_("it does not hold its settings, so more may differ than is shown"))
         if alone := found.alone(study):
             cells = listed(Sample(alone).distinct("cell")[: MOST_NAMED * 2])
@@ -122,20 +123,23 @@ def _notices(found: SideBySide) -> Iterator[Notice]:
 
 
 def _label(c: Comparison) -> str:
-    return joined(" · ", [c.condition.title, c.condition.cell])
+    return f"Lote {c.condition.title} · {c.condition.cell}"
 
 
 def _finding(group: list[Comparison]) -> Finding:
     by_reading = grouped(group, lambda c: c.reading)
     counts = {reading.value: len(by_reading.get(reading, [])) for reading in Reading}
     lead = _(
-        "A is better in {better}, B in {worse}; equivalent in {equivalent}, and unresolved in "
-        "{unresolved}.",
+        "Comparisons in which A is better: {better}; B is better: {worse}; they are equivalent: "
+        "{equivalent}; unresolved: {unresolved}.",
         **counts,
     )
+    if group[0].metric == "success":
+        a, b = (successes(merged(c.condition.cells[side] for c in group)) for side in (A, B))
+        lead = joined(" ", [_("In all, {a} arrived in A and {b} in B.", a=a, b=b), lead])
     told = by_reading.get(Reading.BETTER, []) + by_reading.get(Reading.WORSE, [])
     points = [
-        f"Lote {_label(c)}: {reading(c)}; A − B = {difference(c)}." for c in told[:MOST_NAMED]
+        f"{_label(c)}: {reading(c)}; A − B = {difference(c)}." for c in told[:MOST_NAMED]
     ]
     return Finding(METRICS[group[0].metric].label, lead, points)
 
@@ -149,7 +153,7 @@ def _table(group: list[Comparison]) -> Table:
             *(number(mean, metric.decimals) for mean in c.means if name != "success"),
             standing_for(str(c.sizes[0]), c.sizes[0]) if c.paired else NONE,
             *(difference(c), p_value(c.test.p)),
-            Entry(reading(c), "quiet" if c.reading is Reading.UNRESOLVED else "strong"),
+            Entry(reading(c), _TONES.get(c.reading, "strong")),
         ]
         for c in group
     ]

@@ -130,7 +130,7 @@ class Suite:
             )
             for cell in self.lotes[0].in_order(cells)
         }
-        runs = [run for lote in self.lotes for run in lote.runs]
+        runs = merged(samples.values()).runs
         first = self.lotes[0].compared[0]
         return replace(first, runs=runs, cells=samples, paired=all(x.paired for x in self.lotes))
 

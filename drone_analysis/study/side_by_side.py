@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from drone_analysis.study import statistics
 from drone_analysis.study.comparisons import Comparison, compare_cells
-from drone_analysis.study.declaration import Place
+from drone_analysis.study.declaration import Place, factors_text
 from drone_analysis.study.results import COMPARISON_COLUMNS, columns_of, comparison_row
 from drone_analysis.study.set_up import OF
 from drone_analysis.study.study import Condition, LoteRuns, Run, Sample, Study, grouped, merged
@@ -41,7 +41,7 @@ class SideBySide:
         if not pairs:
             raise InputError(
                 f"{a.root} and {b.root} have no cell in the same scenario, at the same levels: "
-                f"the first has {_contents(a)}, and the second {_contents(b)}"
+                f"the first has runs {_contents(a)}, and the second {_contents(b)}"
             )
         return cls(a, b, pairs)
 
@@ -49,8 +49,9 @@ class SideBySide:
     def comparisons(self) -> list[Comparison]:
         """With Holm's correction over all those of one metric."""
         alpha = self.a.lotes[0].alpha
+        strictest = alpha / len(self.pairs)
         found = [
-            compare_cells(_with_power(pair, alpha / len(self.pairs)), A, B, metric)
+            compare_cells(pair if lote.paired else _with_power(pair, strictest), A, B, metric)
             for pair, lote in self.pairs.items()
             for metric in dict.fromkeys([lote.metric, "success", "duration_s"])
             if metric == lote.metric or pair.known(metric)
@@ -64,8 +65,9 @@ class SideBySide:
     @cached_property
     def contrasts(self) -> list[Contrast]:
         found: dict[tuple[str, str, str], dict[str, None]] = defaultdict(dict)
+        in_full = knows_settings(self.a) and knows_settings(self.b)
         for pair in self.pairs:
-            ours, theirs = (_set_up(pair.cells[side]) for side in (A, B))
+            ours, theirs = (_set_up(pair.cells[side], in_full) for side in (A, B))
             for name in (name for name in ours if theirs.get(name, ours[name]) != ours[name]):
                 found[name, ours[name], theirs[name]][pair.lote] = None
         return [Contrast(*key, list(lotes)) for key, lotes in found.items()]
@@ -146,20 +148,28 @@ def _with_power(pair: Condition, alpha: float) -> Condition:
     """Shared noise is not worth a paired test that so few seeds could never pass."""
     sizes = len(pair.cells[A]), len(pair.cells[B])
     too_few = statistics.least_p(*sizes) < alpha <= statistics.least_p(min(sizes), 0, paired=True)
-    return replace(pair, paired=False) if too_few and not pair.distinct("world")[2:] else pair
+    return replace(pair, paired=False) if too_few else pair
 
 
-def _set_up(sample: Sample) -> dict[str, str]:
-    """What flew, by name. A table tells only a few things, and its departures."""
+def _set_up(sample: Sample, in_full: bool) -> dict[str, str]:
+    """What flew, by name. A table tells only a few things, and its departures if it is ours."""
     values: dict[str, dict[Any, None]] = defaultdict(dict)
     for run in {run.slot.place: run for run in sample.runs}.values():
         known = {name: run[name] for name in _RECORDED if run[name]}
-        known |= {name.partition(OF)[0]: value for name, value in run.set_up.items()}
+        lote = run.design and run.design.lote(run["lote"])
+        if lote and lote.generate:
+            known["generate"] = factors_text(dict(sorted(lote.generate.items())))
+        elif run["world"]:
+            known["world"] = run["world"]
+        if in_full:
+            known |= {name.partition(OF)[0]: value for name, value in run.set_up.items()}
+        elif run["set_up"]:
+            known["departures"] = run["departures"] or "none"
         for name in (name for name in known if name not in _SAID_AGAIN):
             values[name][known[name]] = None
     return {name: ", ".join(map(str, found)) for name, found in values.items()}
 
 
 def _contents(study: Study) -> str:
-    scenarios, cells = (", ".join(study.distinct(key)[:8]) for key in ("scenario", "cell"))
-    return f"{cells} in {scenarios}"
+    scenarios, cells = (", ".join(study.distinct(key)[:4]) for key in ("scenario", "cell"))
+    return f"such as {cells} in {scenarios}"
