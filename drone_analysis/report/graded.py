@@ -90,7 +90,8 @@ class SuiteReport:
         yield self._endings_table()
 
     def score_table(self) -> Table:
-        suite, rows = self.suite, []
+        suite = self.suite
+        rows: list[Row] = []
         costs = [metric for metric in _COSTS[1:] if suite.whole.known(metric)]
         for cell, sample in suite.whole.cells.items():
             rows.append(
@@ -110,9 +111,7 @@ class SuiteReport:
             glossary.metrics(self.scores[1:]),
             _computing() * ("latency_mean_ms" in costs),
         ]
-        return Table(
-            self._name("scores"), _("Overall score"), header, [*rows], joined(" ", caption)
-        )
+        return Table(self._name("scores"), _("Overall score"), header, rows, joined(" ", caption))
 
     def arrivals_table(self) -> Table:
         """The opening picture, for a terminal."""
@@ -152,9 +151,7 @@ class SuiteReport:
             " ",
             [
                 caption,
-                _(
-                    "Only a declared pair in a complete lote is confirmatory."
-                ),
+                _("Only a declared pair in a complete lote is confirmatory."),
                 self._missing(),
             ],
         )

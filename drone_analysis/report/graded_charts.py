@@ -40,6 +40,7 @@ _READINGS = {
     Reading.UNRESOLVED: ("white", palette.MUTED),
 }
 _SMALL: dict[str, Any] = {"size": SMALL_PT, "ha": "center", "va": "center"}
+_Box = tuple[float, float, float, float, str]  # its corner, width, height and colour
 _ACROSS = 3  # panels in a row
 
 
@@ -63,13 +64,13 @@ def _matrix(
         lines = label.splitlines()  # each on its own, or a page's other font would misalign them
         for n, line in enumerate(lines):
             y = row + (0.5 + (n - 0.5) * 0.13 / row_height if lines[1:] else 0.4)
-            axes.text(-0.06 * len(columns) / width, y, line, **_SMALL | {"ha": "right"})
+            axes.text(-0.06 * len(columns) / width, y, line, size=SMALL_PT, ha="right", va="center")
     legend(figure, key)
     return axes
 
 
-def _boxes(axes: Axes, boxes: list[tuple[float, float, float, float, str]]) -> None:
-    """Each by its corner, width, height and colour. One collection is drawn far sooner."""
+def _boxes(axes: Axes, boxes: list[_Box]) -> None:
+    """As one collection, which is drawn far sooner."""
     corners = [[(x, y), (x + w, y), (x + w, y + h), (x, y + h)] for x, y, w, h, _colour in boxes]
     axes.add_collection(PolyCollection(corners, facecolors=[box[4] for box in boxes], lw=0))
 
@@ -84,7 +85,7 @@ def overview(suite: Suite) -> Figure:
     ]
     columns = [lote.lote for lote in lotes] + [_("all")] * bool(lotes[1:])
     axes = _matrix([shortened(cell, 16) for cell in cells], columns, 0.54, key)
-    boxes = []
+    boxes: list[_Box] = []
     for row, cell in enumerate(cells):
         found = [suite.curves[lote].get(cell) for lote in lotes]
         for column, curve in enumerate(found):
@@ -95,12 +96,12 @@ def overview(suite: Suite) -> Figure:
         if lotes[1:]:
             score = percent(suite.score(cell, "success").value)
             score += "*" * bool(suite.whole.cells[cell].missing and score != NONE)
-            axes.text(len(lotes) + 0.5, row + 0.4, score, **_SMALL | {"size": 9}, weight="bold")
+            axes.text(len(lotes) + 0.5, row + 0.4, score, ha="center", va="center", weight="bold")
     _boxes(axes, boxes)
     return figure_of(axes)
 
 
-def _bars(curve: Curve, x: float, foot: float) -> Iterator[tuple[float, float, float, float, str]]:
+def _bars(curve: Curve, x: float, foot: float) -> Iterator[_Box]:
     step = 0.86 / len(curve.samples)
     for level, sample in enumerate(curve.samples.values()):
         y, counts = foot, endings(sample)

@@ -138,9 +138,7 @@ def _finding(group: list[Comparison]) -> Finding:
         a, b = (successes(merged(c.condition.cells[side] for c in group)) for side in (A, B))
         lead = joined(" ", [_("In all, {a} arrived in A and {b} in B.", a=a, b=b), lead])
     told = by_reading.get(Reading.BETTER, []) + by_reading.get(Reading.WORSE, [])
-    points = [
-        f"{_label(c)}: {reading(c)}; A − B = {difference(c)}." for c in told[:MOST_NAMED]
-    ]
+    points = [f"{_label(c)}: {reading(c)}; A − B = {difference(c)}." for c in told[:MOST_NAMED]]
     return Finding(METRICS[group[0].metric].label, lead, points)
 
 

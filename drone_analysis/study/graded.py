@@ -106,7 +106,7 @@ def _from_easiest(lote: LoteRuns, by_level: dict[str, Condition]) -> list[str]:
     if len(levels) < FEWEST_LEVELS or not math.isfinite(level_order(levels[-1])[0]):
         return []
     rates = [by_level[level].mean("success") for level in levels if by_level[level].runs]
-    rising = sum(np.sign(later - rate) for n, rate in enumerate(rates) for later in rates[n:])
+    rising = round(np.dot(rates, np.arange(len(rates)) - (len(rates) - 1) / 2), 9)
     return levels[::-1] if rising > 0 else levels
 
 

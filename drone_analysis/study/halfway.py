@@ -26,8 +26,8 @@ def halfway(places: ArrayLike, successes: ArrayLike, runs: ArrayLike) -> Estimat
         return UNKNOWN
     value = _crossing(x, won, flown)
     grid = np.concatenate([x[0] - _OUTSIDE, np.linspace(x[0], x[-1], _STEPS), x[-1] + _OUTSIDE])
-    odds = _SLOPES[:, None, None] * (grid[:, None] - x)
-    likelihood = (won * odds - flown * np.logaddexp(0, odds)).sum(axis=2).max(axis=0)
+    odds = (slope * (grid[:, None] - x) for slope in _SLOPES)
+    likelihood = np.max([each @ won - np.logaddexp(0, each) @ flown for each in odds], axis=0)
     likely = grid[2 * (likelihood.max() - likelihood) <= _CUT]
     low, high = (
         -math.inf if end < x[0] else math.inf if end > x[-1] else float(end)
