@@ -6,16 +6,7 @@ from collections.abc import Iterator
 from drone_analysis.language import NONE, _, joined, listed, ngettext, number, standing_for, term
 from drone_analysis.palette import Colours
 from drone_analysis.report import findings, glossary, graded_charts
-from drone_analysis.report.blocks import (
-    Block,
-    Entry,
-    Finding,
-    Key,
-    Row,
-    Section,
-    Table,
-    file_name,
-)
+from drone_analysis.report.blocks import Block, Entry, Finding, Key, Row, Section, Table, file_name
 from drone_analysis.report.figure_files import FigureFiles
 from drone_analysis.report.graded_charts import MOST_CELLS, MOST_LOTES
 from drone_analysis.study.catalogue import METRICS
@@ -38,52 +29,41 @@ class SuiteReport:
         # Only a score is a mean that failures count in.
         self.scores = [*dict.fromkeys(m for m in ("success", suite.metric) if METRICS[m].score)]
 
-    def sections(self, figures: FigureFiles, made: list[Comparison]) -> list[Section]:
-        parts = [
-            ("suite", _("Who arrives where"), self._overview(figures)),
-            ("rungs", _("What each rung adds"), self._rungs(figures, made) if self.steps else ()),
-            ("difficulty", _("Against difficulty"), self._difficulty(figures)),
-        ]
-        beside = term(self.suite.lotes[0].beside) if self.suite.lotes[0].beside else ""
-        return [
-            Section(
-                file_name(name, self._tag),
-                joined(" · ", [title, beside]),
-                blocks,
-                self.source,
-                beside,
-            )
-            for name, title, found in parts
-            if (blocks := list(found))
-        ]
+    def sections(self, files: FigureFiles, made: list[Comparison]) -> list[Section]:
+        """`made` has the declared comparisons, whose correction is that of their whole family."""
+        beside = self.suite.lotes[0].beside and term(self.suite.lotes[0].beside)
+        sections = []
+        for name, title, blocks in (
+            ("suite", _("Who arrives where"), self._overview(files)),
+            ("rungs", _("What each rung adds"), self._rungs(files, made) if self.steps else ()),
+            ("difficulty", _("Against difficulty"), self._difficulty(files)),
+        ):
+            name, title = file_name(name, self._tag), joined(" · ", [title, beside])
+            sections.append(Section(name, title, list(blocks), self.source, beside))
+        return [section for section in sections if section.blocks]
 
     def _name(self, part: str) -> str:
         return file_name("suite", self._tag, part)
 
-    def _missing(self) -> str:
+    def _caption(self, *sentences: str) -> str:
         count = sum(sample.missing for sample in self.suite.whole.cells.values())
-        return ngettext("{n} run is missing.", "{n} runs are missing.", count) if count else ""
+        missing = ngettext("{n} run is missing.", "{n} runs are missing.", count)
+        return joined(" ", [*sentences, missing if count else ""])
 
-    def _overview(self, figures: FigureFiles) -> Iterator[Block]:
+    def _overview(self, files: FigureFiles) -> Iterator[Block]:
         suite = self.suite
-        caption = [
+        most = {"lotes": MOST_LOTES, "cells": MOST_CELLS}
+        caption = self._caption(
             _(
                 "Each bar is a level, from the easiest on the left, split by how its runs ended. "
                 "Each figure is the percentage that arrived."
             ),
-            _("* Runs are missing, which leave their bar short.")
-            * any(sample.missing for sample in suite.whole.cells.values()),
-            _(
-                "Only the first {lotes} lotes and {cells} cells are drawn.",
-                lotes=MOST_LOTES,
-                cells=MOST_CELLS,
-            )
+            _("Only the first {lotes} lotes and {cells} cells are drawn.", **most)
             * (len(suite.lotes) > MOST_LOTES or len(suite.cells) > MOST_CELLS),
-        ]
-        figure, title = graded_charts.overview(suite), _("Arms against families")
-        yield figures.finish(
-            figure, self._name("overview"), title, joined(" ", caption), self.source
+            _("* A short bar lacks runs.") * any(s.missing for s in suite.whole.cells.values()),
         )
+        figure, title = graded_charts.overview(suite), _("Arms against families")
+        yield files.finish(figure, self._name("overview"), title, caption, self.source)
         yield Key(_("The families"), [(Entry(lote.lote), _family(lote)) for lote in suite.lotes])
         yield findings.arms(suite.whole, self.colours)
         yield self.score_table()
@@ -129,97 +109,76 @@ class SuiteReport:
             for lote, curves in self.suite.curves.items()
             for cell, curve in curves.items()
         ]
-        header, title = (
-            [_("Lote"), _("Cell"), *_ending_heads()],
-            _("How the runs of each family ended"),
-        )
+        header = [_("Lote"), _("Cell"), *_ending_heads()]
+        title = _("How the runs of each family ended")
         return Table(self._name("endings"), title, header, rows, folded=True)
 
-    def _rungs(self, figures: FigureFiles, made: list[Comparison]) -> Iterator[Block]:
-        suite, metric = self.suite, self.scores[-1]
+    def _rungs(self, files: FigureFiles, made: list[Comparison]) -> Iterator[Block]:
+        suite, metric, several = self.suite, self.scores[-1], bool(self.suite.lotes[1:])
         within = suite.by_lote(metric, made)
         found = {step: [within.get((x.name, *step)) for x in suite.lotes] for step in self.steps}
         overall = {step: suite.step(*step, metric) for step in self.steps}
-        caption = _(
-            "The difference in {metric} between each cell and the one under it, over the same "
-            "worlds. Better and worse pass a test that is corrected for the whole figure. "
-            "Equivalent means that the 95 % interval lies within {margin:g} of zero.",
-            metric=METRICS[metric].label,
-            margin=overall[self.steps[0]].margin,
+        caption = self._caption(
+            _(
+                "The difference in {metric} between two cells. Better and worse pass a corrected "
+                "test; equivalent means that the 95 % interval lies within {margin:g} of zero. "
+                "Only a declared pair in a complete lote is confirmatory.",
+                metric=METRICS[metric].label,
+                margin=overall[self.steps[0]].margin,
+            )
         )
-        caption = joined(
-            " ",
-            [
-                caption,
-                _("Only a declared pair in a complete lote is confirmatory."),
-                self._missing(),
-            ],
-        )
-        last = bool(suite.lotes[1:])
-        rows = {step: found[step][:MOST_LOTES] + [overall[step]] * last for step in self.steps}
+        rows = {step: found[step][:MOST_LOTES] + [overall[step]] * several for step in self.steps}
         figure = graded_charts.steps(suite.lotes[:MOST_LOTES], rows)
         title = _("Each rung against the one below")
-        yield figures.finish(figure, self._name("rungs"), title, caption, self.source)
+        yield files.finish(figure, self._name("rungs"), title, caption, self.source)
         for step in self.steps:
-            yield _step_finding(overall[step], [c for c in found[step] if c and last])
-        yield self.steps_table()
+            yield _step_finding(overall[step], [c for c in found[step] if c and several])
+        yield self._steps_table()
 
-    def steps_table(self) -> Table:
+    def _steps_table(self) -> Table:
         metrics = [*self.scores, *(m for m in _COSTS if self.suite.whole.known(m))]
-        rows: list[Row] = [
-            [
-                a,
-                b,
-                _worlds(self.suite, a, b),
-                *(_step_entry(self.suite.step(a, b, m)) for m in metrics),
-            ]
-            for a, b in self.steps
-        ]
-        caption = [
+        rows: list[Row] = []
+        for a, b in self.steps:
+            entries = (_step_entry(self.suite.step(a, b, metric)) for metric in metrics)
+            rows.append([a, b, _worlds(self.suite, a, b), *entries])
+        caption = self._caption(
             _(
                 "a minus b over every world of every family, with 95 % intervals. Time is that of "
                 "the worlds where both arrived. Bold reads better or worse, after Bonferroni's "
                 "correction for the rungs."
             ),
             _computing() * ("latency_mean_ms" in metrics),
-            self._missing(),
-        ]
-        header, title = (
-            ["a", "b", _("Worlds (both arrive)"), *map(_head, metrics)],
-            _("What each rung adds and costs"),
         )
-        return Table(self._name("rungs"), title, header, rows, joined(" ", caption), grouped=False)
+        header = ["a", "b", _("Worlds (both arrive)"), *map(_head, metrics)]
+        title = _("What each rung adds and costs")
+        return Table(self._name("rungs"), title, header, rows, caption, grouped=False)
 
-    def _difficulty(self, figures: FigureFiles) -> Iterator[Block]:
-        suite, finish = self.suite, figures.finish
+    def _difficulty(self, files: FigureFiles) -> Iterator[Block]:
+        suite = self.suite
         caption = _(
             "The share of runs that arrive at each level, from the easiest on the left. Curves "
             "are set slightly apart so that none hides another. A level has up to {n} runs, so "
             "read the thresholds' intervals for how sure a curve is.",
             n=max(len(found[2]) for lote in suite.lotes for found in lote.samples()),
         )
-        caption = joined(" ", [caption, self._missing()])
         figure = graded_charts.success_curves(suite, self.colours)
-        yield finish(
-            figure, self._name("curves"), _("Success against difficulty"), caption, self.source
-        )
+        title = _("Success against difficulty")
+        yield files.finish(figure, self._name("curves"), title, self._caption(caption), self.source)
         caption = _(
             "The level at which half the runs arrive, with its 95 % interval: further right is "
             "better. An arrowhead means that it lies beyond the range."
         )
-        caption = joined(" ", [caption, self._missing()])
-        figure = graded_charts.thresholds(suite, self.colours)
-        yield finish(
-            figure, self._name("thresholds"), _("The 50 % thresholds"), caption, self.source
-        )
+        figure, title = graded_charts.thresholds(suite, self.colours), _("The 50 % thresholds")
+        name = self._name("thresholds")
+        yield files.finish(figure, name, title, self._caption(caption), self.source)
         curves = [curve for found in suite.curves.values() for curve in found.values()]
-        yield thresholds_table(self._name("thresholds"), curves, self.colours)
+        yield thresholds_table(name, curves, self.colours)
 
 
 def thresholds_table(name: str, curves: list[Curve], colours: Colours) -> Table:
     rows: list[Row] = [
         [
-            joined(" · ", [lote_label(curve.lote.name), curve.factor, curve.held]),
+            _place(curve),
             Entry(curve.cell, colour=colours[curve.cell]),
             successes(curve.whole),
             *_threshold(curve),
@@ -232,6 +191,11 @@ def thresholds_table(name: str, curves: list[Curve], colours: Colours) -> Table:
         "levels are not a scale. < and > mean beyond the range."
     )
     return Table(name, _("The 50 % thresholds"), header, rows, caption, folded=len(rows) > 12)
+
+
+def _place(curve: Curve) -> str:
+    scenario = curve.scenario * (len(curve.lote.distinct("scenario")) > 1)
+    return joined(" · ", [lote_label(curve.lote.name), scenario, curve.factor, curve.held])
 
 
 def _threshold(curve: Curve) -> list[str]:
@@ -284,14 +248,16 @@ def _step_entry(c: Comparison) -> Entry:
 
 
 def _step_finding(overall: Comparison, within: list[Comparison]) -> Finding:
+    a, b = map(successes, overall.samples)
     lead = [
+        _("Arrivals: {a} against {b}.", a=a, b=b),
         _(
             "Over {n} worlds, {metric} differs by {difference}: {reading}.",
             n=overall.sizes[0],
             metric=METRICS[overall.metric].label,
             difference=difference(overall),
             reading=reading(overall),
-        )
+        ),
     ]
     by_reading = grouped(within, lambda c: c.reading)
     where = {r: listed(c.condition.lote for c in by_reading.get(r, [])) for r in Reading}

@@ -159,11 +159,15 @@ def _one_spelling(
 def _check_rows(table: CsvFile, runs: list[Run]) -> None:
     seen: dict[tuple[Slot, str], Run] = {}
     measured = _with_declared_length(runs)
+    # No run has these where the world's geometry is not known.
+    geodesic = [n for n in ("spl_geodesic", "sct") if any(run[n] is not None for run in runs)]
     for row, run in enumerate(runs):
         if (first := seen.setdefault((run.slot, run["code_version"]), run)) is not run:
             table.refuse(row, "seed", f"the same cell and seed are on {first.name}")
         if run not in measured:
             run.row["spl_declared"] = None
+        if not run["success"]:
+            run.row.update((name, 0.0) for name in geodesic if run[name] is None)
         for name in ("spl", "duration_s", *["spl_declared"] * (run in measured)):
             if name in table.columns and run[name] is None:
                 if run["success"]:

@@ -57,7 +57,10 @@ class Curve:
     def halfway(self) -> Estimate:
         """In levels from the easiest, which is 0."""
         flown = [(n, s.successes, len(s)) for n, s in enumerate(self.samples.values()) if s.runs]
-        return halfway(*zip(*flown, strict=True)) if flown else UNKNOWN
+        found = halfway(*zip(*flown, strict=True)) if flown else UNKNOWN
+        end = {math.inf: -1, -math.inf: 0}.get(found.value)
+        # Past the levels that flew is not beyond the range, if its end did not fly.
+        return UNKNOWN if end is not None and not [*self.samples.values()][end].runs else found
 
     @property
     def beyond(self) -> str:

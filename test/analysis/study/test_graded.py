@@ -68,6 +68,18 @@ def test_thresholds_are_in_the_factors_unit_or_beyond_its_range(tmp_path, diffic
     assert found["threshold_high"] == [None, *[pytest.approx(4, abs=0.05)] * 2, 1]
 
 
+def test_a_threshold_is_not_beyond_a_range_whose_end_never_flew(tmp_path):
+    easy = [row for row in flown() if not row["factors"].endswith("=1")]
+    found = results_of(tmp_path, easy, design=doors()).tables()["thresholds.csv"]
+    assert (found["beyond"], found["missing"]) == (["easiest", "", "", ""], [8] * 4)
+
+
+def test_a_failure_whose_sct_was_left_blank_counts_as_zero(tmp_path):
+    blank = changed(flown(), {"sct": ""}, success=False)
+    whole, found = (results_of(tmp_path, rows, design=doors()) for rows in (flown(), blank))
+    assert found.comparisons[2].difference == whole.comparisons[2].difference
+
+
 def test_levels_are_compared_within_each_cell(tmp_path):
     design = doors(difficulty=None, comparisons=[], level_comparisons={"world.gap_m": [[3, 4]]})
     assert design.family_size == 4
