@@ -1,17 +1,17 @@
 """A row for each run: how it ended, where its time went, and the way to its viewer."""
 
+import math
 from collections.abc import Sequence
 
 from drone_analysis.language import NONE, _, joined, ngettext, number, term
 from drone_analysis.palette import Colours
 from drone_analysis.report import glossary
-from drone_analysis.report.blocks import Entry, Row, Table, file_name
+from drone_analysis.report.blocks import MOST_ROWS, Entry, Row, Table, file_name
 from drone_analysis.report.forks import way_name
 from drone_analysis.report.legs import Leg, finished, median_of
 from drone_analysis.report.ways import Way
 from drone_analysis.study.study import LoteRuns, Run, Sample
 
-MOST_RUNS_LISTED = 200
 NOTABLE = 1.0  # seconds or metres
 
 
@@ -29,7 +29,7 @@ class RunTables:
         """Failures first, so that a cut list keeps them. The worst runs are always in it."""
         worst = {*self.lote.worst_runs}
         kept = sorted(self._places, key=lambda run: (run not in worst, run["success"]))
-        listed = {*kept[:MOST_RUNS_LISTED]}
+        listed = {*kept[:MOST_ROWS]}
         runs = sorted(filter(listed.__contains__, self._places), key=lambda run: run["success"])
         cut = _("{shown} of {all} runs; runs.csv has them all.", shown=len(runs), all=len(kept))
         title = _("Every run, failures first")
@@ -77,7 +77,11 @@ class RunTables:
                 waypoint=leg["wp_label"],
                 share=run["percentage_completed"],
             )
-            return joined("; ", [lead, self._causes(run, leg, _spent(leg), signed=False)])
+            usual = median_of(finished(sample, leg["wp_index"]), "duration_s")
+            against = (
+                "" if math.isnan(usual) else _("the leg's median is {seconds:.0f} s", seconds=usual)
+            )
+            return joined("; ", [lead, against, self._causes(run, leg, _spent(leg), signed=False)])
         excesses = [(leg, self._excess(leg, sample)) for leg in run["legs"]]
         leg, excess = max(excesses, key=lambda found: abs(found[1]["duration_s"]))
         if not abs(excess["duration_s"]) >= NOTABLE:

@@ -7,12 +7,31 @@ from babel.messages.pofile import read_po
 from messages import in_source, key, untranslated
 
 from drone_analysis.language import LOCALES, _, catalogue, listed, number, speaking, term
+from drone_analysis.study.comparisons import Kind
+from drone_analysis.study.differences import Reading
+from drone_analysis.study.validity import Status
+from drone_analysis.study.verdicts import Outcome
 from drone_core.errors import InputError
+from drone_core.experiment.design import Design
+from drone_core.experiment.hypotheses import Hypotheses
+from drone_core.files.documents import read_document
+from drone_core.files.paths import missions_folder, protocol_file
+from drone_core.vehicle_records import Termination
 from drone_runner.user_file import named_settings, report_language
 
 
 def test_no_message_lacks_its_spanish():
     assert [(*m.locations[0], m.id) for m in untranslated("es")] == []
+
+
+def test_no_code_or_shipped_title_lacks_its_spanish():
+    codes = [*Termination, *Outcome, *Reading, *Kind, *Status]
+    for path in [protocol_file(), *(missions_folder() / "experiments").glob("*.yaml")]:
+        design = read_document(path, Design)
+        rules = design.hypotheses or Hypotheses()
+        codes += [design.title, *(lote.title for lote in design.lotes)]
+        codes += [rule.claim for rule in (rules.h1, rules.h2, rules.h3) if rule]
+    assert [code for code in codes if code and f"term|{code}" not in catalogue("es")] == []
 
 
 def test_the_catalogue_holds_nothing_that_is_never_said():

@@ -164,13 +164,15 @@ def test_a_runs_command_works_from_anywhere_and_becomes_a_link(
 ):
     page.goto((reports["es"] / "report.html").as_uri())
     row = page.locator("#table-lote-4-worst tbody tr").last
-    program, *words = shlex.split(row.locator("code").inner_text())
+    row.get_by_text("Comando").click()
+    row.locator("code").click()
+    program, *words = shlex.split(page.evaluate("getSelection().toString()"))
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("webbrowser.open", lambda url: True)
     assert os.access(program, os.X_OK) and main(words[words.index("view") :]) == 0
     page.reload()
     assert page.locator("a[data-run][href]").count() == 2  # among the worst, and among all
-    expect(row.locator("code")).to_be_hidden()
+    expect(row.get_by_text("Comando")).to_be_hidden()
     row.get_by_role("link", name="Abrir el visor").click()
     expect(page.locator("header")).to_contain_text("colisión")
     page.locator("a[href*='report.html']").click()
