@@ -1,5 +1,7 @@
 """Deriving, the report at two sizes, route metrics, and the viewer of the longest run."""
 
+import csv
+import itertools
 import json
 import os
 import random
@@ -17,6 +19,7 @@ from drone_core.run_spec import RunFolder
 
 FLY = ("--allow-dirty", "--video", "none")
 VARIED = ("spl", "spl_declared", "duration_s")
+TABLE_ROWS = 40_000
 READY = "[...document.querySelectorAll('video')].every(v => v.readyState > 1 && !v.seeking)"
 
 
@@ -29,6 +32,9 @@ def measure(scratch: Path) -> Iterator[Figure]:
         yield Figure(
             f"Report of {runs} runs, from their tables", cost.cpu_s, "CPU s", f"< {target}"
         )
+    table = _long_table(scratch / "times1" / "runs.csv", scratch / "long.csv")
+    cost = dronelab("analyze", table)
+    yield Figure(f"Report of a table of {TABLE_ROWS} runs", cost.cpu_s, "CPU s", "< 15")
     run = _longest_run(scratch)
     cycles = read_summary(run)["cycles"]
     yield Figure("Tables and summary, a cycle", cpu_ms(lambda: derive_run(run), 2) / cycles, "ms")
@@ -64,6 +70,19 @@ def _multiply(flown: Path, root: Path, copies: int) -> int:
                 )
                 count += 1
     return count
+
+
+def _long_table(source: Path, path: Path) -> Path:
+    """The protocol's cells, with ever more seeds and scattered results."""
+    noise = random.Random(0)
+    with source.open(newline="") as short, path.open("w", newline="") as long:
+        rows = [*csv.DictReader(short)]
+        writer = csv.DictWriter(long, rows[0])
+        writer.writeheader()
+        for seed, row in zip(range(TABLE_ROWS), itertools.cycle(rows)):
+            scattered = {key: float(row[key]) * noise.uniform(0.9, 1) for key in VARIED}
+            writer.writerow(row | scattered | {"seed": 10_000 + seed})
+    return path
 
 
 def _longest_run(scratch: Path) -> RunFolder:
