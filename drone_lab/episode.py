@@ -89,9 +89,9 @@ class Episode:
         self.pilot = Pilot(mission, settings, self.cell) if mission and self.cell else None
         if self.pilot:
             self._stages.callback(self.pilot.close)
+            self._slow_loop = self.open_slow_loop(self.pilot.strategy)
+            self._stages.callback(self._slow_loop.judge.close)
         self._stand_in = StandIn(mission, settings)
-        self._slow_loop = self.open_slow_loop(self.pilot.strategy if self.pilot else "")
-        self._stages.callback(self._slow_loop.judge.close)
         self._referee = Referee(settings, mission)
         self._cycle = 0
         self._open: _Open | None = None

@@ -136,3 +136,4 @@ def warm_up() -> None:
     world = World.model_validate({"name": "warm-up", "boxes": [post, wire]})
     EmbeddedVehicle(world, Settings(), "").sense()
     Scene(world).obstacle((0, 0, 0), (1, 0, 0))
+    Multirotor(Scene(world), Pose.at(0, 0, -5)).step(STEP_S)

@@ -6,8 +6,8 @@ from drone_core.camera import encode_jpeg
 from drone_core.geometry import Array, Pose, from_heading
 from drone_core.settings import Settings
 from drone_core.vehicle_records import Command, GroundTruth
+from drone_sim.embedded.airframe import GRAVITY
 from drone_sim.embedded.disturbances import Disturbances, LateCamera
-from drone_sim.embedded.dynamics import GRAVITY
 from drone_sim.embedded.vehicle import camera_of, first_stamp_ns
 from drone_sim.gazebo.frames import ned, pose_of
 from drone_sim.gazebo.scenery import Scenery

@@ -1,9 +1,12 @@
 """The vehicle against the figures measured on SimpleFlight's own code, and against solids."""
 
+import math
+
 import numpy as np
 import pytest
 
 from drone_core.geometry import Pose
+from drone_sim.embedded import airframe
 from drone_sim.embedded.dynamics import Multirotor
 from drone_sim.world.scene import Scene
 from drone_sim.world.world import World
@@ -124,3 +127,21 @@ def test_unarmed_it_falls_and_feels_no_weight():
     assert np.abs(body.specific_force).max() < 0.2
     body.step(3)
     assert body.landed
+
+
+def test_a_long_step_meets_what_its_short_ones_meet():
+    post = {"min": (9, -0.1, -20), "max": (9.2, 0.3, 0)}
+    whole, parts = vehicle(post), vehicle(post)
+    for body, steps in ((whole, 1), (parts, 10)):
+        body.command((6, 0.1, 4), 20, 10)
+        touched = set()
+        for _ in range(20 * steps):
+            body.step(0.2 / steps)
+            touched.add(body.contact and body.contact.name)
+        assert touched == {None, "boxes[0]", "ground"}
+    assert whole.pose.position.tolist() == parts.pose.position.tolist()
+
+
+def test_the_kernels_round_as_python_does():
+    for x, y in np.random.default_rng(0).normal(0, 3, (20_000, 2)).tolist():
+        assert (airframe._square(x), airframe._hypot(x, y)) == (x**2, math.hypot(x, y))

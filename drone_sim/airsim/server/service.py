@@ -4,6 +4,7 @@ from pathlib import Path
 
 from drone_core.errors import InfrastructureError, InputError
 from drone_core.files.documents import read_text
+from drone_core.geometry import Pose
 from drone_sim.airsim.protocol import Dialect
 from drone_sim.airsim.server.calls import Calls, procedures_of
 from drone_sim.airsim.server.camera_calls import CosysCameraCalls, MicrosoftCameraCalls
@@ -16,6 +17,7 @@ from drone_sim.airsim.server.simulation import Simulation
 from drone_sim.airsim.server.state_calls import StateCalls
 from drone_sim.airsim.server.world_calls import WorldCalls
 from drone_sim.airsim.settings_file import COMPUTER_VISION, SettingsFile, parse_settings_file
+from drone_sim.embedded.dynamics import STEP_S, Multirotor
 from drone_sim.world.scene import Scene
 from drone_sim.world.world import World
 
@@ -40,6 +42,7 @@ def open_server(
         raise InputError(f"world '{world.name}': the spawn is inside {obstacle.name}")
     rig = Rig(scene, settings)
     rig.warm_up()
+    Multirotor(scene, Pose.at(0, 0, -1)).step(STEP_S)  # or its kernel would load in flight
     sim = Simulation(scene, settings)
     procedures: dict[str, Procedure] = {}
     for group in _groups(dialect, settings):
