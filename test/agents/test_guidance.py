@@ -69,7 +69,7 @@ def test_a_sub_goal_is_flown_from_the_vehicle_and_hides_no_waypoint():
     rig.pilot._tracker.set_subgoal((20, 40, -10))
     rig.fly(12)
     assert np.abs(rig.track[:, 0] - 20).max() < 2.5
-    reached = next(decision for decision in rig.decisions if decision.events)
+    reached = next(d for d in rig.decisions if any(event.kind == "waypoint" for event in d.events))
     assert (reached.wp_index, reached.has_subgoal) == (1, False)
 
 
