@@ -106,6 +106,7 @@ class LearnedArm(Arm):
     asks_slow_loop = False
 
     def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
         cls.needs_frames = Senses(cls.observations).need_frames
 
     def __init__(self, cockpit: Cockpit) -> None:

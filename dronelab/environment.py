@@ -54,7 +54,8 @@ class FlightEnv(gymnasium.Env[Observed, Array]):
         take_off: bool = False,
         render_mode: str | None = None,
     ) -> None:
-        if (generate is None) == (mission is None) or (generate and world):
+        generated = isinstance(generate, Mapping) and mission is None and world is None
+        if not generated and (mission is None or generate is not None):
             raise InputError("give either generate, as in {'kind': 'forest'}, or a mission")
         if render_mode not in (None, *self.metadata["render_modes"]):
             raise InputError(f"render_mode: use 'rgb_array' or None, not {render_mode!r}")
