@@ -67,7 +67,6 @@ class SuiteReport:
         yield Key(_("The families"), [(Entry(lote.lote), _family(lote)) for lote in suite.lotes])
         yield findings.arms(suite.whole, self.colours)
         yield self.score_table()
-        yield self._endings_table()
 
     def score_table(self) -> Table:
         suite = self.suite
@@ -132,7 +131,8 @@ class SuiteReport:
         title = _("Each rung against the one below")
         yield files.finish(figure, self._name("rungs"), title, caption, self.source)
         for step in self.steps:
-            yield _step_finding(overall[step], [c for c in found[step] if c and several])
+            parts = [*filter(None, found[step])]
+            yield _step_finding(overall[step], parts) if several else _step_finding(parts[0], [])
         yield self._steps_table()
 
     def _steps_table(self) -> Table:
@@ -173,6 +173,7 @@ class SuiteReport:
         yield files.finish(figure, name, title, self._caption(caption), self.source)
         curves = [curve for found in suite.curves.values() for curve in found.values()]
         yield thresholds_table(name, curves, self.colours)
+        yield self._endings_table()
 
 
 def thresholds_table(name: str, curves: list[Curve], colours: Colours) -> Table:

@@ -49,7 +49,8 @@ def _matrix(
 ) -> Axes:
     """Axes on which the box of a row and a column spans one unit from (column, row)."""
     left = 0.1 + 0.9 * LETTER * max(len(line) for row in rows for line in row.splitlines())
-    width = min(WIDTH - left - 0.03, 1.2 * len(columns))
+    width = min(WIDTH - left - 0.03, 1.5 * len(columns))
+    left = max(left, (WIDTH - width) / 2)
     heads = [shortened(name, 14) for name in columns]
     fits = 0.85 * LETTER * max(map(len, heads)) <= width / len(columns)
     top = legend_height([str(patch.get_label()) for patch in key]) + (0.22 if fits else 0.7)

@@ -78,7 +78,8 @@ class Curve:
     def threshold(self) -> Estimate:
         """In the factor's unit, with low under high. NaN stands for whatever is off the scale."""
         places = range(len(self.scale))
-        value, *ends = np.interp(self.halfway, places, self.scale, math.nan, math.nan).tolist()
+        levels = np.interp(self.halfway, places, self.scale, math.nan, math.nan)
+        value, *ends = (float(f"{level:.6g}") for level in levels)
         return Estimate(value, *(ends if self.scale[0] < self.scale[-1] else ends[::-1]))
 
 
@@ -167,7 +168,8 @@ class Suite:
     def step(self, a: str, b: str, metric: str) -> Comparison:
         """Over all their worlds, with Bonferroni's correction for the steps."""
         alpha = self.lotes[0].alpha / len(self.steps)
-        return replace(compare_cells(self.whole, a, b, metric), alpha=alpha)
+        kind = Kind.EXPLORATORY if self.lotes[0].exploratory else Kind.SECONDARY
+        return replace(compare_cells(self.whole, a, b, metric), alpha=alpha, kind=kind)
 
     def by_lote(
         self, metric: str, made: list[Comparison]

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 from typing import Any, NamedTuple
 
 from drone_analysis.study import statistics
@@ -121,12 +122,12 @@ def _places(lote: LoteRuns) -> dict[Place, Condition]:
 
 
 def _pairs(ours: LoteRuns, theirs: LoteRuns) -> Iterator[Condition]:
-    """Each cell against itself; or, where each side flew just one, against that one."""
+    """Each cell against itself; or, if they share none, the only cell of one against all."""
     there = _places(theirs)
     shared = [(here, there[place]) for place, here in _places(ours).items() if place in there]
     cells = [(cell, cell) for cell in ours.cells if cell in theirs.cells]
-    if len(ours.cells) == len(theirs.cells) == 1:
-        cells = [(ours.cells[0], theirs.cells[0])]
+    if not cells and 1 in (len(ours.cells), len(theirs.cells)):
+        cells = [*product(ours.cells, theirs.cells)]
     # In one simulator, a seed is the same noise for the same cell, if not a world of its own.
     same_noise = ours.distinct("simulator") == theirs.distinct("simulator")
     for group in [shared] if ours.difficulty else ([each] for each in shared):

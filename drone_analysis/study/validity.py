@@ -88,7 +88,9 @@ def _as_declared(lote: LoteRuns) -> Found:
 def _complete(lote: LoteRuns) -> Found:
     if lote.declaration and not lote.beside:
         wanted = lote.declaration.runs
-        if lote.unfilled:
+        if lote.runs and lote.unfilled == wanted:
+            yield Status.INCOMPLETE, _("only cells that are not declared have a result")
+        elif lote.unfilled:
             detail = _("declared runs with no result: {n} of {all}", n=lote.unfilled, all=wanted)
             yield Status.INCOMPLETE, detail
         else:

@@ -180,6 +180,9 @@ def test_compare_pairs_by_world_and_not_across_simulators_or_seeds(tmp_path):
     found = compare(*tables(tmp_path, flown({"a.py:A": 4}), flown({"b.py:B": 2})), doors())
     assert [(c.paired, c.reading) for c in found.comparisons[:2]] == [(True, "better")] * 2
     assert [contrast[:3] for contrast in found.contrasts] == [("cell", "a.py:A", "b.py:B")]
+    found = compare(*tables(tmp_path, flown({"a.py:A": 4}), flown()), doors())
+    readings = [c.reading for c in found.comparisons if c.metric == "success"]
+    assert readings == ["better", "better", "better", "worse"]
     ours = changed(campaign("4"), {"simulator": "embedded"})
     for theirs in (
         changed(ours, {"simulator": "airsim"}),
