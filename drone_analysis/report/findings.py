@@ -10,7 +10,7 @@ from drone_analysis.study import statistics
 from drone_analysis.study.catalogue import METRICS
 from drone_analysis.study.comparisons import Comparison, Kind
 from drone_analysis.study.results import Results, provenance
-from drone_analysis.study.set_up import INSTEAD, SEPARATOR
+from drone_analysis.study.set_up import INSTEAD, SEPARATOR, is_level_file
 from drone_analysis.study.study import LoteRuns, Sample, Study, grouped, lote_label
 from drone_analysis.study.validity import Status
 from drone_analysis.study.wording import departure, difference, p_value, reading
@@ -64,7 +64,8 @@ def facts(study: Study) -> dict[str, str]:
 def notices(results: Results) -> Iterator[Notice]:
     study = results.study
     for name in study.distinct("simulator"):
-        if name in SHIPPED_FACTS and SHIPPED_FACTS[name].known_geometry:
+        ours = any(not is_level_file(run.set_up) for run in study.runs)
+        if ours and name in SHIPPED_FACTS and SHIPPED_FACTS[name].known_geometry:
             yield Notice(
                 _(
                     "Flown in the {simulator} simulator: in stand-in worlds, not the Unreal "

@@ -13,7 +13,7 @@ from drone_core.files.paths import missions_folder
 from drone_core.mission import Mission
 from drone_core.run_spec import RunSpec
 from drone_core.settings import Settings, flatten
-from drone_sim.world.world import load_world
+from drone_sim.world.world import GAZEBO_SUFFIXES, load_world
 
 SEPARATOR = "; "  # between departures
 OF = " of "
@@ -68,6 +68,11 @@ class SetUp(NamedTuple):
         """As runs.csv has it."""
         departures = SEPARATOR.join(self.departures.values())
         return {"departures": departures, "set_up": digest(sorted(self.values.items()))}
+
+
+def is_level_file(values: Mapping[str, Any]) -> bool:
+    """Whether a set-up's world is one in the simulator's own format, and so no stand-in."""
+    return values.get("world", "").rpartition("#")[0].lower().endswith(GAZEBO_SUFFIXES)
 
 
 def departure(name: str, flown: object, declared: object) -> str:

@@ -67,11 +67,11 @@ class Gazebo(Backend):
         return GazeboVehicle(self._scenery, self.settings, noise_key, start)
 
     def check_spawns(self, noise_keys: Iterable[str]) -> None:
+        scenery, camera = self._scenery, camera_of(self.settings)
         if self.world:
             super().check_spawns(noise_keys)
             return
         spawns = map(self.spawn, noise_keys if self.settings.run.seed_jitter else [""])
-        scenery, camera = self._scenery, camera_of(self.settings)
         with closing(Simulator(scenery, camera, [DEPTH], drone=True)) as gazebo:
             for spawn in spawns:
                 stand(gazebo, spawn, scenery.name)
@@ -85,7 +85,7 @@ class Gazebo(Backend):
 
     def check(self, strictly: bool = True) -> str:
         if self.level:
-            assert self._scenery
+            _ = self._scenery  # which refuses a file that has changed
         return f"Gazebo {version()}"
 
     def loaded_level(self) -> str:

@@ -22,6 +22,7 @@ from drone_sim.world.world import World
 
 SDF_SUFFIXES = ".sdf", ".world"
 SDF_VERSION = "1.11"
+MAX_SOLIDS, MAX_MOVERS = 40_000, 1000  # TownSim has 9000 solids, and takes 0.9 GB
 NEAR_M = 12.0  # a mover that is further off cannot reach the drone within a cycle
 UNDER_MESH_M = 0.05  # our ground, so that a floor of the mesh's own hides it
 
@@ -53,6 +54,12 @@ class Exported(Scenery):
         self.name, self._lighting = world.name, settings.embedded.lighting
         self._scene = scene_of(world, settings)
         self._movers = np.flatnonzero(self._scene.solids["lane_m"])
+        for count, most, what in (
+            (len(self._scene.solids), MAX_SOLIDS, "solids"),
+            (len(self._movers), MAX_MOVERS, "movers and vehicles"),
+        ):
+            if count > most:
+                raise InputError(f"world '{self.name}': {count} {what}; Gazebo's limit is {most}")
 
     def document(self, folder: Path) -> Element:
         return _document(export(self._scene, self._lighting, folder))

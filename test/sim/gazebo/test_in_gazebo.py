@@ -131,6 +131,7 @@ def test_a_lote_in_the_users_world_survives_the_death_of_gazebo(tmp_path):
     flown = summary(run)
     assert (flown["success"], flown["world"], flown["spl_geodesic"]) == (True, "farm", None)
     assert flown["session"].startswith("Gazebo 10.")
-    assert "the registered map farm_" in (out / "report.html").read_text()
+    report = (out / "report.html").read_text()
+    assert "the registered map farm_" in report and "in stand-in worlds" not in report
     last = recorded_flight(run).iloc[-5]  # its centre cell
     assert last["ttc_gt_s"] * last["speed_mps"] == pytest.approx(15 - 5, abs=1.5)

@@ -112,6 +112,9 @@ def test_what_cannot_apply_is_refused(tmp_path):
     world = str(write_world(tmp_path / "farm.sdf", GROUND))
     with pytest.raises(InputError, match="--sim gazebo"):
         backend_for(supplied({}), world)
+    wood = World(name="wood", groves=[{"min": (20, 0), "max": (820, 800), "spacing": 10}])
+    with pytest.raises(InputError, match="'wood': 51200 solids"):
+        backend_for(SETTINGS, wood).check_spawns([])
     with pytest.raises(InputError, match=r"embedded\.lighting does nothing"):
         backend_for(SETTINGS.changed({"embedded.lighting": "dusk"}), world).check()
 
