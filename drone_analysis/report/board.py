@@ -28,7 +28,7 @@ _SURENESS = {
     Sureness.EQUIVALENT: (
         N_("equivalent"),
         "",
-        N_("the interval lies within the margin that matters; of failures, only Success speaks"),
+        N_("the interval lies within the margin that matters; for failures, see Success"),
     ),
     Sureness.UNRESOLVED: (
         N_("unresolved"),

@@ -208,9 +208,9 @@ def method() -> list[str]:
         _(
             "A difference is one of means, in the metric's unit. Its 95 % interval is Student's, "
             "widened as if each cell had two more extreme values, and is not corrected. It reads "
-            "equivalent when the whole interval lies within the margin; better "
-            "or worse when the test finds it and the interval excludes zero; and else unresolved. "
-            "So an interval may exclude zero while its corrected test leaves it unresolved."
+            "equivalent when the whole interval lies within the margin; better or worse when the "
+            "test finds it and the interval excludes zero; and else unresolved. So an interval may "
+            "exclude zero while its corrected test leaves it unresolved."
         ),
         _(
             "Cliff's δ is the share of pairs of runs in which the first cell is higher, less that "

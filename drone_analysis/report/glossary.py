@@ -25,7 +25,7 @@ _METRICS = {
     "spl": N_("the length of the route from the spawn over the path flown; 0 for a failure"),
     "spl_geodesic": N_("the shortest flyable path over the path flown; 0 for a failure"),
     "sct": N_("the least time at cruise speed over the time taken; 0 for a failure"),
-    "duration_s": N_("simulated time, of the successful runs only"),
+    "duration_s": N_("from the start to the last waypoint, of the successful runs only"),
     "min_obstacle_dist_m": N_("the least true distance to anything ahead of the camera"),
     "min_clearance_m": N_("the least distance to any solid but the ground"),
 }
@@ -70,6 +70,8 @@ _CODES = {
 
 def arm(flown: Sample) -> str:
     """What the cell of these runs is, and what limits it."""
+    if not any(run.folder or run["set_up"] or run["design_digest"] for run in flown.runs):
+        return _("flown elsewhere, so it may differ from any arm of ours with that name")
     name, _colon, strategy = flown.runs[0]["cell"].partition(":")
     known = [_ARMS[name], _STRATEGIES.get(strategy, "")] if name in _ARMS else []
     parts = flown.distinct("definition") or [*map(_, filter(None, known))]

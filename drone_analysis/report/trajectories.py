@@ -74,7 +74,7 @@ def trajectories(
 
 def _layout(points: Array, count: int) -> tuple[Extent, int, float, float]:
     """As many columns as give the flights the largest scale for the paper that they take."""
-    around = Extent.around(points, min(MARGIN_M, 3 + np.ptp(points[:, :2], axis=0).max() / 10))
+    around = Extent.around(points, min(MARGIN_M, 3 + np.ptp(points[:, :2], axis=0).max() / 6))
 
     def laid(columns: int) -> tuple[Extent, int, float, float]:
         width, rows = WIDTH / columns - GAP, math.ceil(count / columns)
