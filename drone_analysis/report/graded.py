@@ -17,7 +17,7 @@ from drone_analysis.study.study import LoteRuns, Sample, grouped, lote_label
 from drone_analysis.study.wording import difference, interval, reading, successes
 
 MOST_STEPS = 16
-_COSTS = ("duration_s", "slm_invocations", "latency_mean_ms")
+_COSTS = ("duration_s", "slm_invocations", "cpu_ms")
 
 
 class SuiteReport:
@@ -88,7 +88,7 @@ class SuiteReport:
                 "from a stratified bootstrap. A cell that lacks a level has no score."
             ),
             glossary.metrics(self.scores[1:]),
-            _computing() * ("latency_mean_ms" in costs),
+            _computing() * ("cpu_ms" in costs),
         ]
         return Table(self._name("scores"), _("Overall score"), header, rows, joined(" ", caption))
 
@@ -147,7 +147,7 @@ class SuiteReport:
                 "the worlds where both arrived. Bold reads better or worse, after Bonferroni's "
                 "correction for the rungs."
             ),
-            _computing() * ("latency_mean_ms" in metrics),
+            _computing() * ("cpu_ms" in metrics),
         )
         header = ["a", "b", _("Worlds (both arrive)"), *map(_head, metrics)]
         title = _("What each rung adds and costs")
@@ -233,10 +233,7 @@ def _ended(sample: Sample) -> list[str]:
 
 
 def _computing() -> str:
-    return _(
-        "Computing is the wall time from frame to command, which is CPU time on an idle machine "
-        "and more on a busy one."
-    )
+    return _("CPU is that of the whole flight, the simulator's included, so read the differences.")
 
 
 def _worlds(suite: Suite, a: str, b: str) -> str:

@@ -46,9 +46,10 @@ class Flight:
     decision: Columns
     command: Columns
     status: Columns
-    distmin: Columns  # these three have their own rows
+    distmin: Columns  # these four have their own rows
     queries: Columns
     judgments: Columns
+    cpu: Columns
 
     @property
     def mission(self) -> Mission:
@@ -116,7 +117,7 @@ def load_flight(folder: RunFolder) -> Flight:
     with Bag(folder) as bag:
         spec, end = bag.spec, bag.end
         bag.require_every_cycle(end.cycles)
-        wanted = (*_PER_CYCLE, topics.DISTMIN, topics.QUERY, topics.JUDGMENT)
+        wanted = (*_PER_CYCLE, topics.DISTMIN, topics.QUERY, topics.JUDGMENT, topics.CPU)
         found = bag.collect(*wanted)
     for topic in _PER_CYCLE:
         if len(found[topic.name]) != end.cycles:

@@ -155,7 +155,7 @@ class Measurements:
             "governor_share": np.isfinite(flight.decision["speed_cap"]).mean(),
             "latency_p50_ms": overall.p50,
             "latency_p95_ms": overall.p95,
-            "latency_mean_ms": latency.mean().round(3),
+            "cpu_ms": next((round(each.data, 3) for each in flight.cpu.messages), None),
             "latency_by_route_ms": {name: _latency(latency[routes == name]) for name in histogram},
             "route_histogram": histogram,
         }

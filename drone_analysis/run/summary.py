@@ -111,7 +111,7 @@ class Summary(Stamp):
     late_share: float | None
     latency_p50_ms: float
     latency_p95_ms: float
-    latency_mean_ms: float
+    cpu_ms: float | None
     latency_by_route_ms: dict[str, Latency]
     route_histogram: dict[str, int]
 

@@ -49,7 +49,7 @@ _DESCRIBED = {
     "seconds_within_1m": Metric(N_("Time within 1 m (s)"), 1, -1),
     "deadlock_events": Metric(N_("Deadlocks"), 1, -1),
     "slm_invocations": Metric(N_("Queries a run"), 2, -1),
-    "latency_mean_ms": Metric(N_("Computing (ms a cycle)"), 2, -1),
+    "cpu_ms": Metric(N_("CPU (ms a cycle)"), 2, -1),
 }
 METRICS = _DESCRIBED | {
     name: Metric(name)

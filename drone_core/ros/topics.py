@@ -46,6 +46,8 @@ PROGRESS = Topic("/lote/progress", "drone_interfaces/msg/LoteProgress", latched=
 
 # Only in bags: the RunSpec as JSON. It holds the world, so it never goes on the air.
 RUN_SPEC = Topic("/ground_truth/run_spec", "std_msgs/msg/String")
+# Likewise: CPU milliseconds a cycle, if one process and its children flew the whole graph.
+CPU = Topic("/run/cpu", "std_msgs/msg/Float64")
 
 # Computed only while someone listens, and not recorded.
 RAW_FRAME = Topic("/camera/image_raw", "sensor_msgs/msg/Image")

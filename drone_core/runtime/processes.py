@@ -1,6 +1,7 @@
-"""What a process of ours settles as it starts."""
+"""A process of ours: its parent, its garbage and its CPU."""
 
 import atexit
+import contextlib
 import ctypes
 import gc
 import signal
@@ -18,3 +19,14 @@ def collect_rarely() -> None:
     Python's own rate, and once more at the exit, is a quarter of a short command."""
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+
+
+def family_cpu_s() -> float:
+    """Of this process and of all that it started, such as the user's arm."""
+    import psutil  # here, as every command imports this module
+
+    me, total = psutil.Process(), 0.0
+    for process in (me, *me.children(recursive=True)):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            total += sum(process.cpu_times()[:4])
+    return total

@@ -21,7 +21,7 @@ from drone_core.ros import topics
 from drone_core.ros.decoding import typestore
 from drone_core.ros.topics import Topic
 
-BAG_TOPICS = (topics.RUN_SPEC, *topics.RECORDED)
+BAG_TOPICS = (topics.RUN_SPEC, topics.CPU, *topics.RECORDED)
 FOREVER = QosTime(9223372036, 854775807)  # how rosbag2 writes an unset duration
 
 

@@ -9,7 +9,7 @@ from typing import ClassVar
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.duration import Duration
 from rclpy.serialization import serialize_message
-from std_msgs.msg import String
+from std_msgs.msg import Float64, String
 
 from drone_core.errors import InfrastructureError
 from drone_core.ros import topics
@@ -19,6 +19,7 @@ from drone_core.ros.node import FlightNode
 from drone_core.ros.records import from_message, set_time
 from drone_core.ros.topics import Topic
 from drone_core.run_spec import RunFolder
+from drone_core.runtime.processes import family_cpu_s
 from drone_core.vehicle_records import RunEnd
 from drone_runner.graph.bag_writer import BagWriter
 
@@ -40,6 +41,7 @@ class RecorderNode(FlightNode):
         self._counts: Counter[Topic] = Counter()
         self._end: RunEnd | None = None
         self._diagnosed = (0.0, 0)  # when, and in which cycle
+        self._first_cpu_s = 0.0
         self._diagnostics = self.publisher(topics.DIAGNOSTICS)
         self._join = Join(len(topics.EVERY_CYCLE), self._write_cycle)
         for slot, topic in enumerate(topics.EVERY_CYCLE):
@@ -73,6 +75,8 @@ class RecorderNode(FlightNode):
             raise InfrastructureError(
                 f"cycle {self.cycles} was lost, or two flights share a domain"
             )
+        if self.cycles == 1:
+            self._first_cpu_s = family_cpu_s()
         if not self.settings.run.record_frames:
             del cycle[topics.FRAME]
         for topic, data in [*self._opening, *cycle.items()]:
@@ -106,6 +110,9 @@ class RecorderNode(FlightNode):
         return audited and min(asked, answered) >= end.queries
 
     def _finish(self, end: RunEnd) -> None:
+        if self.cycles > 1 and len(self.executor.get_nodes()) == len(self.options["nodes"]):
+            cpu_ms = 1000 * (family_cpu_s() - self._first_cpu_s) / (self.cycles - 1)
+            self._bag.write(topics.CPU.name, end.stamp_ns, serialize_message(Float64(data=cpu_ms)))
         self._bag.write(topics.RUN_END.name, end.stamp_ns, self._last_message)
         self._bag.close()
         self.finished = True

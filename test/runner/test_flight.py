@@ -124,3 +124,31 @@ def test_a_fault_in_a_metric_stops_the_lote_and_loses_no_flight(tmp_path):
     assert "a metric has a fault" in said and "ZeroDivisionError" in said
     assert "1 of 1 runs are already" in dronelab(*words).stderr
     assert len(whole_runs(tmp_path / "out")) == 1 and not list(tmp_path.glob("out/*/attempts"))
+
+
+SPENDERS = """
+import time
+from drone_agents.contract import Arm, Choice
+
+class Spender(Arm):
+    class Parameters(Arm.Parameters):
+        computes: bool = False
+
+    def observe(self, now):
+        until = time.process_time() + 0.03
+        while self.parameters.computes and time.process_time() < until:
+            pass
+        time.sleep(0 if self.parameters.computes else 0.03)
+
+    def decide(self, now):
+        return Choice()
+"""
+
+
+def test_a_runs_cpu_counts_what_its_arm_computes_and_not_what_it_waits(tmp_path):
+    (tmp_path / "spender.py").write_text(SPENDERS)
+    lote = {"cells": ["spender.py:Spender"], "factors": {"arm.computes": [False, True]}}
+    experiment = write_experiment(tmp_path, settings={"run.max_seconds": 4}, **lote)
+    dronelab(*lote_words(experiment, tmp_path / "out"))
+    waits, computes = (summary(run)["cpu_ms"] for run in whole_runs(tmp_path / "out"))
+    assert computes - waits == pytest.approx(30, abs=14)
