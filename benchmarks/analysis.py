@@ -14,7 +14,7 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks.figures import Figure, cpu_ms, dronelab
 from drone_analysis.run.derive import derive_run, read_summary
-from drone_analysis.study.from_folders import find_runs, read_folders
+from drone_analysis.study.readers.from_folders import find_runs, read_folders
 from drone_core.run_spec import RunFolder
 
 FLY = ("--allow-dirty", "--video", "none")

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from drone_analysis import links
-from drone_analysis.report import output, page
 from drone_analysis.report.compose import compose
-from drone_analysis.report.output import FIGURES, TABLES
+from drone_analysis.report.forms import output, page
+from drone_analysis.report.forms.output import FIGURES, TABLES
 from drone_analysis.report.terminal import terminal_text
-from drone_analysis.study.reading import read_study
+from drone_analysis.study.readers.reading import read_study
 from drone_analysis.study.results import Results
 from drone_analysis.study.study import Study
 from drone_core.experiment.design import Design

@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from drone_analysis.study.reading import read_study
+from drone_analysis.study.readers.reading import read_study
 from drone_analysis.study.side_by_side import SideBySide
 from drone_analysis.study.study import Study
 from drone_analysis.writing import write_csv
@@ -25,7 +25,8 @@ def _read(root: Path, design: Design | None) -> Study:
 
 def write(found: SideBySide, names: tuple[str, str], out: Path) -> Path:
     """Returns the page."""
-    from drone_analysis.report import output, page, side_by_side  # Matplotlib is slow to load
+    from drone_analysis.report import side_by_side
+    from drone_analysis.report.forms import output, page
 
     if (out / "cells.csv").exists() or out.resolve() in (found.a.root, found.b.root):
         raise InputError(f"{out}: holds results, whose report would be lost; use another --out")

@@ -182,7 +182,7 @@ def load(path: PathLike, *, family: int | None = None, design: PathLike | None =
     runs.csv follows.
     """
     from drone_analysis.study import results as analysis
-    from drone_analysis.study.reading import read_study
+    from drone_analysis.study.readers.reading import read_study
     from drone_core.experiment.design import Design
     from drone_core.files.documents import read_document
 

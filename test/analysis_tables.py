@@ -4,7 +4,7 @@ import csv
 
 import numpy as np
 
-from drone_analysis.study.from_table import read_table
+from drone_analysis.study.readers.from_table import read_table
 from drone_analysis.study.results import Results
 from drone_core.experiment.design import Design
 from drone_core.files.documents import read_document

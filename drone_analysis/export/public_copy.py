@@ -17,7 +17,7 @@ from drone_analysis.export import contents
 from drone_analysis.export.aliases import Aliases
 from drone_analysis.export.bags import Rewrite, copy_bag
 from drone_analysis.run.derive import is_current
-from drone_analysis.study.from_folders import find_runs
+from drone_analysis.study.readers.from_folders import find_runs
 from drone_core.errors import InputError
 from drone_core.experiment.design import Design
 from drone_core.files.atomic import write_json

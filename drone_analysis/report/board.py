@@ -6,11 +6,12 @@ import re
 from drone_analysis.language import N_, NONE, _, joined, listed, ngettext, number, standing_for
 from drone_analysis.palette import Colours
 from drone_analysis.report import glossary
-from drone_analysis.report.blocks import Board, Card, Entry, Row, Table
+from drone_analysis.report.forms.blocks import Board, Card, Entry, Row, Table
 from drone_analysis.report.standings import Contest, Standing, Sureness, main_metrics
 from drone_analysis.study.catalogue import METRICS
-from drone_analysis.study.statistics import Estimate
-from drone_analysis.study.study import Condition, LoteRuns, Sample
+from drone_analysis.study.inference.statistics import Estimate
+from drone_analysis.study.sample import Sample
+from drone_analysis.study.study import Condition, LoteRuns
 from drone_analysis.study.wording import interval, successes
 
 MOST_CONDITIONS = 24

@@ -5,22 +5,24 @@ from pathlib import Path
 
 from drone_analysis import palette
 from drone_analysis.language import _, joined, term
-from drone_analysis.report import findings, forks, legs, notes, study_tables
-from drone_analysis.report.blocks import Block, Finding, Report, Section, Table, file_name
+from drone_analysis.report import findings, notes
 from drone_analysis.report.board import board
-from drone_analysis.report.figure_files import house_style
+from drone_analysis.report.figures.figure_files import house_style
 from drone_analysis.report.findings import source_of
+from drone_analysis.report.forms.blocks import Block, Finding, Report, Section, Table, file_name
 from drone_analysis.report.graded import SuiteReport, thresholds_table
-from drone_analysis.report.lote_tables import LoteTables
 from drone_analysis.report.pictures import Pictures, in_one_world, runs_to_draw
-from drone_analysis.report.run_tables import RunTables
 from drone_analysis.report.standings import Contest, main_metrics
+from drone_analysis.report.tables import forks, legs, study_tables
+from drone_analysis.report.tables.lote_tables import LoteTables
+from drone_analysis.report.tables.run_tables import RunTables
 from drone_analysis.report.traces import Traces
 from drone_analysis.report.ways import main_fork
 from drone_analysis.study.comparisons import Kind, reference_cell, time_cost
 from drone_analysis.study.graded import suites
 from drone_analysis.study.results import Results
-from drone_analysis.study.study import Condition, LoteRuns, grouped
+from drone_analysis.study.sample import grouped
+from drone_analysis.study.study import Condition, LoteRuns
 from drone_core.runtime.progress import Progress
 
 MOST_CONDITIONS_OF_A_LOTE, MOST_CONDITIONS = 6, 24  # that are shown flight by flight

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from drone_analysis.language import _, joined, listed, ngettext, term
 from drone_analysis.palette import Colours
 from drone_analysis.report import glossary
-from drone_analysis.report.blocks import Entry, Finding, Key, Notice
-from drone_analysis.study import statistics
+from drone_analysis.report.forms.blocks import Entry, Finding, Key, Notice
 from drone_analysis.study.catalogue import METRICS
 from drone_analysis.study.comparisons import Comparison, Kind
+from drone_analysis.study.inference import statistics
 from drone_analysis.study.results import Results, provenance
+from drone_analysis.study.sample import Sample, grouped
 from drone_analysis.study.set_up import INSTEAD, SEPARATOR, is_level_file
-from drone_analysis.study.study import LoteRuns, Sample, Study, grouped, lote_label
+from drone_analysis.study.study import LoteRuns, Study, lote_label
 from drone_analysis.study.validity import Status
 from drone_analysis.study.wording import departure, difference, p_value, reading
 from drone_core.settings.simulator import SHIPPED_FACTS

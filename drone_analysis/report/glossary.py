@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from drone_analysis.language import N_, _, joined, term
 from drone_analysis.study.catalogue import METRICS
-from drone_analysis.study.study import Sample
+from drone_analysis.study.sample import Sample
 
 _ARMS = {
     "follow": N_("flies at each waypoint, and never evades"),

@@ -5,15 +5,26 @@ from collections.abc import Iterator
 
 from drone_analysis.language import NONE, _, joined, listed, ngettext, number, standing_for, term
 from drone_analysis.palette import Colours
-from drone_analysis.report import findings, glossary, graded_charts
-from drone_analysis.report.blocks import Block, Entry, Finding, Key, Row, Section, Table, file_name
-from drone_analysis.report.figure_files import FigureFiles
-from drone_analysis.report.graded_charts import MOST_CELLS, MOST_LOTES
+from drone_analysis.report import findings, glossary
+from drone_analysis.report.figures import graded_charts
+from drone_analysis.report.figures.figure_files import FigureFiles
+from drone_analysis.report.figures.graded_charts import MOST_CELLS, MOST_LOTES
+from drone_analysis.report.forms.blocks import (
+    Block,
+    Entry,
+    Finding,
+    Key,
+    Row,
+    Section,
+    Table,
+    file_name,
+)
 from drone_analysis.study.catalogue import METRICS
 from drone_analysis.study.comparisons import Comparison
-from drone_analysis.study.differences import Reading
 from drone_analysis.study.graded import ENDINGS, Curve, Suite, endings
-from drone_analysis.study.study import LoteRuns, Sample, grouped, lote_label
+from drone_analysis.study.inference.differences import Reading
+from drone_analysis.study.sample import Sample, grouped
+from drone_analysis.study.study import LoteRuns, lote_label
 from drone_analysis.study.wording import difference, interval, reading, successes
 
 MOST_STEPS = 16

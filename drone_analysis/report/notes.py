@@ -3,7 +3,7 @@
 import re
 
 from drone_analysis.language import N_, _
-from drone_analysis.report.blocks import Notice
+from drone_analysis.report.forms.blocks import Notice
 from drone_analysis.study.study import LoteRuns
 
 _SENTENCES = (

@@ -6,18 +6,20 @@ from typing import TypeVar
 
 from drone_analysis.language import _, joined, ngettext, term
 from drone_analysis.palette import Colours
-from drone_analysis.report import charts, glossary
-from drone_analysis.report.blocks import Picture, file_name
-from drone_analysis.report.figure_files import FigureFiles
+from drone_analysis.report import glossary
+from drone_analysis.report.figures import charts
+from drone_analysis.report.figures.figure_files import FigureFiles
+from drone_analysis.report.figures.trajectories import trajectories
 from drone_analysis.report.findings import source_of
-from drone_analysis.report.forks import way_name
+from drone_analysis.report.forms.blocks import Picture, file_name
+from drone_analysis.report.tables.forks import way_name
 from drone_analysis.report.traces import Track
-from drone_analysis.report.trajectories import trajectories
 from drone_analysis.report.ways import Fork
 from drone_analysis.study.catalogue import METRICS
 from drone_analysis.study.comparisons import Comparison, TimeCost
 from drone_analysis.study.declaration import factors_text
-from drone_analysis.study.study import Condition, LoteRuns, Run, Sample, grouped
+from drone_analysis.study.sample import Run, Sample, grouped
+from drone_analysis.study.study import Condition, LoteRuns
 from drone_core.run_spec import RunSpec
 
 # A figure with more than this cannot be read. The CSVs have no such limit.

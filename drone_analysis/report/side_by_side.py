@@ -8,15 +8,26 @@ from matplotlib.figure import Figure
 
 from drone_analysis import palette
 from drone_analysis.language import NONE, _, joined, listed, ngettext, number, standing_for
-from drone_analysis.report import glossary, output
-from drone_analysis.report.blocks import Block, Entry, Finding, Notice, Report, Row, Section, Table
-from drone_analysis.report.figure_files import FigureFiles, house_style
-from drone_analysis.report.gains import MOST_GAINS, gains
+from drone_analysis.report import glossary
+from drone_analysis.report.figures.figure_files import FigureFiles, house_style
+from drone_analysis.report.figures.gains import MOST_GAINS, gains
+from drone_analysis.report.forms import output
+from drone_analysis.report.forms.blocks import (
+    Block,
+    Entry,
+    Finding,
+    Notice,
+    Report,
+    Row,
+    Section,
+    Table,
+)
 from drone_analysis.study.catalogue import METRICS
 from drone_analysis.study.comparisons import Comparison
-from drone_analysis.study.differences import Reading
+from drone_analysis.study.inference.differences import Reading
+from drone_analysis.study.sample import Sample, grouped, merged
 from drone_analysis.study.side_by_side import A, B, SideBySide, knows_settings
-from drone_analysis.study.study import Sample, Study, grouped, lote_label, merged
+from drone_analysis.study.study import Study, lote_label
 from drone_analysis.study.validity import Status, check_lote
 from drone_analysis.study.wording import difference, p_value, reading, successes
 

@@ -8,10 +8,11 @@ import numpy as np
 
 from drone_analysis.study.catalogue import METRICS
 from drone_analysis.study.comparisons import Comparison, Kind, compare_cells
-from drone_analysis.study.differences import Reading
+from drone_analysis.study.inference.differences import Reading
+from drone_analysis.study.inference.statistics import Estimate
 from drone_analysis.study.results import Results
-from drone_analysis.study.statistics import Estimate
-from drone_analysis.study.study import Condition, LoteRuns, Sample, grouped, merged
+from drone_analysis.study.sample import Sample, grouped, merged
+from drone_analysis.study.study import Condition, LoteRuns
 
 
 class Sureness(IntEnum):

@@ -4,9 +4,10 @@ from typing import Any
 
 from drone_analysis import palette
 from drone_analysis.language import _, term
-from drone_analysis.report import findings, output
+from drone_analysis.report import findings
+from drone_analysis.report.forms import output
 from drone_analysis.report.graded import SuiteReport
-from drone_analysis.report.lote_tables import LoteTables
+from drone_analysis.report.tables.lote_tables import LoteTables
 from drone_analysis.study.graded import suites
 from drone_analysis.study.results import Results
 

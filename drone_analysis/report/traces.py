@@ -12,7 +12,7 @@ import numpy as np
 from drone_analysis.report.ways import Way, ways_round
 from drone_analysis.run.flight import load_flight
 from drone_analysis.run.metrics import Measurements
-from drone_analysis.study.study import Run
+from drone_analysis.study.sample import Run
 from drone_core.geometry import Array
 from drone_core.mission import Mission
 

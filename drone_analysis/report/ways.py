@@ -8,7 +8,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from drone_analysis.study.study import Condition, Run, Sample, grouped
+from drone_analysis.study.sample import Run, Sample, grouped
+from drone_analysis.study.study import Condition
 from drone_analysis.tracks.route import CORRIDOR_M
 from drone_core.geometry import Array
 

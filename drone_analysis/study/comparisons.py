@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from drone_analysis.study import statistics
 from drone_analysis.study.catalogue import METRICS
 from drone_analysis.study.declaration import factors_text
-from drone_analysis.study.differences import Reading, mean_difference, read
-from drone_analysis.study.statistics import UNKNOWN, Estimate, RankTest
-from drone_analysis.study.study import Condition, LoteRuns, Run, Sample, along, merged
+from drone_analysis.study.inference import statistics
+from drone_analysis.study.inference.differences import Reading, mean_difference, read
+from drone_analysis.study.inference.statistics import UNKNOWN, Estimate, RankTest
+from drone_analysis.study.sample import Run, Sample, merged
+from drone_analysis.study.study import Condition, LoteRuns, along
 from drone_core.geometry import Array
 
 NOT_COMPARABLE = "not comparable"

@@ -9,21 +9,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from drone_analysis.study import statistics
 from drone_analysis.study.comparisons import Comparison, Kind, compare_cells
 from drone_analysis.study.declaration import levels_of
-from drone_analysis.study.halfway import halfway
-from drone_analysis.study.statistics import UNKNOWN, Estimate
-from drone_analysis.study.study import (
-    Condition,
-    LoteRuns,
-    Sample,
-    Study,
-    along,
-    grouped,
-    level_order,
-    merged,
-)
+from drone_analysis.study.inference import statistics
+from drone_analysis.study.inference.halfway import halfway
+from drone_analysis.study.inference.statistics import UNKNOWN, Estimate
+from drone_analysis.study.sample import Sample, grouped, merged
+from drone_analysis.study.study import Condition, LoteRuns, Study, along, level_order
 
 FEWEST_LEVELS = 3  # of a factor that no declaration calls a difficulty
 ENDINGS = ("success", "collision", "time-out", "other")

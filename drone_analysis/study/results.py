@@ -6,7 +6,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from drone_analysis.study import statistics
 from drone_analysis.study.catalogue import IDENTITY, LABELS, METRICS
 from drone_analysis.study.comparisons import (
     Comparison,
@@ -17,9 +16,11 @@ from drone_analysis.study.comparisons import (
     time_cost,
 )
 from drone_analysis.study.graded import Curve, curves
+from drone_analysis.study.inference import statistics
+from drone_analysis.study.inference.statistics import UNKNOWN
+from drone_analysis.study.sample import Sample, grouped
 from drone_analysis.study.set_up import SEPARATOR
-from drone_analysis.study.statistics import UNKNOWN
-from drone_analysis.study.study import Condition, LoteRuns, Sample, Study, grouped
+from drone_analysis.study.study import Condition, LoteRuns, Study
 from drone_analysis.study.validity import Check, check_lote
 from drone_analysis.study.verdicts import Verdict, give_verdicts
 from drone_analysis.writing import Columns, write_csv

@@ -9,8 +9,9 @@ import numpy as np
 from drone_analysis.language import _, joined, listed, number, term
 from drone_analysis.run.metrics import EARLY_CYCLES
 from drone_analysis.study.comparisons import reference_cell
+from drone_analysis.study.sample import Sample
 from drone_analysis.study.set_up import SEPARATOR
-from drone_analysis.study.study import LoteRuns, Sample
+from drone_analysis.study.study import LoteRuns
 from drone_analysis.study.wording import departure
 from drone_core.run_spec import DIRTY
 from drone_core.settings.run import COUNTING_HZ

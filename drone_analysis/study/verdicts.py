@@ -5,7 +5,6 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from drone_analysis.language import _, listed, ngettext, percent, term
-from drone_analysis.study import statistics
 from drone_analysis.study.catalogue import METRICS
 from drone_analysis.study.comparisons import (
     Comparison,
@@ -14,8 +13,10 @@ from drone_analysis.study.comparisons import (
     fall_in_ratio,
     time_cost,
 )
-from drone_analysis.study.statistics import Estimate
-from drone_analysis.study.study import Condition, LoteRuns, grouped
+from drone_analysis.study.inference import statistics
+from drone_analysis.study.inference.statistics import Estimate
+from drone_analysis.study.sample import grouped
+from drone_analysis.study.study import Condition, LoteRuns
 from drone_analysis.study.validity import Check
 from drone_analysis.study.wording import interval
 from drone_core.experiment.hypotheses import AdditiveCost, Benefit, Interaction

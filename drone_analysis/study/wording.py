@@ -15,10 +15,10 @@ from drone_analysis.language import (
 )
 from drone_analysis.study.catalogue import METRICS
 from drone_analysis.study.comparisons import Comparison
-from drone_analysis.study.differences import Reading
+from drone_analysis.study.inference.differences import Reading
+from drone_analysis.study.inference.statistics import Estimate
+from drone_analysis.study.sample import Sample
 from drone_analysis.study.set_up import INSTEAD
-from drone_analysis.study.statistics import Estimate
-from drone_analysis.study.study import Sample
 
 
 def interval(estimate: Estimate, decimals: int = 2, signed: bool = False) -> str:

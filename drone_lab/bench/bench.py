@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from drone_analysis.bag import DamagedRunError
-from drone_analysis.study.from_folders import whole_runs
+from drone_analysis.study.readers.from_folders import whole_runs
 from drone_core.errors import InputError
 from drone_core.files.digests import digest
 from drone_core.files.outputs import require_free

@@ -7,7 +7,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from drone_analysis.study.statistics import Estimate, auc, bootstrap
+from drone_analysis.study.inference.statistics import Estimate, auc, bootstrap
 from drone_core.geometry import Array
 from drone_core.judgment import JudgmentStatus
 from drone_lab.bench.questions import Answer, Case

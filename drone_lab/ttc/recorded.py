@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from drone_analysis.bag import Bag
-from drone_analysis.study.from_folders import whole_runs
+from drone_analysis.study.readers.from_folders import whole_runs
 from drone_core.errors import InputError
 from drone_core.ros import topics
 from drone_core.run_spec import RunFolder

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from drone_analysis.study.statistics import Estimate, auc, bootstrap
+from drone_analysis.study.inference.statistics import Estimate, auc, bootstrap
 from drone_core.field import BANDS, SECTORS
 from drone_core.geometry import Array
 

@@ -90,8 +90,8 @@ def _departures(batch: Batch) -> list[str]:
 
 
 def _power(batch: Batch, flight_s: float) -> Iterator[str]:
-    from drone_analysis.study.power import detectable  # flights need none of this
-    from drone_analysis.study.statistics import least_p
+    from drone_analysis.study.inference.power import detectable  # flights need none of this
+    from drone_analysis.study.inference.statistics import least_p
 
     design, lote, seeds = batch.design, batch.lote, len(batch.seeds)
     if not lote.tests:

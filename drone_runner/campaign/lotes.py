@@ -6,7 +6,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from drone_analysis.campaign import analyze, require_room
-from drone_analysis.study.from_folders import whole_runs
+from drone_analysis.study.readers.from_folders import whole_runs
 from drone_runner.batches.batch import Batch
 from drone_runner.batches.selection import default_root, version_of
 from drone_runner.campaign import pilot_flights

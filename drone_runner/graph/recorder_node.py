@@ -110,7 +110,8 @@ class RecorderNode(FlightNode):
         return audited and min(asked, answered) >= end.queries
 
     def _finish(self, end: RunEnd) -> None:
-        if self.cycles > 1 and len(self.executor.get_nodes()) == len(self.options["nodes"]):
+        composed = self.executor and len(self.executor.get_nodes()) == len(self.options["nodes"])
+        if composed and self.cycles > 1:
             cpu_ms = 1000 * (family_cpu_s() - self._first_cpu_s) / (self.cycles - 1)
             self._bag.write(topics.CPU.name, end.stamp_ns, serialize_message(Float64(data=cpu_ms)))
         self._bag.write(topics.RUN_END.name, end.stamp_ns, self._last_message)

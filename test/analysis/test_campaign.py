@@ -18,7 +18,7 @@ from drone_analysis.backdrop import backdrop
 from drone_analysis.bag import Bag
 from drone_analysis.campaign import analyze
 from drone_analysis.run.derive import derive_run
-from drone_analysis.study.from_folders import find_runs, read_folders
+from drone_analysis.study.readers.from_folders import find_runs, read_folders
 from drone_core.errors import InputError
 from drone_core.experiment.design import Design
 from drone_core.extent import Extent

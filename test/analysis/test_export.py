@@ -14,7 +14,7 @@ from drone_analysis.bag import Bag
 from drone_analysis.campaign import analyze
 from drone_analysis.export.aliases import Aliases
 from drone_analysis.run.derive import derive_run
-from drone_analysis.study.from_folders import whole_runs
+from drone_analysis.study.readers.from_folders import whole_runs
 from drone_core.experiment.design import Design
 from drone_core.run_spec import RunFolder
 from drone_runner.cli import main

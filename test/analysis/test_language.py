@@ -8,7 +8,7 @@ from messages import in_source, key, untranslated
 
 from drone_analysis.language import LOCALES, _, catalogue, listed, number, speaking, term
 from drone_analysis.study.comparisons import Kind
-from drone_analysis.study.differences import Reading
+from drone_analysis.study.inference.differences import Reading
 from drone_analysis.study.validity import Status
 from drone_analysis.study.verdicts import Outcome
 from drone_core.errors import InputError

@@ -9,7 +9,7 @@ from drone_analysis.palette import cell_colours
 from drone_analysis.report.board import board
 from drone_analysis.report.notes import reworded
 from drone_analysis.report.standings import Contest
-from drone_analysis.study.from_table import read_table
+from drone_analysis.study.readers.from_table import read_table
 from drone_analysis.study.results import Results
 from drone_core.experiment.design import Design
 from drone_core.settings import Settings

@@ -5,11 +5,12 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from drone_analysis.study import statistics
 from drone_analysis.study.comparisons import compare_cells
-from drone_analysis.study.halfway import halfway
-from drone_analysis.study.power import detectable
-from drone_analysis.study.study import Condition, Run, Sample
+from drone_analysis.study.inference import statistics
+from drone_analysis.study.inference.halfway import halfway
+from drone_analysis.study.inference.power import detectable
+from drone_analysis.study.sample import Run, Sample
+from drone_analysis.study.study import Condition
 
 TRIALS = 400
 

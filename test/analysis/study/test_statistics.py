@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from drone_analysis.study import statistics
+from drone_analysis.study.inference import statistics
 
 tied = st.lists(st.integers(0, 4), min_size=1, max_size=7)
 

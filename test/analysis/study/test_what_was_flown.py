@@ -10,8 +10,8 @@ from analysis_runs import CELLS, CORNER, DESIGN, WORLD, rows_of, spec_of, write_
 
 from drone_analysis.campaign import analyze
 from drone_analysis.report.terminal import terminal_text
-from drone_analysis.study.from_folders import find_runs, read_folders
-from drone_analysis.study.from_table import read_table
+from drone_analysis.study.readers.from_folders import find_runs, read_folders
+from drone_analysis.study.readers.from_table import read_table
 from drone_analysis.study.results import Results
 from drone_analysis.study.set_up import SetUp
 from drone_analysis.study.wording import reading

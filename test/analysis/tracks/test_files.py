@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from drone_analysis import csv_file
-from drone_analysis.study.from_table import read_table
+from drone_analysis.study.readers.from_table import read_table
 from drone_analysis.study.results import Results
 from drone_analysis.tracks import tracks
 from drone_analysis.tracks.measure import measure_track

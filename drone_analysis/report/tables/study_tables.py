@@ -7,9 +7,9 @@ import numpy as np
 from drone_analysis.language import N_, NONE, _, joined, number, standing_for, term
 from drone_analysis.palette import Colours
 from drone_analysis.report import glossary
-from drone_analysis.report.blocks import Entry, Row, Table, first_rows
-from drone_analysis.report.legs import pairs_of
+from drone_analysis.report.forms.blocks import Entry, Row, Table, first_rows
 from drone_analysis.report.standings import Contest
+from drone_analysis.report.tables.legs import pairs_of
 from drone_analysis.report.traces import Traces
 from drone_analysis.study.catalogue import METRICS
 from drone_analysis.study.comparisons import Comparison, Kind, reference_cell, time_cost

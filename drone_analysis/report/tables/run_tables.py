@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from drone_analysis.language import NONE, _, joined, ngettext, number, term
 from drone_analysis.palette import Colours
 from drone_analysis.report import glossary
-from drone_analysis.report.blocks import MOST_ROWS, Entry, Row, Table, file_name
-from drone_analysis.report.forks import way_name
-from drone_analysis.report.legs import Leg, finished, median_of
+from drone_analysis.report.forms.blocks import MOST_ROWS, Entry, Row, Table, file_name
+from drone_analysis.report.tables.forks import way_name
+from drone_analysis.report.tables.legs import Leg, finished, median_of
 from drone_analysis.report.ways import Way
-from drone_analysis.study.study import LoteRuns, Run, Sample
+from drone_analysis.study.sample import Run, Sample
+from drone_analysis.study.study import LoteRuns
 
 NOTABLE = 1.0  # seconds or metres
 

@@ -4,12 +4,12 @@ from collections import Counter
 
 from drone_analysis.language import N_, _, joined, listed, number
 from drone_analysis.palette import Colours
-from drone_analysis.report.blocks import Entry, Finding, Row, Table, file_name
-from drone_analysis.report.legs import differs
+from drone_analysis.report.forms.blocks import Entry, Finding, Row, Table, file_name
+from drone_analysis.report.tables.legs import differs
 from drone_analysis.report.ways import Fork, Way
 from drone_analysis.study.catalogue import METRICS
 from drone_analysis.study.comparisons import Comparison, compare_cells
-from drone_analysis.study.study import Sample
+from drone_analysis.study.sample import Sample
 from drone_analysis.study.wording import difference, successes
 from drone_analysis.tracks.route import CORRIDOR_M
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from drone_analysis import palette
 from drone_analysis.links import anchor
 from drone_analysis.pages import data_url, render
-from drone_analysis.report.blocks import Report
-from drone_analysis.study.study import Run
+from drone_analysis.report.forms.blocks import Report
+from drone_analysis.study.sample import Run
 
 
 def html(report: Report, path: Path, portable: bool = False) -> str:

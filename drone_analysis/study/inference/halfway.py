@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from drone_analysis.study.statistics import UNKNOWN, Estimate
+from drone_analysis.study.inference.statistics import UNKNOWN, Estimate
 from drone_core.geometry import Array
 
 _SLOPES = np.geomspace(0.02, 50, 40)  # in log odds a level: from nearly flat to a cliff

@@ -10,11 +10,12 @@ from typing import Any
 
 from drone_analysis.csv_file import CsvFile, read_csv_file
 from drone_analysis.language import _
-from drone_analysis.study.assembly import assemble
 from drone_analysis.study.catalogue import FLAGS, LABELS, METRICS
 from drone_analysis.study.declaration import Slot, levels_of, places_of
+from drone_analysis.study.readers.assembly import assemble
+from drone_analysis.study.sample import Run, grouped
 from drone_analysis.study.set_up import SEPARATOR, changed_settings, departure
-from drone_analysis.study.study import SINGLE_FLIGHTS, Run, Study, grouped, level_order
+from drone_analysis.study.study import SINGLE_FLIGHTS, Study, level_order
 from drone_core.errors import InputError
 from drone_core.experiment.design import DEFAULT_STRATEGIES, STRATEGIES, Design, Lote, full_name
 from drone_core.files.documents import read_document

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from drone_analysis.archive import unpack
-from drone_analysis.study.from_earlier import is_earlier, read_earlier
-from drone_analysis.study.from_folders import find_runs, read_folders
-from drone_analysis.study.from_table import read_table
+from drone_analysis.study.readers.from_earlier import is_earlier, read_earlier
+from drone_analysis.study.readers.from_folders import find_runs, read_folders
+from drone_analysis.study.readers.from_table import read_table
 from drone_analysis.study.study import Study
 from drone_core.errors import InputError
 from drone_core.experiment.design import Design

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from drone_analysis.study.statistics import DECIMALS, UNKNOWN, Estimate
+from drone_analysis.study.inference.statistics import DECIMALS, UNKNOWN, Estimate
 from drone_core.geometry import Array
 
 _STRETCH = 1.5  # at 1, ten pairs of values clipped at a ceiling were covered in 92 %

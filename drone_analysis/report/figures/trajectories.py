@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from drone_analysis import palette
 from drone_analysis.backdrop import MARGIN_M, backdrop
 from drone_analysis.language import _, decimal
-from drone_analysis.report.figure_files import (
+from drone_analysis.report.figures.figure_files import (
     FOOT,
     LETTER,
     SMALL_PT,
@@ -22,7 +22,7 @@ from drone_analysis.report.figure_files import (
     shortened,
 )
 from drone_analysis.report.traces import Track
-from drone_analysis.study.study import Run, Sample, grouped
+from drone_analysis.study.sample import Run, Sample, grouped
 from drone_analysis.tracks.route import Polyline
 from drone_core.extent import Extent
 from drone_core.geometry import Array

@@ -21,7 +21,7 @@ from matplotlib.ticker import ScalarFormatter
 
 from drone_analysis import palette
 from drone_analysis.language import decimal
-from drone_analysis.report.blocks import Picture
+from drone_analysis.report.forms.blocks import Picture
 from drone_core.files.atomic import write_whole
 
 WIDTH = 5.9  # inches: 15 cm, the text of an A4 page

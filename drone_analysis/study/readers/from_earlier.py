@@ -12,9 +12,10 @@ from pydantic import AfterValidator, BaseModel, Field, StringConstraints
 
 from drone_analysis.language import _
 from drone_analysis.run.metrics import spl
-from drone_analysis.study.assembly import Lost, assemble
 from drone_analysis.study.declaration import Slot
-from drone_analysis.study.study import LeftOut, Run, Study
+from drone_analysis.study.readers.assembly import Lost, assemble
+from drone_analysis.study.sample import LeftOut, Run
+from drone_analysis.study.study import Study
 from drone_analysis.tracks.from_log import read_log
 from drone_analysis.tracks.measure import measure_track
 from drone_analysis.tracks.route import Polyline

@@ -8,10 +8,11 @@ import numpy as np
 
 from drone_analysis.language import _, joined, number, standing_for
 from drone_analysis.palette import Colours
-from drone_analysis.report.blocks import Block, Entry, Finding, Row, Table, file_name
+from drone_analysis.report.forms.blocks import Block, Entry, Finding, Row, Table, file_name
 from drone_analysis.study.comparisons import Comparison, compare_cells, reference_cell
-from drone_analysis.study.differences import Reading
-from drone_analysis.study.study import Condition, LoteRuns, Run, Sample
+from drone_analysis.study.inference.differences import Reading
+from drone_analysis.study.sample import Run, Sample
+from drone_analysis.study.study import Condition, LoteRuns
 from drone_analysis.study.wording import difference
 
 MOST_LEGS = 60

@@ -10,10 +10,11 @@ import numpy as np
 from drone_analysis.language import N_, NONE, _, joined, number, percent, standing_for, term
 from drone_analysis.palette import Colours
 from drone_analysis.report import glossary
-from drone_analysis.report.blocks import Entry, Row, Table, file_name, first_rows
-from drone_analysis.study import statistics
+from drone_analysis.report.forms.blocks import Entry, Row, Table, file_name, first_rows
 from drone_analysis.study.catalogue import METRICS
-from drone_analysis.study.study import Condition, LoteRuns, Sample
+from drone_analysis.study.inference import statistics
+from drone_analysis.study.sample import Sample
+from drone_analysis.study.study import Condition, LoteRuns
 from drone_analysis.study.wording import counted, interval, successes
 
 Column = Callable[[Sample], str | Entry]

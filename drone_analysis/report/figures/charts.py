@@ -14,7 +14,7 @@ from drone_analysis import palette
 from drone_analysis.language import _, decimal, term
 from drone_analysis.palette import Colours
 from drone_analysis.report import glossary
-from drone_analysis.report.figure_files import (
+from drone_analysis.report.figures.figure_files import (
     LETTER,
     TALLEST,
     WIDTH,
@@ -24,11 +24,12 @@ from drone_analysis.report.figure_files import (
     panels,
     shortened,
 )
-from drone_analysis.study import statistics
 from drone_analysis.study.catalogue import METRICS
 from drone_analysis.study.comparisons import Comparison, TimeCost
-from drone_analysis.study.statistics import UNKNOWN, Estimate
-from drone_analysis.study.study import Condition, Run, Sample, grouped, level_order
+from drone_analysis.study.inference import statistics
+from drone_analysis.study.inference.statistics import UNKNOWN, Estimate
+from drone_analysis.study.sample import Run, Sample, grouped
+from drone_analysis.study.study import Condition, level_order
 from drone_analysis.study.wording import interval, p_value
 from drone_core.geometry import Array
 

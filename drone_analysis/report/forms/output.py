@@ -8,8 +8,8 @@ from typing import Any
 from drone_analysis import markdown
 from drone_analysis.language import NONE, _, in_english, term
 from drone_analysis.markdown import escaped
-from drone_analysis.report import latex
-from drone_analysis.report.blocks import (
+from drone_analysis.report.forms import latex
+from drone_analysis.report.forms.blocks import (
     Block,
     Board,
     Card,

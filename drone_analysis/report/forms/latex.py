@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from drone_analysis.language import _, joined
-from drone_analysis.report.blocks import Picture, Section, Table
+from drone_analysis.report.forms.blocks import Picture, Section, Table
 
 LETTERS_ACROSS = 104  # of 8 pt in 15 cm; adjustbox shrinks a table that is still wider
 LINES_DOWN = 48  # a longer table goes on in another float

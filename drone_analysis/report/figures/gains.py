@@ -7,10 +7,10 @@ from matplotlib.ticker import MaxNLocator
 
 from drone_analysis import palette
 from drone_analysis.language import _
-from drone_analysis.report.figure_files import LETTER, figure_of, panels, shortened
+from drone_analysis.report.figures.figure_files import LETTER, figure_of, panels, shortened
 from drone_analysis.study.catalogue import METRICS
 from drone_analysis.study.comparisons import Comparison
-from drone_analysis.study.differences import Reading
+from drone_analysis.study.inference.differences import Reading
 
 MOST_GAINS = 40
 _ROW = 0.18  # inches

@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 from drone_analysis.bag import Bag, DamagedRunError
 from drone_analysis.language import _
 from drone_analysis.run.derive import TABLES, derive_run, is_current, read_summary
-from drone_analysis.study.assembly import Lost, assemble
 from drone_analysis.study.declaration import Slot, factors_text
+from drone_analysis.study.readers.assembly import Lost, assemble
+from drone_analysis.study.sample import LeftOut, Run, grouped
 from drone_analysis.study.set_up import SetUp, differing, may_ask_vlm
-from drone_analysis.study.study import SINGLE_FLIGHTS, LeftOut, Run, Study, grouped
+from drone_analysis.study.study import SINGLE_FLIGHTS, Study
 from drone_core.errors import InputError
 from drone_core.experiment.design import MAX_RUNS, Design
 from drone_core.files.documents import parse_document

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from drone_analysis.study.statistics import SEED, least_p, rank_test, signed_rank_test
+from drone_analysis.study.inference.statistics import SEED, least_p, rank_test, signed_rank_test
 
 POWER = 0.8
 _TRIALS = 1000

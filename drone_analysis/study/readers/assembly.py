@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 from drone_analysis.language import _
 from drone_analysis.study.catalogue import require_metric
 from drone_analysis.study.declaration import Declaration, Slot
+from drone_analysis.study.sample import LeftOut, Run, Sample, grouped
 from drone_analysis.study.set_up import OF, differing
-from drone_analysis.study.study import LeftOut, LoteRuns, Run, Sample, Study, grouped, level_order
+from drone_analysis.study.study import LoteRuns, Study, level_order
 from drone_core.errors import InputError
 from drone_core.experiment.design import Design
 from drone_core.run_spec import DIRTY

@@ -15,7 +15,7 @@ from matplotlib.patches import Patch
 from drone_analysis import palette
 from drone_analysis.language import NONE, _, decimal, number, percent, term
 from drone_analysis.palette import Colours
-from drone_analysis.report.figure_files import (
+from drone_analysis.report.figures.figure_files import (
     FOOT,
     LETTER,
     SMALL_PT,
@@ -27,9 +27,10 @@ from drone_analysis.report.figure_files import (
     shortened,
 )
 from drone_analysis.study.comparisons import Comparison
-from drone_analysis.study.differences import Reading
 from drone_analysis.study.graded import Curve, Suite, endings
-from drone_analysis.study.study import LoteRuns, merged
+from drone_analysis.study.inference.differences import Reading
+from drone_analysis.study.sample import merged
+from drone_analysis.study.study import LoteRuns
 
 MOST_LOTES, MOST_CELLS = 12, 10  # that a figure can hold
 _ENDINGS = {"success": "#1f5f99", "collision": "#e8833a", "time-out": "#d5d9e0", "other": "#8f7aa8"}

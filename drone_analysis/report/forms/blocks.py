@@ -9,7 +9,7 @@ from itertools import compress
 from typing import TypeVar
 
 from drone_analysis.language import _
-from drone_analysis.study.study import Run
+from drone_analysis.study.sample import Run
 from drone_analysis.study.verdicts import Verdict
 from drone_core.files.digests import digest
 

@@ -1,0 +1,1 @@
+"""A report's blocks, and their HTML, Markdown, CSV and LaTeX forms."""

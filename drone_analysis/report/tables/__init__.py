@@ -1,0 +1,1 @@
+"""Every table of a lote or a study."""

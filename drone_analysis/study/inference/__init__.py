@@ -1,0 +1,1 @@
+"""Tests, intervals and fits on plain numbers, which know nothing of runs."""

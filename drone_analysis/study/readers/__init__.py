@@ -1,0 +1,1 @@
+"""From run folders, exports and tables to a study."""
