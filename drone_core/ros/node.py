@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
 from rclpy.clock import Clock, ClockType
+from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
@@ -100,6 +101,8 @@ class FlightNode(Node):
     def report(self, finished: bool = False) -> None:
         status = message_class(topics.READY.type)
         self._status.publish(status(name=self.NAME, cycles=self.cycles, finished=finished))
+        if finished:  # the process is about to leave, and would take its last word with it
+            self._status.wait_for_all_acked(Duration(seconds=2))
 
     def lacks_to_start(self) -> list[str]:
         """Waits for the others by name, since a message sent before they match is lost."""

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import ClassVar
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
-from rclpy.duration import Duration
 from rclpy.serialization import serialize_message
 from std_msgs.msg import Float64, String
 
@@ -118,7 +117,6 @@ class RecorderNode(FlightNode):
         self._bag.close()
         self.finished = True
         self.report(finished=True)
-        self._status.wait_for_all_acked(Duration(seconds=2))
 
     def _diagnose(self, stamp_ns: int, decision_data: bytes) -> None:
         now, (then, cycles_then) = time.monotonic(), self._diagnosed

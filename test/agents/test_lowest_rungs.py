@@ -45,5 +45,5 @@ def test_ttc_passes_the_near_end_of_a_wall_that_it_sees(east):
 def test_ttc_turns_to_the_cell_with_the_longer_time(seconds, action):
     rig = Rig(AHEAD, "ttc").fly(4)
     ttc_s = np.array([[np.inf] * 3, seconds, [0.5] * 3])  # the ground is no obstacle
-    rig.episode._perceive = lambda frame: replace(rig.perceive(frame), ttc_s=ttc_s)
+    rig.episode.perceive = lambda frame: replace(rig.perceive(frame), ttc_s=ttc_s)
     assert rig.step().decision.action is action

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 import psutil
 import pytest
-from flights import lote_words, summary, wait_for, whole_runs, write_experiment
+from flights import lote_words, summary, track, wait_for, whole_runs, write_experiment
 from gazebo_worlds import GROUND, box, needs_gazebo, write_block, write_world
 from processes import runner
 
@@ -134,4 +134,4 @@ def test_a_lote_in_the_users_world_survives_the_death_of_gazebo(tmp_path):
     report = (out / "report.html").read_text()
     assert "the registered map farm_" in report and "in stand-in worlds" not in report
     last = recorded_flight(run).iloc[-5]  # its centre cell
-    assert last["ttc_gt_s"] * last["speed_mps"] == pytest.approx(15 - 5, abs=1.5)
+    assert last["ttc_gt_s"] * last["speed_mps"] == pytest.approx(15 - track(run)[-1][1], abs=0.5)
