@@ -33,8 +33,8 @@ def measure(scratch: Path) -> Iterator[Figure]:
         yield Figure("four outside worlds, with starts, maps and report", pace, UNIT, "at least 2")
     else:
         print(f"Skipped the outside worlds: {WORLDS} is missing", file=sys.stderr)
-    pace = _pace(scratch / "lote4", "4", "--seeds", "127")
-    yield Figure("`lote 4 --sim gazebo --seeds 127`", pace, UNIT)
+    pace = _pace(scratch / "lote4", "4", "--seeds", "127", "--cells", "slm:depth")
+    yield Figure("one flight of lote 4, with starts and report", pace, UNIT)
 
 
 def _pace(out: Path, *words: object) -> float:
