@@ -2,7 +2,7 @@
 
 import math
 import re
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import cv2
@@ -19,6 +19,7 @@ from drone_core.vehicle_records import Command
 from drone_lab.bench.labels import correlation
 from drone_lab.ttc.recorded import recorded_flight
 from drone_sim.backend import backend_for, supplied
+from drone_sim.gazebo.process import BOOT
 from drone_sim.world.world import World
 
 pytestmark = needs_gazebo
@@ -113,8 +114,10 @@ def test_a_lote_in_the_users_world_survives_the_death_of_gazebo(tmp_path):
     out, log = tmp_path / "runs", tmp_path / "log"
 
     def flying():
-        ours = [p for p in lote.members() if "sidecar" in " ".join(p.cmdline())]
-        return ours if len(ours) == 2 and any(out.rglob("*.mcap")) else []
+        """The vehicle's Gazebo and then the audit's, once both are confined."""
+        with suppress(psutil.NoSuchProcess):
+            ours = [p for p in lote.members() if BOOT in p.cmdline() and p.name() != "unshare"]
+            return ours if len(ours) == 2 else []
 
     with runner(lote_words(experiment, out, "--world", world), log) as lote:
         sidecars = wait_for(flying)
