@@ -80,7 +80,8 @@ class LoteRuns(Sample):
     @property
     def title(self) -> str:
         name = _("Single flights") if self.single else joined(" ", ["Lote", lote_label(self.name)])
-        return joined(", ", [name, *dict.fromkeys(c.scenario for c in self.expected)])
+        scenarios = [*dict.fromkeys(c.scenario for c in self.expected)]
+        return name if scenarios[1:] else joined(", ", [name, *scenarios])  # or each condition does
 
     @property
     def rules(self) -> Hypotheses:

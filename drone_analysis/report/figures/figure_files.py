@@ -134,6 +134,17 @@ def legend(figure: Figure, handles: Sequence[Artist]) -> None:
     figure.legend(handles, labels, loc="upper center", ncols=_legend_columns(labels))
 
 
+def legend_above(figure: Figure, handles: Sequence[Artist]) -> None:
+    """The same, for labels that only drawing reveals: the figure grows to hold them."""
+    before = figure.get_figheight()
+    figure.set_figheight(before + legend_height([str(handle.get_label()) for handle in handles]))
+    shrink = before / figure.get_figheight()
+    for axes in figure.axes:
+        left, bottom, width, height = axes.get_position().bounds
+        axes.set_position((left, bottom * shrink, width, height * shrink))
+    legend(figure, handles)
+
+
 def legend_height(labels: Sequence[str]) -> float:
     return 0.1 + 0.19 * math.ceil(len(labels) / _legend_columns(labels))
 

@@ -17,7 +17,7 @@ from drone_analysis.report.figures.figure_files import (
     SMALL_PT,
     TALLEST,
     WIDTH,
-    legend,
+    legend_above,
     place,
     shortened,
 )
@@ -49,7 +49,7 @@ def trajectories(
     extent, columns, width, height = _layout(everything, len(by_cell))
     rows, base = math.ceil(len(by_cell) / columns), FOOT + PROFILE_HEIGHT + 0.6
     top = base + rows * (height + TITLE_HEIGHT)
-    figure = Figure(figsize=(WIDTH, top + 0.4))
+    figure = Figure(figsize=(WIDTH, top))
     image, description = backdrop(spec, folder, extent, round(width * MAP_DPI))
     profile = place(figure, 0.55, FOOT + 0.45, WIDTH - 0.65, PROFILE_HEIGHT)
     for index, (cell, runs) in enumerate(by_cell.items()):
@@ -68,7 +68,7 @@ def trajectories(
         _draw_runs(profile, ours, _SIDE, colours[cell])
     _draw_profile(profile, spec.mission)
     marks = {line.get_label(): line for axes in figure.axes[1:] for line in axes.get_lines()}
-    legend(figure, [line for label, line in marks.items() if not str(label).startswith("_")])
+    legend_above(figure, [line for label, line in marks.items() if not str(label).startswith("_")])
     return figure, description
 
 
