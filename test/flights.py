@@ -1,5 +1,6 @@
 """Real flights through the command line, in a small world, for any test that needs one."""
 
+import contextlib
 import json
 import os
 import subprocess
@@ -77,7 +78,9 @@ def tracks(root):
 
 def wait_for(condition, seconds=120):
     deadline = time.monotonic() + seconds
-    while not (result := condition()):
+    while True:
+        with contextlib.suppress(FileNotFoundError):  # a run's folder was renamed under its eyes
+            if result := condition():
+                return result
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.02)
-    return result

@@ -48,15 +48,16 @@ def count(text: str) -> int:
 
 def newest_results() -> Path:
     """The campaign that last finished a run or, if there is none, the latest single flights."""
+    from drone_analysis.study.readers.from_folders import whole_runs
     from drone_core.own.plugins import SIMULATORS, installed_plugins
     from drone_sim.backend import BUILT_IN
 
     campaigns = [f"{name}/*" for name in (*BUILT_IN, *installed_plugins(SIMULATORS))]
     for pattern in campaigns, ["flights/*/*"]:
         finished = [
-            (summary.stat().st_mtime, root)
+            (run.summary.stat().st_mtime, root)
             for root in (root for each in pattern for root in RESULTS.glob(each))
-            for summary in root.rglob("*.summary.json")
+            for run in whole_runs(root)
         ]
         if finished:
             return max(finished)[1]
