@@ -29,7 +29,7 @@ from drone_analysis.study.sample import Sample, grouped, merged
 from drone_analysis.study.side_by_side import A, B, SideBySide, knows_settings
 from drone_analysis.study.study import Study, lote_label
 from drone_analysis.study.validity import Status, check_lote
-from drone_analysis.study.wording import difference, p_value, reading, successes
+from drone_analysis.study.wording import difference, in_lotes, p_value, reading, successes
 
 MOST_NAMED = 4
 _TONES = {Reading.UNRESOLVED: "quiet", Reading.EQUIVALENT: ""}
@@ -112,13 +112,13 @@ def _notices(found: SideBySide) -> Iterator[Notice]:
             warnings.append(_("it does not hold its settings, so more may differ than is shown"))
         if alone := found.alone(study):
             cells = listed(Sample(alone).distinct("cell")[: MOST_NAMED * 2])
-            lotes = listed(Sample(alone).distinct("lote")[: MOST_NAMED * 2])
+            where = in_lotes(Sample(alone).distinct("lote")[: MOST_NAMED * 2])
             warnings.append(
                 _(
-                    "runs with nothing to be compared with: {n}, of {cells} in lote {lotes}",
+                    "runs with nothing to be compared with: {n}, of {cells} {where}",
                     n=len(alone),
                     cells=cells,
-                    lotes=lotes,
+                    where=where,
                 )
             )
         if study.left_out:

@@ -18,7 +18,7 @@ from drone_analysis.study.inference.statistics import Estimate
 from drone_analysis.study.sample import grouped
 from drone_analysis.study.study import Condition, LoteRuns
 from drone_analysis.study.validity import Check
-from drone_analysis.study.wording import interval
+from drone_analysis.study.wording import in_lotes, interval
 from drone_core.experiment.hypotheses import AdditiveCost, Benefit, Interaction
 
 
@@ -153,18 +153,16 @@ class _Evidence:
         losses = where(-1, any)
         if len(wins) >= rule.wins_needed and not losses:
             reason = _(
-                "it beats {rivals} in lote {wins}, and never loses",
+                "it beats {rivals} {where}, and never loses",
                 rivals=listed(rule.against),
-                wins=listed(wins),
+                where=in_lotes(wins),
             )
             return Outcome.SUPPORTED, reason, evidence
         if not _unmatched(rule, found, lambda c: c.benefit(rule.cell).high < rule.negligible_delta):
             return Outcome.REFUTED, _("a rival equals or beats it in every lote"), evidence
         if wins and losses:
             reason = _(
-                "it wins in lote {wins} but loses in lote {losses}",
-                wins=listed(wins),
-                losses=listed(losses),
+                "it wins {here} but loses {there}", here=in_lotes(wins), there=in_lotes(losses)
             )
             return Outcome.INCONCLUSIVE, reason, evidence
         return Outcome.INCONCLUSIVE, _("a benefit is neither shown nor ruled out"), evidence
@@ -183,7 +181,7 @@ class _Evidence:
                 )
             )
         if left := _unmatched(rule, found, lambda c: c.gain(rule.cell).high < c.margin):
-            reason = _("a benefit beyond the margin is not ruled out in lote {x}", x=listed(left))
+            reason = _("a benefit beyond the margin is not ruled out {where}", where=in_lotes(left))
             return Outcome.INCONCLUSIVE, reason, evidence
         return (
             Outcome.REFUTED,

@@ -84,3 +84,7 @@ def _lack(c: Comparison) -> str:
     if METRICS[c.metric].successes_only:
         return _("no successful run in {cells}", cells=empty)
     return _("no {metric} in {cells}", metric=c.metric, cells=empty)
+
+
+def in_lotes(names: list[str]) -> str:
+    return ngettext("in lote {names}", "in lotes {names}", len(names), names=listed(names))

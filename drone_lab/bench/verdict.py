@@ -88,8 +88,6 @@ def store_verdict(source: SourceId, place: Environment, verdict: Verdict) -> Non
 
 def bench_note(settings: Settings, world_name: str, world: World | None = None) -> str:
     """One sentence. Given the world, a verdict on an earlier state of it does not count."""
-    if settings.judge.source == "off":  # scans still ask the depth network
-        settings = settings.changed({"judge.source": "depth"})
     source, place = identify(settings), Environment(settings.run.sim, world_name.lower())
     subject = f"The source {source.label}"
     own = _path(source, place)

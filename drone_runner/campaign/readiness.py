@@ -1,6 +1,6 @@
 """What must hold before the first run: sources answer, the route is planned, pilots have passed."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -84,15 +84,15 @@ def check_sources(batch: Batch) -> None:
                     raise refusal(name, source.failure)
 
 
-def note_bench(batch: Batch, say: Callable[[str], None]) -> None:
+def note_bench(batch: Batch) -> None:
+    """For the report: what the bench found of each source that a cell may ask."""
     from drone_lab.bench.verdict import bench_note
 
-    asked = {(s.judge, s.vlm): s for s, _ in _asked(batch)}.values()
+    sources = {(s.judge, s.vlm, name): s for s, name in _asked(batch)}
+    asked = [s.changed({"judge.source": name}) for (*_, name), s in sources.items()]
     worlds = {venue.world_name: venue.world for venue in batch.venues.values()}
     notes = {bench_note(settings, *world) for settings in asked for world in worlds.items()}
-    for note in sorted(notes):
-        batch.notes.append(note)
-        say(f"lote {batch.lote.name}: {note}")
+    batch.notes.extend(sorted(notes))
 
 
 def map_levels(batch: Batch, folder: Path) -> None:

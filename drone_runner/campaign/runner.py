@@ -65,7 +65,7 @@ class Runner:
         readiness.plan_routes(batch, own)  # the pilot and the lote fly the same plan
         ledger.enter(batch, self._version)
         readiness.map_levels(batch, own)
-        readiness.note_bench(batch, Progress.say)
+        readiness.note_bench(batch)
         missing = list(batch.slots()) if self._pilot else ledger.missing(batch)
         ledger.log(f"code {self._version}: {len(missing)} of {len(batch)} runs to fly")
         return [Task(batch, ledger, slot) for slot in missing]

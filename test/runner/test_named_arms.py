@@ -14,6 +14,7 @@ from drone_core.settings import Settings
 from drone_runner.batches.choices import Choices
 from drone_runner.batches.selection import default_root, select_batches, version_of
 from drone_runner.batches.version import Version
+from drone_runner.campaign.readiness import note_bench
 from drone_runner.graph.description import lay_out
 from drone_runner.storage import own_code
 from drone_runner.storage.ledger import Ledger
@@ -181,3 +182,23 @@ def test_the_files_of_a_command_are_its_script_s_and_not_its_python_s(tmp_path):
     batch = batch_of(tmp_path, {"node": {"command": "../env/bin/python ../lib/nodes/node.py"}})
     (own,) = version_of([batch], True).outside
     assert (own.folder, [*own.digests]) == (tmp_path / "lib" / "nodes", ["node.py"])
+
+
+@pytest.mark.parametrize(
+    ("cells", "source", "noted"),
+    [
+        (["reactive", "fsm:blind"], "depth", []),
+        (["slm:blind"], "off", []),
+        (["slm"], "off", ["depth"]),  # which judges its scans
+        (["fsm:depth", "reactive"], "motion", ["depth"]),
+        (["slm:blind"], "motion", ["motion"]),
+        (["slm:deep_vlm", "slm:blind"], "depth", ["depth", "vlm"]),
+    ],
+)
+def test_the_bench_is_noted_in_silence_for_each_source_that_a_cell_asks(
+    tmp_path, capsys, cells, source, noted
+):
+    batch = batch_of(tmp_path, {}, cells=cells, settings={"judge.source": source})
+    note_bench(batch)
+    assert [note.split()[2] for note in specs_of(batch)[0].notes] == noted
+    assert capsys.readouterr() == ("", "")

@@ -5,6 +5,7 @@ from analysis_runs import rows_of
 from analysis_tables import PROTOCOL, campaign, changed, results_of, save
 
 from drone_agents.registry import BUILT_IN, resolve_cell
+from drone_analysis.language import speaking
 from drone_core.errors import InputError
 from drone_core.experiment.design import DEFAULT_STRATEGIES, Design, full_name
 from drone_runner.cli import main
@@ -28,6 +29,16 @@ def test_a_multiplied_cost_and_no_benefit_refute_all_three(tmp_path):
 def test_no_effect_is_inconclusive_and_never_an_absence(tmp_path):
     rows = campaign(slm_time=lambda seconds: seconds - 0.1, slm_spl=0.003)
     assert outcomes(results_of(tmp_path, rows)) == ["inconclusive"] * 3
+
+
+def test_a_reason_agrees_in_number_with_its_lotes(tmp_path):
+    assert "in lotes 3, 4 and 6, and never" in results_of(tmp_path, campaign()).verdicts[0].reason
+    with speaking("es"):
+        reasons = [verdict.reason for verdict in results_of(tmp_path, campaign("14")).verdicts]
+    assert reasons[:2] == [
+        "Estado de los lotes 3 y 6: sin volar.",
+        "Estado del lote 2: sin volar.",
+    ]
 
 
 @pytest.mark.parametrize(
