@@ -68,6 +68,8 @@ class Frame:
     pose: Pose
     camera: Camera
     earlier: "Frame | None" = None  # a fifth of a second before, for sources that need motion
+    velocity: Array | None = None  # NED
+    angular_velocity: Array | None = None  # of the body
 
     @cached_property
     def rgb(self) -> Array:

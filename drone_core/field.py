@@ -58,6 +58,11 @@ class ObstacleField:
     blocked: Grid = field(default_factory=lambda: np.zeros((3, 3), bool))
     depth: DepthGrid = field(default_factory=DepthGrid)
     surroundings: Surroundings = field(default_factory=Surroundings)
+    lag_s: float = math.nan
+    position: Array = field(default_factory=lambda: np.full(3, math.nan))
+    attitude: Array = field(default_factory=lambda: np.full(3, math.nan))
+    presumed: DepthGrid = field(default_factory=DepthGrid)
+    movers: Annotated[Array, (-1, 5)] = field(default_factory=lambda: np.zeros((0, 5), np.float32))
 
     @property
     def has_evidence(self) -> bool:

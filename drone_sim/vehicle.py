@@ -18,7 +18,8 @@ class Reading:
 
     def frame(self, camera: Camera) -> Frame:
         """As perception gets it, for tools that fly without the graph."""
-        return Frame(self.telemetry.stamp_ns, self.jpeg, self.telemetry.pose, camera)
+        t = self.telemetry
+        return Frame(t.stamp_ns, self.jpeg, t.pose, camera, None, t.velocity, t.angular_velocity)
 
 
 class Vehicle(Protocol):

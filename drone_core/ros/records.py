@@ -47,7 +47,8 @@ def to_message(record: Any) -> Any:
 
 def from_message(kind: type[Record], message: Any) -> Record:
     readers = _readers(kind)  # type: ignore[arg-type]  # mypy doubts that a class is hashable
-    values = {name: convert(getattr(message, name)) for name, convert in readers}
+    # A bag from before a field was added leaves it at its default.
+    values = {n: convert(getattr(message, n)) for n, convert in readers if hasattr(message, n)}
     if hasattr(message, "header"):
         values["stamp_ns"] = stamp_ns(message)
     return kind(**values)

@@ -123,7 +123,9 @@ def write_frame(message: Any, stamp: int, jpeg: bytes) -> Any:
 
 
 def read_frame(image: Any, odometry: Any, camera: Camera) -> Frame:
-    return Frame(stamp_ns(image), image.data.tobytes(), read_pose(odometry), camera)
+    pose, twist = read_pose(odometry), odometry.twist.twist
+    rates = pose.rotation @ _read_body_vector(twist.linear), _read_body_vector(twist.angular)
+    return Frame(stamp_ns(image), image.data.tobytes(), pose, camera, None, *rates)
 
 
 def write_image(message: Any, stamp: int, rgb: Array) -> Any:

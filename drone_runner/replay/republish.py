@@ -1,4 +1,4 @@
-"""Publishes a bag on its own topics, byte for byte, and draws again what a flight only shows."""
+"""Publishes a bag on its own topics, and draws again what a flight only shows."""
 
 import time
 from itertools import groupby
@@ -14,7 +14,7 @@ from drone_analysis.bag import Bag, Cycle
 from drone_core.geometry import Array
 from drone_core.ros import standard, topics
 from drone_core.ros.node import qos
-from drone_core.ros.records import message_class
+from drone_core.ros.records import message_class, to_message
 from drone_core.ros.topics import Topic
 from drone_core.ros.transport import watch_hint
 from drone_core.runtime.progress import Progress
@@ -45,7 +45,9 @@ def republish(bag: Bag, rate: float, delay_s: float) -> None:
 
 
 def _play(bag: Bag, rate: float, publishers: dict[str, Any]) -> None:
-    connections = [c for c in bag.reader.connections if c.topic in publishers]
+    # All goes out byte for byte but the field, whose message is shorter in a bag of format 1.
+    copied = publishers.keys() - {topics.FIELD.name}
+    connections = [c for c in bag.reader.connections if c.topic in copied]
     display, cycles, started = _Display(bag, publishers), bag.cycles(), time.monotonic()
     with Progress("replay", bag.count(topics.CLOCK), "cycle") as progress:
         for stamp, messages in groupby(bag.raw(connections), itemgetter(1)):
@@ -69,6 +71,7 @@ class _Display:
 
     def show(self, cycle: Cycle) -> None:
         frame = cycle.frame
+        self._publishers[topics.FIELD.name].publish(to_message(cycle.field))
         observation = Observation(cycle.decision.cycle, cycle.telemetry, cycle.field, frame.camera)
         self._markers.remember(observation)
         if self._is_watched(topics.MARKERS):
