@@ -19,5 +19,6 @@ def build_viewers(runs: Sequence[RunFolder]) -> None:
             for built in as_completed([pool.submit(build_viewer, run) for run in runs]):
                 built.result()
                 progress.advance()
+        pool.shutdown()  # or Python's exit may write to a pipe that the pool is closing
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
