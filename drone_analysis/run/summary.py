@@ -1,4 +1,4 @@
-"""What a run's summary.json holds. docs/formats.md gives the meaning of each key."""
+"""What a run's summary.json holds. docs/analysis.md and docs/your-data.md define the metrics."""
 
 from typing import Any
 
@@ -22,7 +22,7 @@ class Leg(_Record):
     duration_s: float
     path_length_m: float
     straight_length_m: float
-    deliberative_cycles: int
+    deliberative_cycles: int  # spent scanning
     deliberative_rate: float
     manoeuvre_cycles: int
     slm_invocations: int
@@ -41,7 +41,7 @@ class Stamp(_Record):
     """What the summaries of all formats have, enough to tell whether one is current."""
 
     format_version: int
-    metrics_version: str = ""
+    metrics_version: str = ""  # a digest of the code that derived the summary
 
 
 class Summary(Stamp):
@@ -51,7 +51,7 @@ class Summary(Stamp):
     cell: str
     arm: str
     deadlock_strategy: str
-    definition: str
+    definition: str  # what a named arm is, and any parameters that are no factor
     shielded: bool
     repeats_exactly: bool
     seed: int
@@ -64,7 +64,7 @@ class Summary(Stamp):
     code_version: str
     git_commit: str
     design_digest: str
-    session: str
+    session: str  # changes when the simulator restarts
     notes: list[str]
     detour: float | None
     narrowest_m: float | None
@@ -73,7 +73,7 @@ class Summary(Stamp):
     success: bool
     termination_reason: Termination
     termination_detail: str
-    recorded_reason: Termination
+    recorded_reason: Termination  # as said in flight; differs for a false arrival of format 1
     cycles: int = Field(ge=1)
     duration_s: float = Field(ge=0)
     path_length_m: float = Field(ge=0)
@@ -81,7 +81,7 @@ class Summary(Stamp):
     spl_declared: float | None = Field(ge=0, le=1)
     spl_geodesic: float | None
     sct: float | None
-    waypoints_reached: int
+    waypoints_reached: int  # by the true track
     waypoint_times_s: list[float]
     trajectory_digest: str
 
@@ -99,39 +99,39 @@ class Summary(Stamp):
     lane_invasions: int
     seconds_within_1m: float
     min_clearance_m: float | None
-    min_obstacle_dist_m: float | None
+    min_obstacle_dist_m: float | None  # DistMin
     min_obstacle_dist_t: float | None
     min_obstacle_dist_samples: int
 
-    loop_rate_hz: float | None
-    degraded_share: float
-    watchdog_gaps: int | None = None
-    governor_share: float
-    shield_share: float | None
-    late_share: float | None
+    loop_rate_hz: float | None  # by the wall clock in real time, else by the simulator's
+    degraded_share: float  # of cycles with no frame or telemetry
+    watchdog_gaps: int | None = None  # on AirSim, how often a command ran out in the air
+    governor_share: float  # of cycles in which something capped the speed
+    shield_share: float | None  # of the arm's cycles whose command was changed
+    late_share: float | None  # of cycles that a foreign node did not answer in time
     latency_p50_ms: float
     latency_p95_ms: float
-    cpu_ms: float | None
+    cpu_ms: float | None  # a cycle's, but for a shared large model; null with separate processes
     latency_by_route_ms: dict[str, Latency]
     route_histogram: dict[str, int]
 
     slm_invocations: int
-    deliberation_rate: float
-    slm_fallback_rate: float | None
-    slm_timeout_rate: float | None
+    deliberation_rate: float  # queries, scans included, over cycles
+    slm_fallback_rate: float | None  # of queries whose answer was malformed or cut
+    slm_timeout_rate: float | None  # of queries with no answer, or one too old
     slm_latency_p50_ms: float | None
     slm_latency_p95_ms: float | None
     slm_compute_p50_ms: float | None
     slm_compute_p95_ms: float | None
-    slm_first_fault: str
+    slm_first_fault: str  # why the first query without an answer had none
     strategic_outcomes: dict[str, int]
-    subgoal_progress_m: list[float]
+    subgoal_progress_m: list[float]  # the gain after each
 
     deadlock_events: int
     deadlock_signals: dict[str, int]
-    early_deadlocks: int
+    early_deadlocks: int  # in the first 6 s
     deep_scan_events: int
-    deep_scan_resolution_rate: float | None
+    deep_scan_resolution_rate: float | None  # of the scans flown, those that set a sub-goal
     deep_scan_avg_cycles_to_resolve: float | None
     deep_scan_fallback_rate: float | None
     scan_outcomes: dict[str, int]

@@ -15,8 +15,6 @@ flight.cruise_speed: 4
 airsim: {host: 192.168.1.20}
 report.language: es    # as --lang does. It is no part of a run or an experiment
 ```
-
-This page is [written from the declarations](contributing.md).
 """
 
 
@@ -26,14 +24,13 @@ def settings_page() -> str:
         lines += [f"## {section}\n\n{values.__doc__}\n"]
         if not type(values).model_fields:
             continue
-        lines += ["| Name | Default | Unit | Range | Meaning |", "|---|---|---|---|---|"]
+        lines += ["| Name | Default | Range | Meaning |", "|---|---|---|---|"]
         for key, value in values:
             field = declared[f"{section}.{key}"]
             default = str(value).lower() if isinstance(value, bool) else value
             cells = [
                 f"`{section}.{key}`",
-                f"`{default}`" if default != "" else "",
-                field.unit,
+                f"`{default}` {field.unit}".strip() if default != "" else "",
                 field.choices
                 or (field.bounds and "{:.10g} to {:.10g}".format(*field.bounds))
                 or "",

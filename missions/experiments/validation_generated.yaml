@@ -1,5 +1,5 @@
 # Fifty worlds that no arm was developed on. Each route is at least 150 m and is blocked three
-# times, once by a face 30 m wide. docs/arms.md has the results.
+# times, once by a face 30 m wide.
 title: Do the arms arrive in worlds that they have never met?
 lotes:
   - name: towns

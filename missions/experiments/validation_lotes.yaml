@@ -1,4 +1,4 @@
-# The six lotes on seeds that no arm was developed on. docs/arms.md has the results.
+# The six lotes on seeds that no arm was developed on.
 title: Do the arms arrive?
 lotes:
   - name: v3

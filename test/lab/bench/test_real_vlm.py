@@ -1,8 +1,8 @@
 """A real VLM answers every question, plans a route and flies.
 
 By default, what real servers once replied is played back. DRONELAB_LIVE_VLM=URL asks a running
-server instead (docs/vlm.md), and DRONELAB_RECORD_VLM=FILE then keeps its replies. The
-recordings with probabilities are shortened: fewer replies, no token ids or bytes, four decimals.
+server instead (with `pytest -s -k live`), and DRONELAB_RECORD_VLM=FILE then keeps its replies.
+The recordings with probabilities are shortened: fewer replies, no token ids, four decimals.
 """
 
 import itertools
