@@ -37,8 +37,12 @@ def random_place(scene: Scene, mission: Mission, rng: np.random.Generator) -> Ar
     raise InputError(f"{mission.mission_id}: there is no free space near its route")
 
 
-def random_pose(scene: Scene, mission: Mission, rng: np.random.Generator) -> Pose:
-    """Facing any way, and tilted as in flight: mostly a little, and at times a lot."""
+def random_attitude(rng: np.random.Generator, yaw: float | None = None) -> Array:
+    """Tilted as in flight: mostly a little, and at times a lot. With no yaw, it faces any way."""
     roll, pitch = np.clip(rng.laplace(0, math.radians(TILT_DEG), 2), -0.5, 0.5)
-    yaw = rng.uniform(-math.pi, math.pi)
-    return Pose(random_place(scene, mission, rng), np.array([roll, pitch, yaw]))
+    return np.array([roll, pitch, rng.uniform(-math.pi, math.pi) if yaw is None else yaw])
+
+
+def random_pose(scene: Scene, mission: Mission, rng: np.random.Generator) -> Pose:
+    attitude = random_attitude(rng)
+    return Pose(random_place(scene, mission, rng), attitude)

@@ -9,9 +9,9 @@ import numpy as np
 from drone_core.camera import Camera, Frame, encode_jpeg
 from drone_core.errors import InputError
 from drone_core.experiment.noise import noise_stream
+from drone_core.grid import cell_depths
 from drone_core.settings import Settings
 from drone_lab.viewpoints import Site, random_pose, site_of
-from drone_perception.grid import cell_depths
 from drone_perception.sources.depth import DepthModel, load_depth_model
 from drone_sim.embedded.disturbances import Grain
 from drone_sim.render.render import Renderer

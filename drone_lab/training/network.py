@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 WIDTHS = (32, 48, 96, 128)  # at 36x24, 18x12, 9x6 and 5x3
+MIXES = (1, 2, 2)  # layers after each halving; they cost least where the grid is coarse
 
 
 def _layer(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Module:
@@ -15,13 +16,16 @@ def _layer(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Mo
 
 
 class _Down(nn.Module):
-    def __init__(self, inputs: int, outputs: int) -> None:
+    def __init__(self, inputs: int, outputs: int, mixes: int) -> None:
         super().__init__()
-        self.halve, self.mix = _layer(inputs, outputs, stride=2), _layer(outputs, outputs)
+        self.halve = _layer(inputs, outputs, stride=2)
+        self.mixes = nn.ModuleList(_layer(outputs, outputs) for _ in range(mixes))
 
     def forward(self, features: Tensor) -> Tensor:
         features = self.halve(features)
-        return features + self.mix(features)
+        for mix in self.mixes:
+            features = features + mix(features)
+        return features
 
 
 class _Up(nn.Module):
@@ -42,7 +46,7 @@ class DepthNetwork(nn.Module):
         self.stem = _layer(3, WIDTHS[0], kernel=4, stride=4)
         self.pose = nn.Conv2d(2, WIDTHS[0], 1)
         self.join = _layer(WIDTHS[0], WIDTHS[0])
-        self.downs = nn.ModuleList(_Down(*pair) for pair in pairwise(WIDTHS))
+        self.downs = nn.ModuleList(map(_Down, WIDTHS, WIDTHS[1:], MIXES))
         self.whole = nn.Conv2d(WIDTHS[-1], WIDTHS[-1], 1)
         self.ups = nn.ModuleList(
             _Up(*pair, kernel)
