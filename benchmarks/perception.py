@@ -9,10 +9,10 @@ import cv2
 from benchmarks.figures import Figure, cpu_ms
 from drone_core.camera import Frame
 from drone_core.geometry import Pose, bearing_degrees
+from drone_core.grid import judge_depth
 from drone_core.settings import Settings
 from drone_core.vehicle_records import Command
 from drone_perception.estimator import FieldEstimator, warm_up
-from drone_perception.grid import judge_depth
 from drone_perception.sources.depth import load_depth_model
 from drone_sim.embedded.vehicle import EmbeddedVehicle
 from drone_sim.world.generate import generate

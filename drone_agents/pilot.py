@@ -14,6 +14,7 @@ from drone_agents.control.motor import Motor, change_between
 from drone_agents.control.stall import Stall, StallDetector
 from drone_agents.control.tracker import Tracker
 from drone_agents.controls import Controls
+from drone_agents.flow_scale import FlowScale
 from drone_agents.registry import seat_for, with_strategy
 from drone_core.decision import Action, Decision, Route
 from drone_core.errors import DronelabError
@@ -43,6 +44,7 @@ class Pilot:
         self._governor = Governor(settings)
         self._motor = Motor(settings, self._tracker.highest_m)
         self._wanted = self._executed = Command()
+        self._flow_scale = FlowScale(settings)
         self._unread: tuple[Judgment, ...] = ()
         self._seat = seat_for(cell.arm, self._controls.call, settings.run)
         self.needs_frames, self.strategy, self._error = False, cell.strategy, ""
@@ -53,7 +55,7 @@ class Pilot:
             self._seat.board(mission, settings, self.strategy)
 
     def step(self, observation: Observation) -> Output:
-        self._unread += observation.judgments
+        self._unread += self._flow_scale.correct(observation)
         self._handed = tuple(judgment.query_id for judgment in observation.judgments)
         if not observation.telemetry.valid or observation.field.source is FieldSource.DEGRADED:
             return self._hover_degraded(observation)
@@ -140,6 +142,8 @@ class Pilot:
     def _output(self, observation: Observation, choice: Choice, cap: float, stall: Stall) -> Output:
         tracker, telemetry = self._tracker, observation.telemetry
         events, query = self._controls.collect()
+        if query:
+            self._flow_scale.asked(query)
         decision = Decision(
             stamp_ns=telemetry.stamp_ns,
             cycle=observation.cycle,

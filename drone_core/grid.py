@@ -2,6 +2,7 @@
 
 import math
 
+import cv2
 import numpy as np
 
 from drone_core.camera import Camera
@@ -34,6 +35,13 @@ def low_percentile(values: Array, percentile: float = PERCENTILE) -> float:
         return math.nan
     rank = int(known.size * percentile / 100)
     return float(np.partition(known, rank)[rank])
+
+
+def resized(depth: Array, shape: tuple[int, ...]) -> Array:
+    """The same map on another grid. An empty one has no evidence anywhere."""
+    if not depth.size:
+        return np.full(shape, np.nan, np.float32)
+    return cv2.resize(depth, shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
 
 
 def judge_depth(depth: Array, camera: Camera, free_m: float) -> ViewJudgment:

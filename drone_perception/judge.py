@@ -8,11 +8,9 @@ from pathlib import Path
 
 from drone_core.camera import Frame
 from drone_core.errors import DronelabError
-from drone_core.judgment import Judgment, JudgmentStatus, Query, Source, source_for
+from drone_core.judgment import KEPT_S, Judgment, JudgmentStatus, Query, Source, source_for
 from drone_core.settings import Settings
 from drone_perception.sources.own import GuestSource
-
-KEPT_S = 60.0  # longer than any scan
 
 
 class Judge:

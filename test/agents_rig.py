@@ -9,13 +9,13 @@ from drone_agents.registry import resolve_cell
 from drone_core.camera import Camera, encode_jpeg
 from drone_core.field import FieldSource, ObstacleField
 from drone_core.geometry import Pose
+from drone_core.grid import judge_depth
 from drone_core.judgment import Judgment
 from drone_core.mission import Mission
 from drone_core.settings import Settings
 from drone_core.tubes import measure_room
 from drone_core.vehicle_records import GroundTruth, Telemetry
 from drone_lab.episode import Episode
-from drone_perception.grid import judge_depth
 from drone_sim.vehicle import Reading
 
 CAMERA = Camera()

@@ -10,6 +10,7 @@ import numpy as np
 
 from drone_core.camera import Camera, Frame, encode_jpeg
 from drone_core.geometry import Pose
+from drone_core.grid import cells_of
 from drone_core.judgment import Judgment, JudgmentStatus, Query, Source, ViewJudgment
 from drone_core.settings import Settings
 from drone_lab.bench.labels import DIRECTIONS, FAR_M, SIDES, Outline, outline
@@ -23,7 +24,6 @@ from drone_lab.bench.questions import (
     yes_no,
 )
 from drone_lab.bench.samples import Pack, Sample
-from drone_perception.grid import cells_of
 from drone_perception.judge import Judge
 from drone_perception.sources import build_source
 from drone_perception.vlm import pictures

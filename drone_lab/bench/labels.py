@@ -9,7 +9,7 @@ import numpy as np
 
 from drone_core.camera import Camera, Frame
 from drone_core.geometry import Array
-from drone_perception.grid import PERCENTILE, cell_depths, cells_of
+from drone_core.grid import PERCENTILE, cell_depths, cells_of
 from drone_sim.survey import Shot
 
 MIN_CORRELATION = 0.5

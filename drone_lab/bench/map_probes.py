@@ -13,6 +13,7 @@ from drone_core.experiment.noise import noise_stream
 from drone_core.extent import Extent
 from drone_core.files.digests import digest
 from drone_core.geometry import Pose, bearing_degrees
+from drone_core.grid import cell_depths
 from drone_core.judgment import JudgmentStatus
 from drone_core.runtime.progress import Progress
 from drone_core.settings import Settings
@@ -26,7 +27,6 @@ from drone_lab.planner import patches
 from drone_lab.planner.candidates import Candidate, candidates_for, legs_of
 from drone_lab.planner.choice import Inspector, State
 from drone_lab.planner.plan import map_for
-from drone_perception.grid import cell_depths
 from drone_perception.vlm.client import VlmClient
 from drone_sim.survey import Surveyor, downwards
 

@@ -5,9 +5,9 @@ from typing import Protocol
 
 from drone_core.camera import Frame
 from drone_core.geometry import Array
+from drone_core.grid import judge_depth
 from drone_core.judgment import ViewJudgment
 from drone_core.settings import Settings
-from drone_perception.grid import judge_depth
 from drone_perception.networks.compact import CompactDepth
 from drone_perception.networks.hub import HubDepth
 from drone_perception.sources.per_frame import PerFrameSource

@@ -6,11 +6,11 @@ import numpy as np
 
 from drone_core.camera import Frame
 from drone_core.field import DepthGrid
+from drone_core.grid import judge_depth
 from drone_core.judgment import ViewJudgment
 from drone_core.settings import Settings
 from drone_perception.flow.stereo import MotionStereo
 from drone_perception.flow.view import View
-from drone_perception.grid import judge_depth
 from drone_perception.sources.per_frame import PerFrameSource
 
 

@@ -6,9 +6,9 @@ import numpy as np
 
 from drone_core.camera import Frame
 from drone_core.errors import InputError
+from drone_core.grid import cells_of
 from drone_core.judgment import ViewJudgment
 from drone_core.settings import Settings
-from drone_perception.grid import cells_of
 from drone_perception.networks.hub import HubSegmentation
 from drone_perception.sources.per_frame import PerFrameSource
 

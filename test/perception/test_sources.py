@@ -12,11 +12,11 @@ from drone_agents.behaviours.sectors import angles, cell_ray
 from drone_core.camera import Camera, Frame, encode_jpeg
 from drone_core.errors import InputError
 from drone_core.geometry import Pose
+from drone_core.grid import cell_depths, judge_depth
 from drone_core.judgment import JudgmentStatus, Query, QueryKind
 from drone_core.settings import Settings
 from drone_lab.training.accuracy import grid_accuracy
 from drone_lab.viewpoints import site_of
-from drone_perception.grid import cell_depths, judge_depth
 from drone_perception.networks.compact import WEIGHTS, picture_input
 from drone_perception.sources import build_source
 from drone_perception.sources.depth import load_depth_model

@@ -1,8 +1,5 @@
-"""Mends the two kinds of depth before they enter the map."""
+"""Mends the depth from motion before it enters the map."""
 
-import math
-
-import cv2
 import numpy as np
 
 from drone_core.camera import Camera
@@ -11,14 +8,6 @@ from drone_core.runtime.kernels import compiled
 
 GROUND_M = 0.7  # a lower point may be the ground
 UPRIGHT_M, UPRIGHT_RANGE_M = 2.5, 18.0
-
-COMPARABLE_M = 30.0  # beyond it, neither depth is good enough to correct the other
-LEAST_PAIRS = 40
-SCALE_MEMORY = 0.7  # the share of the old scale that outlives a frame
-SAME_SURFACE = 1.6  # depths that differ by a greater factor are of different things
-NEIGHBOURHOOD = 0.06  # of the frame's width
-LEAST_SUPPORT = 0.1  # where a smaller share of the neighbours has both depths, the correction fades
-MUCH_NEARER = 1.3
 
 
 def upright(motion: Array, pose: Pose, camera: Camera) -> Array:
@@ -48,39 +37,3 @@ def _upright(motion: Array, altitude: float, downward: Array, across: float, hig
                     if np.isnan(motion[other, column]):
                         guessed[other, column] = np.fmin(guessed[other, column], depth)
     return guessed
-
-
-class Calibration:
-    """Corrects the network's depth by what motion measured in the same frame."""
-
-    def __init__(self) -> None:
-        self._log_scale = 0.0
-
-    def supplement(self, network: Array, motion: Array) -> Array:
-        """The corrected depth where motion has none, or a much greater one; NaN elsewhere."""
-        motion = _resized(motion, network.shape)
-        depth = network * np.exp(self._log_correction(network, motion))
-        depth[motion < MUCH_NEARER * depth] = np.nan
-        return depth
-
-    def _log_correction(self, network: Array, motion: Array) -> Array:
-        """One scale for the frame, which holds through a hover, and a local part on top."""
-        paired = (motion < COMPARABLE_M) & np.isfinite(network)
-        log_ratio = np.zeros(network.shape, np.float32)
-        log_ratio[paired] = ratios = np.log(motion[paired] / network[paired])
-        if len(ratios) >= LEAST_PAIRS:
-            scale = float(np.sort(ratios)[len(ratios) // 2])
-            self._log_scale = SCALE_MEMORY * self._log_scale + (1 - SCALE_MEMORY) * scale
-        residual = log_ratio - self._log_scale
-        support = (paired & (np.abs(residual) < math.log(SAME_SURFACE))).astype(np.float32)
-        return self._log_scale + _blurred(residual * support) / (_blurred(support) + LEAST_SUPPORT)
-
-
-def _blurred(grid: Array) -> Array:
-    return cv2.GaussianBlur(grid, (0, 0), NEIGHBOURHOOD * grid.shape[1])
-
-
-def _resized(depth: Array, shape: tuple[int, ...]) -> Array:
-    if not depth.size:
-        return np.full(shape, np.nan, np.float32)
-    return cv2.resize(depth, shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)

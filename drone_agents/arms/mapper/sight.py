@@ -2,18 +2,22 @@
 
 from typing import NamedTuple
 
-from drone_agents.arms.mapper.depth import UPRIGHT_RANGE_M, Calibration, upright
+import numpy as np
+
+from drone_agents.arms.mapper.depth import UPRIGHT_RANGE_M, upright
 from drone_agents.arms.mapper.occupancy import OccupancyMap, Trust
 from drone_agents.cockpit import Cockpit
 from drone_agents.contract import Situation
 from drone_core.camera import Camera
 from drone_core.geometry import Array, Pose
+from drone_core.grid import resized
 from drone_core.judgment import Judgment, JudgmentStatus
 
 MOTION = Trust(hit=32.0, miss=14.0, error=0.05, slack_m=0.25, range_m=30.0, overrules=True)
 UPRIGHT = MOTION._replace(miss=0.0, error=0.15, range_m=UPRIGHT_RANGE_M)
 # The slack is wide because a wall that fills the frame from a metre away reads as two or three.
 NETWORK = Trust(hit=9.0, miss=2.0, error=0.15, slack_m=1.5, range_m=22.0, overrules=False)
+MUCH_NEARER = 1.3  # where motion has a depth, the network counts only if nearer by this factor
 
 
 class _Asked(NamedTuple):
@@ -28,7 +32,6 @@ class Sight:
 
     def __init__(self, cockpit: Cockpit, occupancy: OccupancyMap) -> None:
         self._cockpit, self._map = cockpit, occupancy
-        self._calibration = Calibration()
         self._asked: _Asked | None = None
         self._source_gives_depth = cockpit.settings.judge.source != "off"
 
@@ -48,7 +51,7 @@ class Sight:
     def _read(self, answer: Judgment, asked: _Asked, camera: Camera) -> None:
         network = answer.views[0].depth.metres
         if network.size:
-            depth = self._calibration.supplement(network, asked.motion)
-            self._map.add(depth, asked.pose, camera, NETWORK)
+            network[resized(asked.motion, network.shape) < MUCH_NEARER * network] = np.nan
+            self._map.add(network, asked.pose, camera, NETWORK)
         else:  # a VLM, for one
             self._source_gives_depth = False

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from drone_agents.arms.mapper.depth import Calibration, upright
+from drone_agents.arms.mapper.depth import upright
 from drone_agents.arms.mapper.occupancy import (
     FIRM,
     REACH_M,
@@ -115,14 +115,3 @@ def test_a_piece_of_trunk_is_carried_into_the_gaps_but_the_ground_is_not():
         [row, 5] for row in range(8, 19) if row not in (11, 13)
     ]
     assert np.isnan(guessed[:, 30]).all()
-
-
-def test_motion_corrects_the_scale_of_the_network_and_the_scale_holds_in_a_hover():
-    truth = np.linspace(5, 20, GRID[1], dtype=np.float32) * np.ones((GRID[0], 1), np.float32)
-    motion, calibration = truth.copy(), Calibration()
-    motion[:, 15:25] = np.nan
-    for _ in range(15):
-        depth = calibration.supplement(2.5 * truth, motion)
-    assert depth[:, 15:25] == pytest.approx(truth[:, 15:25], rel=0.02)
-    assert np.isnan(depth[:, :15]).all()
-    assert calibration.supplement(2.5 * truth, np.empty((0, 0))) == pytest.approx(truth, rel=0.02)

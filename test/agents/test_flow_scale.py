@@ -1,0 +1,87 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from agents_rig import telemetry_at
+
+from drone_agents.contract import Observation
+from drone_agents.flow_scale import FlowScale
+from drone_core.camera import Camera
+from drone_core.field import DepthGrid, FieldSource, ObstacleField
+from drone_core.geometry import Pose
+from drone_core.grid import judge_depth
+from drone_core.judgment import Judgment, JudgmentStatus, Query, QueryKind, ViewJudgment
+from drone_core.settings import Settings
+
+CAMERA, NO_FLOW = Camera(), np.empty((0, 0))
+
+
+def slanted_wall(rows, columns):
+    """From 6 m at the left to 26 m at the right, so that only the right-hand cells are free."""
+    return np.tile(6 + 20 * (np.arange(columns) + 0.5) / columns, (rows, 1))
+
+
+def view_of(depth):
+    return judge_depth(depth, CAMERA, 15)
+
+
+class Flight:
+    def __init__(self):
+        self.scale, self.cycle = FlowScale(Settings()), 0
+
+    def step(self, flow, *answers):
+        self.cycle += 1
+        telemetry = telemetry_at(Pose.at(0, 0, -5), self.cycle / 5)
+        self.stamp = telemetry.stamp_ns
+        field = ObstacleField(self.stamp, FieldSource.FLOW, depth=DepthGrid.from_metres(flow))
+        return self.scale.correct(Observation(self.cycle, telemetry, field, CAMERA, answers))
+
+    def ask(self, flow, view, source="depth", status=JudgmentStatus.OK):
+        """The answer comes a cycle late, when flow sees something else."""
+        self.step(flow)
+        self.scale.asked(Query(self.stamp, self.cycle, QueryKind.STRATEGIC, (self.stamp,)))
+        answer = Judgment((view,) if view else (), status, query_id=self.cycle, source=source)
+        return self.step(np.full((26, 40), 3.0), answer)[0]
+
+
+@pytest.mark.parametrize("grid", [(24, 36), (72, 108)])
+@pytest.mark.parametrize("factor", [0.4, 1, 2.5])
+def test_depths_that_are_off_by_a_factor_come_out_true_and_stay_so_in_a_hover(factor, grid):
+    truth, flow, flight = slanted_wall(*grid), slanted_wall(26, 40), Flight()
+    flow[:, 15:25] = np.nan
+    for measured in flow, NO_FLOW:
+        (view,) = flight.ask(measured, view_of(factor * truth)).views
+        assert view.depth.metres == pytest.approx(truth, rel=0.03)
+        assert view.free.tolist() == [[False, False, True]] * 3
+
+
+def test_one_thing_misjudged_is_corrected_without_the_rest():
+    truth = slanted_wall(24, 36)
+    network = truth * np.where(np.arange(36) < 12, 1.4, 1)
+    depth = Flight().ask(truth, view_of(network)).views[0].depth.metres
+    assert depth[:, :8] == pytest.approx(truth[:, :8], rel=0.05)
+    assert depth[:, 16:] == pytest.approx(truth[:, 16:], rel=0.02)
+
+
+def test_a_pole_that_flow_sees_past_keeps_its_distance_and_the_sky_stays_far():
+    network = np.full((24, 36), 20.0)
+    network[:, 18], network[:4] = 6, np.inf
+    (view,) = Flight().ask(np.full((26, 40), 20.0), view_of(network)).views
+    assert view.depth.metres == pytest.approx(network, rel=0.001)
+
+
+def test_a_few_patches_of_flow_set_no_scale():
+    flow, network = np.full((26, 40), np.nan), slanted_wall(24, 36)
+    flow[:4, :4] = 2
+    (view,) = Flight().ask(flow, view_of(network)).views
+    assert view.depth.metres == pytest.approx(network, rel=0.001)
+
+
+def test_another_source_keeps_its_verdicts_and_answers_with_no_depth_pass_unchanged():
+    truth, flight = slanted_wall(24, 36), Flight()
+    wary = replace(view_of(2 * truth), free=np.zeros((3, 3), bool))
+    (view,) = flight.ask(truth, wary, "mine.py:Wary").views
+    assert not view.free.any() and view.depth.metres == pytest.approx(truth, rel=0.01)
+    words = ViewJudgment(np.ones((3, 3), bool))
+    assert flight.ask(truth, words, "vlm").views == (words,)
+    assert flight.ask(truth, None, status=JudgmentStatus.NO_REPLY).views == ()
