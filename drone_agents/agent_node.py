@@ -14,8 +14,9 @@ from drone_core.judgment import Judgment
 from drone_core.mission import load_mission
 from drone_core.ros import standard, topics
 from drone_core.ros.decoding import decode
+from drone_core.ros.encoding import blank, encode, serialize
 from drone_core.ros.node import FlightNode
-from drone_core.ros.records import from_message, message_class, to_message
+from drone_core.ros.records import from_message
 
 
 class AgentNode(FlightNode):
@@ -33,7 +34,7 @@ class AgentNode(FlightNode):
         self._link = SlowLink(self.settings, self._pilot.strategy, self.options["noise_key"])
         self._markers = Markers(mission)
         self._waiting: tuple[Observation, float] | None = None
-        self._command = message_class(topics.COMMAND.type)()
+        self._command = blank(topics.COMMAND.type)
         self._commands = self.publisher(topics.COMMAND)
         self._decisions = self.publisher(topics.DECISION)
         self._queries = self.publisher(topics.QUERY)
@@ -75,13 +76,13 @@ class AgentNode(FlightNode):
 
     def _publish(self, observation: Observation, output: Output, captured_s: float) -> None:
         stamp = observation.telemetry.stamp_ns
-        self._commands.publish(standard.write_command(self._command, stamp, output.command))
-        decision = to_message(output.decision)
-        decision.latency_ms = (time.monotonic() - captured_s) * 1000
-        self._decisions.publish(decision)
+        standard.write_command(self._command, stamp, output.command)
+        self._commands.publish(serialize(topics.COMMAND.type, self._command))
+        latency_ms = (time.monotonic() - captured_s) * 1000
+        self._decisions.publish(encode(dataclasses.replace(output.decision, latency_ms=latency_ms)))
         if output.query:
             self._link.sent(output.query, observation.cycle)
-            self._queries.publish(to_message(output.query))
+            self._queries.publish(encode(output.query))
         self._markers.remember(observation)
         if self._drawings.get_subscription_count():
             self._drawings.publish(self._markers.draw(observation, output.decision))

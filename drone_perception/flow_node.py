@@ -2,8 +2,9 @@
 
 from drone_core.ros import standard, topics
 from drone_core.ros.decoding import decode
+from drone_core.ros.encoding import encode
 from drone_core.ros.node import FlightNode
-from drone_core.ros.records import message_class, to_message
+from drone_core.ros.records import message_class
 from drone_perception.estimator import FieldEstimator, warm_up
 from drone_perception.field_picture import draw_field
 
@@ -25,7 +26,7 @@ class FlowNode(FlightNode):
             decode(topics.FRAME, image), decode(topics.ODOMETRY, odometry), self.camera
         )
         field = self._estimator.update(frame)
-        self._fields.publish(to_message(field))
+        self._fields.publish(encode(field))
         if frame.jpeg and self._pictures.get_subscription_count():
             picture = message_class(topics.FIELD_IMAGE.type)()
             standard.write_image(picture, frame.stamp_ns, draw_field(frame.rgb, field))

@@ -8,9 +8,10 @@ from drone_core.camera import Frame
 from drone_core.judgment import Query, Source
 from drone_core.ros import standard, topics
 from drone_core.ros.decoding import decode
+from drone_core.ros.encoding import encode
 from drone_core.ros.lockstep import serialized_stamp_ns
 from drone_core.ros.node import FlightNode
-from drone_core.ros.records import from_message, to_message
+from drone_core.ros.records import from_message
 from drone_perception.judge import Judge
 from drone_perception.model_host import HostedSource, is_large
 from drone_perception.sources import flight_source
@@ -53,7 +54,7 @@ class JudgeNode(FlightNode):
         # A query may overtake its own cycle's frame on the way here.
         while self._queries and self._queries[0].stamp_ns <= self._latest_ns:
             judgment = self._judge.answer_from_kept(self._queries.popleft())
-            self._judgments.publish(to_message(judgment))
+            self._judgments.publish(encode(judgment))
 
     def _decode(self, image: bytes, odometry: bytes) -> Frame:
         return standard.read_frame(

@@ -5,8 +5,9 @@ from typing import Any, ClassVar
 
 from drone_core.ros import standard, topics
 from drone_core.ros.decoding import decode
+from drone_core.ros.encoding import encode
 from drone_core.ros.node import FlightNode
-from drone_core.ros.records import from_message, message_class, stamp_ns, to_message
+from drone_core.ros.records import from_message, message_class, stamp_ns
 from drone_core.vehicle_records import DistMin, GroundTruth
 from drone_sim.audit import distmin
 from drone_sim.backend import WORLD_OPTION, backend_for
@@ -33,7 +34,7 @@ class AuditNode(FlightNode):
             truth = from_message(GroundTruth, decode(topics.TRUTH, truth_data))
             depth = self._probe.planar_depth(truth.pose, truth.stamp_ns / 1e9)
             sample = DistMin(truth.stamp_ns, distmin(depth), truth.position)
-            self._samples.publish(to_message(sample))
+            self._samples.publish(encode(sample))
         self._film(status)
 
     def _film(self, status: Any) -> None:

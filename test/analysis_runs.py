@@ -15,7 +15,8 @@ from drone_core.field import FieldSource, ObstacleField
 from drone_core.geometry import Pose
 from drone_core.mission import Mission
 from drone_core.ros import standard, topics
-from drone_core.ros.records import message_class, to_message
+from drone_core.ros.encoding import encode
+from drone_core.ros.records import message_class
 from drone_core.run_spec import RunFolder, RunSpec
 from drone_core.settings import Settings
 from drone_core.vehicle_records import (
@@ -89,7 +90,8 @@ def write_run(root, spec, points=None, reason="success", decisions=None, truths=
     bag = BagWriter(folder.bag)
 
     def write(topic, row, message):
-        bag.write(topic.name, stamp(row), serialize_message(message))
+        data = message if isinstance(message, bytes) else serialize_message(message)
+        bag.write(topic.name, stamp(row), data)
 
     write(topics.RUN_SPEC, 0, message_class(topics.RUN_SPEC.type)(data=spec.model_dump_json()))
     for row, point in enumerate(points):
@@ -97,11 +99,9 @@ def write_run(root, spec, points=None, reason="success", decisions=None, truths=
         for topic, message in _cycle(spec, row, np.array(point, float), *changes):
             write(topic, row, message)
     for topic, record in extra:
-        bag.write(topic.name, record.stamp_ns, serialize_message(to_message(record)))
+        bag.write(topic.name, record.stamp_ns, encode(record))
     last = len(points) - 1
-    write(
-        topics.RUN_END, last, to_message(RunEnd(stamp(last), Termination(reason), "", last + 1, 0))
-    )
+    write(topics.RUN_END, last, encode(RunEnd(stamp(last), Termination(reason), "", last + 1, 0)))
     bag.close()
     return folder
 
@@ -117,14 +117,14 @@ def _cycle(spec, row, point, decided, true):
     return (
         blank
         | {
-            topics.STATUS: to_message(VehicleStatus(now, row + 1, False, True, row / 4)),
+            topics.STATUS: encode(VehicleStatus(now, row + 1, False, True, row / 4)),
             topics.FRAME: standard.write_frame(blank[topics.FRAME], now, jpeg),
             topics.CAMERA_INFO: standard.write_camera_info(blank[topics.CAMERA_INFO], CAMERA),
             topics.ODOMETRY: standard.write_odometry(blank[topics.ODOMETRY], telemetry),
-            topics.TRUTH: to_message(GroundTruth(now, point, still, still, **true)),
-            topics.FIELD: to_message(ObstacleField(now, FieldSource.NONE)),
+            topics.TRUTH: encode(GroundTruth(now, point, still, still, **true)),
+            topics.FIELD: encode(ObstacleField(now, FieldSource.NONE)),
             topics.COMMAND: standard.write_command(blank[topics.COMMAND], now, Command(1, 2, 3, 4)),
-            topics.DECISION: to_message(decision),
+            topics.DECISION: encode(decision),
         }
     ).items()
 

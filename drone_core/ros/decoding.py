@@ -1,7 +1,7 @@
 """Decodes serialized messages with rosbags, which is about four times faster at it than rclpy."""
 
 import importlib.util
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -25,5 +25,7 @@ def typestore() -> Typestore:
     return store
 
 
+@lru_cache(maxsize=8)
 def decode(topic: Topic, data: bytes) -> Any:
+    """The nodes of one process share the result, so they only read it."""
     return typestore().deserialize_cdr(data, topic.type)

@@ -40,6 +40,11 @@ class Join:
             del self._pending[max(self._pending)]
 
 
+def restamped(data: bytes, stamp_ns: int) -> bytes:
+    """A serialized message that opens with its stamp, given another."""
+    return data[:4] + _STAMP.pack(*divmod(stamp_ns, 1_000_000_000)) + data[4 + _STAMP.size :]
+
+
 def serialized_stamp_ns(data: bytes, offset: int = 4) -> int:
     """The stamp that opens a serialized message, read without decoding the rest."""
     seconds, nanoseconds = _STAMP.unpack_from(data, offset)

@@ -1,9 +1,8 @@
-"""Converts between our own messages and the dataclasses that mirror them, field by field.
+"""Reads our own messages into the dataclasses that mirror them, field by field.
 
 `from_message` takes messages from rclpy and from rosbags alike, and needs no ROS.
 """
 
-import array
 import dataclasses
 import importlib
 from collections.abc import Callable
@@ -16,7 +15,6 @@ import numpy as np
 Record = TypeVar("Record")
 Convert = Callable[[Any], Any]
 _SCALARS = (bool, int, float, str)
-_ARRAY_CODES = {"uint16": "H", "float": "f", "double": "d"}
 
 
 @cache
@@ -33,16 +31,6 @@ def stamp_ns(message: Any) -> int:
 
 def set_time(time: Any, nanoseconds: int) -> None:
     time.sec, time.nanosec = divmod(int(nanoseconds), 1_000_000_000)
-
-
-def to_message(record: Any) -> Any:
-    message = message_class(f"drone_interfaces/msg/{type(record).__name__}")()
-    kind: type = type(record)
-    for name, convert in _writers(kind):
-        setattr(message, name, convert(getattr(record, name)))
-    if hasattr(record, "stamp_ns"):
-        set_time(message.header.stamp, record.stamp_ns)
-    return message
 
 
 def from_message(kind: type[Record], message: Any) -> Record:
@@ -77,28 +65,3 @@ def _reader(hint: Any) -> Convert:
         shape = get_args(hint)[1]
         return lambda values: np.array(values).reshape(shape)
     return np.array
-
-
-@cache
-def _writers(kind: type) -> list[tuple[str, Convert]]:
-    wire = message_class(f"drone_interfaces/msg/{kind.__name__}").get_fields_and_field_types()
-    return [(name, _writer(hint, wire[name])) for name, hint in _hints(kind).items()]
-
-
-def _writer(hint: Any, wire: str) -> Convert:
-    """Always casts: rclpy checks no field, and sends an int given for a float as garbage."""
-    if dataclasses.is_dataclass(hint):
-        return to_message
-    if hint in _SCALARS:
-        return hint
-    if wire == "string":
-        return str
-    if get_origin(hint) is tuple:
-        item = _writer(get_args(hint)[0], "")
-        return lambda values: [item(value) for value in values]
-    if wire.startswith("sequence<"):
-        code = _ARRAY_CODES[wire.removeprefix("sequence<").removesuffix(">")]
-        return lambda values: array.array(code, np.asarray(values, code).tobytes())
-    if wire.startswith("boolean"):
-        return lambda values: np.asarray(values, bool).ravel().tolist()
-    return lambda values: np.array(values, np.float64).ravel()

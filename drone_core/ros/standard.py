@@ -151,16 +151,17 @@ def read_camera(info: Any) -> Camera:
     return Camera(int(info.width), int(info.height), round(fov_deg, 9))
 
 
-def write_transforms(message: Any, stamp: int, pose: Pose) -> None:
+def write_transforms(message: Any, stamp: int, pose: Pose) -> Any:
     body, level_body = message.transforms
     for transform, child, attitude in (
-        (body, BODY, pose.attitude),
-        (level_body, LEVEL_BODY, (0.0, 0.0, pose.attitude[2])),
+        (body, BODY, pose.attitude.tolist()),
+        (level_body, LEVEL_BODY, (0.0, 0.0, pose.attitude.item(2))),
     ):
         write_header(transform, stamp, ODOM)
         transform.child_frame_id = child
         write_world_vector(transform.transform.translation, pose.position)
         _write_attitude(transform.transform.rotation, attitude)
+    return message
 
 
 def write_static_transforms(origin: Any, camera: Any) -> None:

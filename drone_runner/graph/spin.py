@@ -5,13 +5,16 @@ import pkgutil
 from collections.abc import Callable
 
 import rclpy
+from rclpy.clock import Clock, ClockType
 from rclpy.experimental import EventsExecutor
 from rclpy.signals import SignalHandlerOptions
+from rclpy.task import Future
 
 from drone_core.ros.node import FlightNode
 from drone_core.ros.transport import configure_transport, open_transport, user_domain
 from drone_runner.graph.description import Graph
 
+PAUSE_PERIOD_S = 0.025  # leaving the executor after every callback would cost a fiftieth of a run
 NODE_CLASSES = {
     "vehicle": "drone_runner.graph.vehicle_node:VehicleNode",
     "flow": "drone_perception.flow_node:FlowNode",
@@ -46,6 +49,9 @@ def spin(graph: Graph, watch: Callable[[list[FlightNode]], None] = lambda nodes:
             nodes.append(pkgutil.resolve_name(NODE_CLASSES[name])(parameters))
             stack.callback(nodes[-1].close)
             executor.add_node(nodes[-1])
+        pause, steady = Future(), Clock(clock_type=ClockType.STEADY_TIME)
+        nodes[-1].create_timer(PAUSE_PERIOD_S, lambda: pause.set_result(None), clock=steady)
         while not nodes[-1].finished:  # the recorder, when all are here
-            executor.spin_once(0.1)
+            executor.spin_until_future_complete(pause, 1.0)  # with no timeout, no timer fires
+            pause = Future()
             watch(nodes)

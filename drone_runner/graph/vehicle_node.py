@@ -8,8 +8,9 @@ from drone_core.decision import Decision
 from drone_core.mission import load_mission
 from drone_core.ros import standard, topics
 from drone_core.ros.decoding import decode
+from drone_core.ros.encoding import blank, encode, serialize
 from drone_core.ros.node import QUEUE_DEPTH, FlightNode
-from drone_core.ros.records import from_message, message_class, to_message
+from drone_core.ros.records import from_message
 from drone_core.ros.sensors import Sensors
 from drone_core.settings.simulator import SIMULATOR_SECTIONS
 from drone_core.vehicle_records import RunEnd, Termination, VehicleStatus
@@ -43,7 +44,7 @@ class VehicleNode(FlightNode):
         self._sensors = Sensors(self.publisher, self._vehicle.camera)
         outputs = (topics.STATUS, topics.TRUTH, topics.TRUE_ODOMETRY, topics.RUN_END)
         self._send = {topic: self.publisher(topic) for topic in outputs}
-        self._true_odometry = message_class(topics.TRUE_ODOMETRY.type)()
+        self._true_odometry = blank(topics.TRUE_ODOMETRY.type)
         self.each_cycle(self._close_cycle, topics.COMMAND, topics.DECISION)
 
     def on_status(self, status: Any) -> None:
@@ -99,7 +100,7 @@ class VehicleNode(FlightNode):
         self._end = self._referee.close_cycle(self._vehicle, self._reading, command, decision)
         self._reading = None
         if self._end:
-            self._send[topics.RUN_END].publish(to_message(self._end))
+            self._send[topics.RUN_END].publish(encode(self._end))
             self.get_logger().info(f"{self._end.reason} in cycle {self.cycles} {self._end.detail}")
             if "recorder" not in self.options["nodes"]:
                 self.report(finished=True)
@@ -116,14 +117,13 @@ class VehicleNode(FlightNode):
         status = VehicleStatus(
             stamp, self.cycles, telemetry.landed, telemetry.valid, time.monotonic()
         )
-        self._send[topics.STATUS].publish(to_message(status))
+        self._send[topics.STATUS].publish(encode(status))
         self._sensors.publish(telemetry, reading.jpeg)
-        self._send[topics.TRUE_ODOMETRY].publish(
-            standard.write_motion(
-                self._true_odometry, stamp, standard.MAP, truth.pose, truth.velocity
-            )
+        motion = standard.write_motion(
+            self._true_odometry, stamp, standard.MAP, truth.pose, truth.velocity
         )
-        self._send[topics.TRUTH].publish(to_message(truth))
+        self._send[topics.TRUE_ODOMETRY].publish(serialize(topics.TRUE_ODOMETRY.type, motion))
+        self._send[topics.TRUTH].publish(encode(truth))
         if self._stand_in:
             decision = self._stand_in.decision(self.cycles, telemetry)
-            self._send[topics.DECISION].publish(to_message(decision))
+            self._send[topics.DECISION].publish(encode(decision))

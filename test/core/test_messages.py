@@ -1,6 +1,7 @@
 """Conversions, checked against REP 103 and through real serialization."""
 
 import math
+from dataclasses import asdict
 
 import numpy as np
 import pytest
@@ -8,17 +9,25 @@ from rclpy.serialization import deserialize_message, serialize_message
 from scipy.spatial.transform import Rotation
 
 from drone_core.camera import Camera
-from drone_core.field import DepthGrid
+from drone_core.decision import Action, Decision, Event, EventKind, Route
+from drone_core.field import DepthGrid, FieldSource, ObstacleField
 from drone_core.geometry import Pose
-from drone_core.judgment import Judgment, JudgmentStatus, ViewJudgment
-from drone_core.ros import standard, topics
-from drone_core.ros.lockstep import MAX_PENDING, Join, serialized_stamp_ns
-from drone_core.ros.records import from_message, message_class, to_message
+from drone_core.judgment import Judgment, JudgmentStatus, Query, QueryKind, ViewJudgment
+from drone_core.ros import encoding, standard, topics
+from drone_core.ros.decoding import typestore
+from drone_core.ros.encoding import encode, serialize
+from drone_core.ros.lockstep import MAX_PENDING, Join, restamped, serialized_stamp_ns
+from drone_core.ros.records import from_message, message_class
 from drone_core.vehicle_records import Command, Telemetry, VehicleStatus
 
 
 def wired(message):
     return deserialize_message(serialize_message(message), type(message))
+
+
+def received(record):
+    kind = message_class(f"drone_interfaces/msg/{type(record).__name__}")
+    return deserialize_message(encode(record), kind)
 
 
 def blank(topic):
@@ -44,7 +53,7 @@ def test_telemetry_survives_the_wire():
     sent = telemetry([0.3, -0.2, -2.9])
     odometry = standard.write_odometry(blank(topics.ODOMETRY), sent)
     imu = standard.write_imu(blank(topics.IMU), sent)
-    status = to_message(VehicleStatus(sent.stamp_ns, 1, False, True, 0.0))
+    status = received(VehicleStatus(sent.stamp_ns, 1, False, True, 0.0))
     got = standard.read_telemetry(*map(wired, (status, odometry, imu)))
     assert got.stamp_ns == sent.stamp_ns == serialized_stamp_ns(serialize_message(imu))
     assert got.pose.attitude == pytest.approx(sent.pose.attitude)
@@ -80,10 +89,48 @@ def test_camera_info_gives_back_the_camera():
 def test_a_nested_record_survives_the_wire():
     depth = DepthGrid.from_metres(np.array([[1.5, math.nan, math.inf]]))
     sent = Judgment((ViewJudgment(np.eye(3, dtype=bool), depth=depth),), latency_ms=3, stamp_ns=5)
-    got = from_message(Judgment, wired(to_message(sent)))
+    got = from_message(Judgment, received(sent))
     assert (got.status, got.latency_ms, got.stamp_ns) == (JudgmentStatus.OK, 3.0, 5)
     assert (got.views[0].free == np.eye(3)).all()
     np.testing.assert_array_equal(got.views[0].depth.metres, [[1.5, math.nan, math.inf]])
+
+
+@pytest.mark.parametrize(
+    ("topic", "write"),
+    [
+        (topics.ODOMETRY, standard.write_odometry),
+        (topics.IMU, standard.write_imu),
+        (topics.FRAME, lambda message, _: standard.write_frame(message, 5, b"\xff\0jpg")),
+        (topics.COMMAND, lambda message, _: standard.write_command(message, 5, Command(1, 2))),
+        (topics.CAMERA_INFO, lambda message, _: standard.write_camera_info(message, Camera())),
+    ],
+)
+def test_ros_reads_our_serialization_as_its_own(topic, write):
+    sent = telemetry([0.3, -0.2, -2.9])
+    data = serialize(topic.type, write(encoding.blank(topic.type), sent))
+    assert deserialize_message(data, message_class(topic.type)) == write(blank(topic), sent)
+    later = deserialize_message(restamped(data, 9_000_000_001), message_class(topic.type))
+    assert (later.header.stamp.sec, later.header.stamp.nanosec) == (9, 1)
+
+
+@pytest.mark.parametrize("text", ["ñ" + "x" * length for length in range(8)])
+def test_records_survive_at_every_alignment_with_sequences_full_and_empty(text):
+    events = tuple(Event(EventKind.SCAN, text, 7, np.arange(3)) for _ in range(len(text) % 3))
+    for sent in (
+        Decision(5, 1, Route.SCAN, Action.SCAN, text, events=events, error=text, latency_ms=2.5),
+        Query(6, 3, QueryKind.SCAN, (4, 5)[: len(text) % 3], text, 1.5),
+        ObstacleField(7, FieldSource.FLOW, depth=DepthGrid.from_metres(np.ones((1, len(text))))),
+    ):
+        by_ros = from_message(type(sent), received(sent))
+        name = f"drone_interfaces/msg/{type(sent).__name__}"
+        by_rosbags = from_message(type(sent), typestore().deserialize_cdr(encode(sent), name))
+        for got in (by_ros, by_rosbags):
+            np.testing.assert_equal(asdict(got), asdict(sent))
+
+
+def test_an_array_of_the_wrong_size_is_refused():
+    with pytest.raises(ValueError, match="2 values for a field of 3"):
+        encode(Event(EventKind.SCAN, "", point=np.zeros(2)))
 
 
 def test_a_join_acts_once_per_stamp_whatever_the_order_and_the_strangers():
