@@ -3,7 +3,7 @@
 import json
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache, partial
 from typing import Any, ClassVar
 
@@ -42,6 +42,7 @@ class FlightNode(Node):
     OPTIONS: ClassVar[dict[str, tuple[Any, str]]] = {}  # name: (default, meaning)
 
     def __init__(self, parameters: Mapping[str, Any] | None = None) -> None:
+        self._polled: list[Any] = []
         super().__init__(
             self.NAME,
             parameter_overrides=[Parameter(k, value=v) for k, v in (parameters or {}).items()],
@@ -97,6 +98,24 @@ class FlightNode(Node):
         self._joins.append((join, inputs))
         for slot, topic in enumerate(inputs):
             self.listen(topic, partial(join.receive, slot), raw=True)
+
+    def poll_inputs(self) -> None:
+        """Leaves its messages to `poll`, which takes them for less than an executor does."""
+        self._polled = [subscription for _, subscription in self._inputs]
+
+    def poll(self) -> bool:
+        """Takes a message from each polled topic, and says whether there was any."""
+        took = False
+        for subscription in self._polled:
+            if taken := subscription.handle.take_message(subscription.msg_type, subscription.raw):
+                subscription.callback(taken[0])
+                took = True
+        return took
+
+    @property
+    def subscriptions(self) -> Iterator[Any]:
+        """Those that an executor serves."""
+        return (each for each in super().subscriptions if each not in self._polled)
 
     def report(self, finished: bool = False) -> None:
         status = message_class(topics.READY.type)

@@ -2,19 +2,22 @@
 
 import contextlib
 import pkgutil
+import time
 from collections.abc import Callable
 
 import rclpy
-from rclpy.clock import Clock, ClockType
+from rclpy.executors import Executor
 from rclpy.experimental import EventsExecutor
 from rclpy.signals import SignalHandlerOptions
-from rclpy.task import Future
 
 from drone_core.ros.node import FlightNode
 from drone_core.ros.transport import configure_transport, open_transport, user_domain
 from drone_runner.graph.description import Graph
 
-PAUSE_PERIOD_S = 0.025  # leaving the executor after every callback would cost a fiftieth of a run
+Watch = Callable[[list[FlightNode]], None]
+
+ONLOOKERS = ("audit", "recorder")
+SERVICE_PERIOD_S = 0.05  # of those, of timers and of services, while cycles keep coming
 NODE_CLASSES = {
     "vehicle": "drone_runner.graph.vehicle_node:VehicleNode",
     "flow": "drone_perception.flow_node:FlowNode",
@@ -39,7 +42,7 @@ def start_ros(
     open_transport(real_time=paced or domain in (None, user_domain()))
 
 
-def spin(graph: Graph, watch: Callable[[list[FlightNode]], None] = lambda nodes: None) -> None:
+def spin(graph: Graph, watch: Watch = lambda nodes: None) -> None:
     """Builds the nodes and serves them on one thread. `watch` is called between callbacks."""
     with contextlib.ExitStack() as stack:
         stack.callback(rclpy.try_shutdown)
@@ -48,10 +51,24 @@ def spin(graph: Graph, watch: Callable[[list[FlightNode]], None] = lambda nodes:
         for name, parameters in graph.items():
             nodes.append(pkgutil.resolve_name(NODE_CLASSES[name])(parameters))
             stack.callback(nodes[-1].close)
+            if len(graph) > 1:  # whose messages come from this thread, so none need wake it
+                nodes[-1].poll_inputs()
             executor.add_node(nodes[-1])
-        pause, steady = Future(), Clock(clock_type=ClockType.STEADY_TIME)
-        nodes[-1].create_timer(PAUSE_PERIOD_S, lambda: pause.set_result(None), clock=steady)
-        while not nodes[-1].finished:  # the recorder, when all are here
-            executor.spin_until_future_complete(pause, 1.0)  # with no timeout, no timer fires
-            pause = Future()
-            watch(nodes)
+        _serve(nodes, executor, watch)
+
+
+def _serve(nodes: list[FlightNode], executor: Executor, watch: Watch) -> None:
+    """Nodes that no cycle waits for take several at a time, which keeps their code in the cache."""
+    awaited = [node for node in nodes if node.NAME not in ONLOOKERS]
+    onlookers = [node for node in nodes if node.NAME in ONLOOKERS]
+    served_s = 0.0
+    while not nodes[-1].finished:  # the recorder, when all are here
+        busy = sum(node.poll() for node in awaited)
+        if busy and time.monotonic() - served_s < SERVICE_PERIOD_S:
+            continue
+        for node in onlookers:
+            while node.poll():
+                busy = True
+        executor.spin_once(0 if busy else 0.1)
+        served_s = time.monotonic()
+        watch(nodes)
