@@ -13,8 +13,9 @@ from drone_agents.markers import Markers
 from drone_analysis.bag import Bag, Cycle
 from drone_core.geometry import Array
 from drone_core.ros import standard, topics
+from drone_core.ros.encoding import encode
 from drone_core.ros.node import qos
-from drone_core.ros.records import message_class, to_message
+from drone_core.ros.records import message_class
 from drone_core.ros.topics import Topic
 from drone_core.ros.transport import watch_hint
 from drone_core.runtime.progress import Progress
@@ -71,7 +72,7 @@ class _Display:
 
     def show(self, cycle: Cycle) -> None:
         frame = cycle.frame
-        self._publishers[topics.FIELD.name].publish(to_message(cycle.field))
+        self._publishers[topics.FIELD.name].publish(encode(cycle.field))
         observation = Observation(cycle.decision.cycle, cycle.telemetry, cycle.field, frame.camera)
         self._markers.remember(observation)
         if self._is_watched(topics.MARKERS):
