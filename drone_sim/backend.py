@@ -132,8 +132,7 @@ class Embedded(Backend):
         self.warm_up()
         return EmbeddedVehicle(self.world, self.settings, noise_key, start)
 
-    def warm_up(self) -> None:
-        warm_up()
+    warm_up = staticmethod(warm_up)
 
 
 def backend_class(name: str) -> type[Backend]:

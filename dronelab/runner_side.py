@@ -61,7 +61,9 @@ class _Fly(_Request):
         from drone_runner.batches.choices import Choices
         from drone_runner.batches.selection import single_flight
         from drone_runner.campaign import single
+        from drone_runner.graph.processes import compile_side_by_side
 
+        compile_side_by_side()
         choices = Choices.of(self.settings or {}, "settings", world=self.world)
         batch = single_flight(self.mission, self.arm, self.seed[0], choices)
         job = single.prepare(batch, self.folder, self.allow_dirty, self.separate)
@@ -85,7 +87,9 @@ class _Lote(_Request):
     def run(self) -> Path:
         from drone_runner.batches.choices import Choices
         from drone_runner.batches.selection import jobs_for, select_batches
+        from drone_runner.graph.processes import compile_side_by_side
 
+        compile_side_by_side()
         cells, seeds = self.cells or (), self.seeds or ()
         choices = Choices.of(self.settings or {}, "settings", cells, seeds, self.world)
         batches = select_batches(self.lotes, choices)

@@ -15,7 +15,7 @@ from drone_runner.campaign.attempt import Job, Outcome, attempt
 from drone_runner.graph.processes import fork_context, stopping
 
 CONNECT_S = 10
-SILENCE_S = 6
+SILENCE_S = 5
 
 
 @dataclass(frozen=True)
@@ -26,18 +26,22 @@ class Workers:
 
 
 def _await_fork_server() -> None:
-    first = fork_context().Process()
-    notice = threading.Timer(
-        SILENCE_S, Progress.say, ["Loading kernels; a first start compiles them ..."]
-    )
-    notice.start()
+    first, started = fork_context().Process(), threading.Event()
+    threading.Thread(target=_tell_of_waiting, args=(started,)).start()
     try:
         first.start()  # returns once the server has warmed up
     except EOFError as error:
         raise InfrastructureError("the flight code failed to load") from error
     finally:
-        notice.cancel()
+        started.set()
     first.join()
+
+
+def _tell_of_waiting(started: threading.Event) -> None:
+    waited_s = 0
+    while not started.wait(SILENCE_S):
+        waited_s += SILENCE_S
+        Progress.say(f"Loading kernels: {waited_s} s")
 
 
 @contextlib.contextmanager

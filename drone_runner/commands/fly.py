@@ -34,7 +34,9 @@ def prepare(args: argparse.Namespace) -> "Job":
 
 def run(args: argparse.Namespace) -> None:
     from drone_runner.campaign.single import fly_once
+    from drone_runner.graph.processes import compile_side_by_side
 
+    compile_side_by_side()
     job = prepare(args)
     folder = fly_once(job)
     print(describe(job, folder))

@@ -25,6 +25,7 @@ def run(args: argparse.Namespace) -> None:
     from drone_runner.batches.choices import Choices
     from drone_runner.batches.selection import jobs_for, select_batches, version_of
     from drone_runner.campaign.pilot_flights import PILOT_CELL, PILOT_SEED
+    from drone_runner.graph.processes import compile_side_by_side
 
     cells, seeds = tuple(args.cells.split(",")) if args.cells else (), args.seeds or ()
     if args.pilot and (cells or seeds):
@@ -35,6 +36,8 @@ def run(args: argparse.Namespace) -> None:
         cells, seeds = (PILOT_CELL,), (PILOT_SEED,)
     typed = options.typed_settings(args)
     choices = Choices.of(typed, "command line", cells, seeds, args.world, args.pilot)
+    if not args.dry_run:
+        compile_side_by_side()
     batches = select_batches(args.lote, choices)
     jobs = jobs_for(batches, args.jobs, args.scheduler)
     if args.dry_run:

@@ -16,6 +16,7 @@ from typing import Any
 import psutil
 
 from drone_core.errors import InfrastructureError
+from drone_core.runtime.kernels import on_first_compile
 from drone_core.runtime.progress import Progress
 from drone_runner.graph import child
 from drone_runner.graph.description import Graph
@@ -40,6 +41,16 @@ def fork_context() -> Any:
     forkserver.ensure_running()
     atexit.register(_reap_fork_server)
     return context
+
+
+def compile_side_by_side() -> None:
+    """Call before a flight is planned. If planning must compile, the flight does so meanwhile."""
+
+    def start() -> None:
+        Progress.say("Loading kernels; a first start compiles them ...")
+        fork_context()
+
+    on_first_compile(start)
 
 
 def _reap_fork_server() -> None:

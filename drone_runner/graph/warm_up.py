@@ -14,6 +14,7 @@ from drone_analysis.run.metrics import metrics_version
 from drone_core.ros import topics
 from drone_core.ros.decoding import typestore
 from drone_core.ros.records import message_class
+from drone_core.runtime.kernels import load_together
 from drone_core.settings import Settings
 from drone_perception import estimator
 from drone_runner.graph import bag_writer, spin
@@ -37,7 +38,6 @@ def warm_up() -> None:
     metrics_version()
     for kind in (ParameterEvent, GetTypeDescription):  # which every node has
         type(kind).__import_type_support__()
-    backend_for(Settings()).warm_up()
-    estimator.warm_up()
+    load_together(backend_for(Settings()).warm_up, estimator.warm_up)
     inspect.stack()  # as a node's first log line does, which indexes every module
     gc.freeze()

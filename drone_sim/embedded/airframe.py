@@ -3,7 +3,7 @@
 import math
 
 from drone_core.geometry import Array
-from drone_sim.world.distance import Vector, kernel, length
+from drone_sim.world.distance import Vector, inner, kernel, length
 
 GRAVITY = 9.80665
 TILT_PER_SPEED, MAX_TILT = math.radians(6.54), math.radians(32.7)
@@ -46,7 +46,7 @@ def fly(
     return steps
 
 
-@kernel
+@inner
 def _turn(state: Array, goal: tuple[float, float, float, float], dt: float) -> None:
     roll, pitch, yaw = _row(state, ATTITUDE)
     cos, sin = math.cos(yaw), math.sin(yaw)
@@ -59,65 +59,35 @@ def _turn(state: Array, goal: tuple[float, float, float, float], dt: float) -> N
         state[ATTITUDE, axis] += state[RATES, axis] * dt
 
 
-@kernel
+@inner
 def _forces(
     state: Array, sink_goal: float, wind: Vector, air: Vector, armed: bool, dt: float
 ) -> Vector:
     (vx, vy, vz), (roll, pitch, yaw) = _row(state, VELOCITY), _row(state, ATTITUDE)
     north, east, down = vx - air[0], vy - air[1], vz - air[2]
-    drag = DRAG * _hypot(north, east)
+    drag = DRAG * math.hypot(north, east)
     ax, ay = wind[0] - drag * north, wind[1] - drag * east
     if not armed:
         return ax, ay, GRAVITY - FALLING_DRAG * down * abs(down)
     cos, sin = math.cos(yaw), math.sin(yaw)
     forward, right = -GRAVITY * math.tan(pitch), GRAVITY * math.tan(roll)
-    sink_goal -= BALLOONING * (_square(roll) + _square(pitch))
+    sink_goal -= BALLOONING * (roll * roll + pitch * pitch)
     az = (sink_goal - vz) * _response(CLIMB_LAG_S, dt)
     az = min(max(az, -MAX_CLIMB_ACCELERATION), MAX_SINK_ACCELERATION)
     return ax + cos * forward - sin * right, ay + sin * forward + cos * right, az + wind[2]
 
 
-@kernel
+@inner
 def _row(state: Array, row: int) -> Vector:
     return state[row, 0], state[row, 1], state[row, 2]
 
 
-@kernel
+@inner
 def _tilt(speed_error: float) -> float:
     return max(-MAX_TILT, min(MAX_TILT, TILT_PER_SPEED * speed_error))
 
 
-@kernel
+@inner
 def _response(lag_s: float, dt: float) -> float:
     """The rate, per unit of error, that makes a step of any length follow a first-order lag."""
     return -math.expm1(-dt / lag_s) / dt
-
-
-# Stored flights must repeat to the bit, so these round as Python's `**` and `hypot` do.
-
-
-@kernel
-def _square(x: float) -> float:
-    return math.pow(x, 2 + 0 * x)  # a plain 2 would compile to x * x
-
-
-@kernel
-def _hypot(x: float, y: float) -> float:
-    """C's, corrected by a step of Newton's method on the exact residual."""
-    h = math.hypot(x, y)
-    if not h:
-        return h
-    a, a_lost = _exact_square(max(abs(x), abs(y)))
-    b, b_lost = _exact_square(min(abs(x), abs(y)))
-    c, c_lost = _exact_square(h)
-    total = a + b
-    return h + ((total - c) + (b - (total - a)) + (a_lost + b_lost - c_lost)) / (2 * h)
-
-
-@kernel
-def _exact_square(x: float) -> tuple[float, float]:
-    """The rounded square, and what the rounding lost (Dekker, 1971)."""
-    spread = x * (2**27 + 1)
-    high = spread - (spread - x)
-    low = x - high
-    return x * x, (high * high - x * x) + 2 * high * low + low * low

@@ -33,54 +33,55 @@ VIEW = np.dtype(
     ]
 )
 Bounds = tuple[float, int, int, int, int]  # the least depth; tiles left, right, top, bottom
+OUTLINE = np.dtype([("least", float), *((end, int) for end in ("left", "right", "top", "bottom"))])
 Ramp = tuple[np.float32, np.float32, np.float32]  # a value at pixel (0, 0), and its two slopes
 
 f32 = np.float32
 _FAST = {"nnan", "ninf", "nsz", "contract", "reassoc"}
-kernel = compiled(nogil=True, error_model="numpy", fastmath=_FAST)
-inlined = compiled(error_model="numpy", fastmath=_FAST, inline="always")
+kernel = compiled(allocates=False, nogil=True, error_model="numpy", fastmath=_FAST)
+inner = compiled(allocates=False, inner=True, error_model="numpy", fastmath=_FAST, forceinline=True)
 
 
-@kernel
+@inner
 def _dot(a: Array, b: Vector) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@kernel
+@inner
 def ray_along(view: np.record, axis: Vector) -> Ramp:
     """The part of every pixel's ray that lies along an axis."""
     return f32(_dot(view.first, axis)), f32(_dot(view.across, axis)), f32(_dot(view.down, axis))
 
 
-@kernel
+@inner
 def at(ramp: Ramp, column: np.float32, row: np.float32) -> np.float32:
     return ramp[0] + ramp[1] * column + ramp[2] * row
 
 
-@kernel
+@inner
 def inverse(value: np.float32) -> np.float32:
     return f32(1) / (value if abs(value) > f32(1e-9) else f32(1e-9))
 
 
-@kernel
+@inner
 def _bits(depth: np.float32) -> np.int32:
     """An integer that sorts as the depth does. A running maximum of floats would not vectorise."""
     return f32(depth).view(np.int32)
 
 
-@kernel
+@inner
 def _seen(view: np.record, v: Vector) -> Vector:
     return _dot(view.forward, v), _dot(view.right, v), _dot(view.below, v)
 
 
-@kernel
+@inner
 def eye_from(view: np.record, s: np.record) -> Vector:
     """The camera's place in the frame of a solid."""
     x, y = view.eye[0] - s.x, view.eye[1] - s.y
     return s.cos * x + s.sin * y, s.cos * y - s.sin * x, view.eye[2] - s.z
 
 
-@kernel
+@inner
 def _slopes(depth: float, aside: float, radius: float) -> tuple[float, float]:
     """The two tangents from the eye to a circle that is wholly ahead of it."""
     spread = radius * math.sqrt(depth * depth + aside * aside - radius * radius)
@@ -88,7 +89,7 @@ def _slopes(depth: float, aside: float, radius: float) -> tuple[float, float]:
     return (depth * aside - spread) * scale, (depth * aside + spread) * scale
 
 
-@kernel
+@inner
 def _box_slopes(view: np.record, s: np.record, c: Vector) -> tuple[float, ...]:
     """The least depth of a box, and the extreme slopes of its part that is ahead of the eye."""
     hx, hy, hz = s.hx + s.radius, s.hy + s.radius, s.hz + s.radius
@@ -118,7 +119,7 @@ def _box_slopes(view: np.record, s: np.record, c: Vector) -> tuple[float, ...]:
     return least, left, right, top, bottom
 
 
-@kernel
+@inner
 def _tile_span(low: float, high: float, focal: float, half: float) -> tuple[int, int]:
     """The tiles that hold the centre of a pixel between two slopes."""
     first = math.ceil(min(max(low * focal + half - 0.501, 0.0), 2 * half))
@@ -126,7 +127,7 @@ def _tile_span(low: float, high: float, focal: float, half: float) -> tuple[int,
     return (first // SIDE, last // SIDE + 1) if first <= last else (0, 0)
 
 
-@kernel
+@inner
 def _bounds(view: np.record, s: np.record) -> Bounds:
     c = _seen(view, (s.x - view.eye[0], s.y - view.eye[1], s.z - view.eye[2]))
     size = s.radius if s.radius else math.sqrt(s.hx * s.hx + s.hy * s.hy + s.hz * s.hz)
@@ -144,8 +145,8 @@ def _bounds(view: np.record, s: np.record) -> Bounds:
     return least, first_column, end_column, first_row, end_row if end_column else 0
 
 
-@kernel
-def touched(view: np.record, s: np.record) -> Bounds:
+@inner
+def _touched(view: np.record, s: np.record) -> Bounds:
     """Of every pixel that a box covers any part of, however small it is."""
     c = _seen(view, (s.x - view.eye[0], s.y - view.eye[1], s.z - view.eye[2]))
     least, left, right, top, bottom = _box_slopes(view, s, c)
@@ -155,7 +156,7 @@ def touched(view: np.record, s: np.record) -> Bounds:
     return least, first_column, end_column, first_row, end_row
 
 
-@inlined
+@inner
 def _hidden(view: np.record, bounds: Bounds, farthest: Array) -> bool:
     least, left, right, top, bottom = bounds
     for row in range(top, bottom):
@@ -165,7 +166,7 @@ def _hidden(view: np.record, bounds: Bounds, farthest: Array) -> bool:
     return True
 
 
-@inlined
+@inner
 def _draw_ground(view: np.record, depth: Array, surface: Array, farthest: Array) -> None:
     sinking, altitude = ray_along(view, (0.0, 0.0, 1.0)), f32(-view.eye[2])
     for tile in range(len(farthest)):
@@ -179,7 +180,7 @@ def _draw_ground(view: np.record, depth: Array, surface: Array, farthest: Array)
         farthest[tile] = np.int32(most).view(f32)
 
 
-@kernel
+@inner
 def _slab(eye: np.float32, half: np.float32, ray: np.float32) -> tuple[np.float32, np.float32]:
     """The depths at which a ray enters and leaves the space between two opposite faces."""
     scale = inverse(ray)
@@ -187,7 +188,7 @@ def _slab(eye: np.float32, half: np.float32, ray: np.float32) -> tuple[np.float3
     return min(one, other), max(one, other)
 
 
-@inlined
+@inner
 def _draw_box(
     view: np.record, s: np.record, label: int, bounds: Bounds, buffers: tuple[Array, Array, Array]
 ) -> None:
@@ -219,13 +220,13 @@ def _draw_box(
             farthest[tile] = np.int32(most).view(f32)
 
 
-@kernel
+@inner
 def _wave(x: np.float32) -> np.float32:
     """A triangle wave from 0 to 0.5."""
     return abs(x - np.floor(x) - f32(0.5))
 
 
-@inlined
+@inner
 def _draw_lobe(
     view: np.record, s: np.record, label: int, bounds: Bounds, buffers: tuple[Array, Array, Array]
 ) -> None:
@@ -267,17 +268,41 @@ def _draw_lobe(
 
 
 @kernel
+def _outline(views: Array, solids: Array, thin: bool, outlines: Array) -> None:
+    for i in range(len(solids)):
+        o = outlines[i]
+        bounds = _touched(views[0], solids[i]) if thin else _bounds(views[0], solids[i])
+        o.least, o.left, o.right, o.top, o.bottom = bounds
+
+
+def outlines_of(views: Array, solids: Array, thin: bool = False) -> tuple[Array, Array]:
+    """The OUTLINE of each solid, and their order from near to far."""
+    outlines = np.empty(len(solids), OUTLINE)
+    _outline(views, solids, thin, outlines)
+    return outlines, outlines["least"].argsort(kind="stable")
+
+
+@inner
+def bounds_in(o: np.record) -> Bounds:
+    return o.least, o.left, o.right, o.top, o.bottom
+
+
+@kernel
 def rasterise(
-    views: Array, solids: Array, chunks: Array, depth: Array, surface: Array, thin_too: bool
+    views: Array,
+    solids: Array,
+    outlines: Array,
+    order: Array,
+    depth: Array,
+    surface: Array,
+    farthest: Array,
+    thin_too: bool,
 ) -> None:
-    """Fills `depth` and `surface`, both (tiles, PIXELS), for the one view in `views`."""
-    view, farthest = views[0], np.empty(len(depth), np.float32)
-    buffers = depth, surface, farthest
+    """Fills `depth` and `surface`, both (tiles, PIXELS), given the outlines of the chunks."""
+    view, buffers = views[0], (depth, surface, farthest)
     _draw_ground(view, depth, surface, farthest)
-    outlines = [_bounds(view, chunk) for chunk in chunks]
-    shown = np.array([i for i, outline in enumerate(outlines) if outline[4]], np.int64)
-    for chunk in shown[np.argsort(np.array([outlines[i][0] for i in shown]))]:
-        if _hidden(view, outlines[chunk], farthest):
+    for chunk in order:
+        if _hidden(view, bounds_in(outlines[chunk]), farthest):
             continue
         for row in range(chunk * CHUNK, min(len(solids), (chunk + 1) * CHUNK)):
             if solids[row].thin and not thin_too:

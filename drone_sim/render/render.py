@@ -9,10 +9,10 @@ from drone_core.camera import Camera
 from drone_core.geometry import Array, Pose
 from drone_sim.render.light import DAYLIGHTS, light_record, shadow_map, sky_face
 from drone_sim.render.materials import MATERIAL_IDS, paint
-from drone_sim.render.raster import NOTHING, PIXELS, SIDE, VIEW, rasterise
+from drone_sim.render.raster import NOTHING, PIXELS, SIDE, VIEW, outlines_of, rasterise
 from drone_sim.render.shade import shade
 from drone_sim.render.textures import texture_bank
-from drone_sim.render.thin import draw_thin
+from drone_sim.render.thin import draw_thin, scratch
 from drone_sim.world.scene import Scene
 from drone_sim.world.solids import SOLID, Solid
 
@@ -32,6 +32,8 @@ class Renderer:
         self._tiles = rows, columns = -(-camera.height // SIDE), -(-camera.width // SIDE)
         self._depth = np.empty((rows * columns, PIXELS), np.float32)
         self._surface = np.empty((rows * columns, PIXELS), np.int32)
+        self._farthest = np.empty(rows * columns, np.float32)  # in each tile
+        self._scratch = scratch()
         self._image = np.empty((rows * SIDE, columns * SIDE), np.int32)
         self._rgba = self._image[: camera.height, : camera.width, None].view(np.uint8)
         self._thin = np.flatnonzero(scene.solids["thin"])
@@ -55,10 +57,12 @@ class Renderer:
 
     def colour(self, pose: Pose, time_s: float = 0.0) -> Array:
         self._rasterise(pose, time_s, thin_too=False)
-        shade(self._view, *self._looks, self._depth, self._surface, self._image)
+        view, depth, image = self._view, self._depth, self._image
+        shade(view, *self._looks, depth, self._surface, image, *self._scratch[:2])
         if len(self._thin):
             light, solids, faces, _, quads, _ = self._looks
-            draw_thin(self._view, light, solids, self._thin, faces, quads, self._depth, self._image)
+            thin = self._thin, *outlines_of(view, solids.take(self._thin), thin=True)
+            draw_thin(view, light, solids, *thin, faces, quads, depth, image, *self._scratch)
         return cv2.cvtColor(self._rgba, cv2.COLOR_RGBA2RGB)
 
     @cached_property
@@ -82,8 +86,9 @@ class Renderer:
         self._eye[:] = x, y, min(z, -LENS_HEIGHT_M)
         np.dot(self._body_axes, pose.rotation.T, out=self._axes)
         self.scene.set_time(time_s)
-        solids, chunks = self.scene.solids, self.scene.chunks
-        rasterise(self._view, solids, chunks, self._depth, self._surface, thin_too)
+        chunks = outlines_of(self._view, self.scene.chunks)
+        buffers = self._depth, self._surface, self._farthest
+        rasterise(self._view, self.scene.solids, *chunks, *buffers, thin_too)
 
     def _planar_depth(self) -> Array:
         tiles = self._depth.reshape(*self._tiles, SIDE, SIDE).swapaxes(1, 2)

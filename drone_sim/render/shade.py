@@ -19,7 +19,7 @@ from drone_sim.render.raster import (
     at,
     eye_from,
     f32,
-    inlined,
+    inner,
     inverse,
     kernel,
     ray_along,
@@ -35,19 +35,19 @@ LAST = np.iinfo(np.int32).max
 Corner = tuple[np.float32, np.float32]
 
 
-@kernel
+@inner
 def scaled(ramp: Ramp, scale: np.float32) -> Ramp:
     return ramp[0] * scale, ramp[1] * scale, ramp[2] * scale
 
 
-@kernel
+@inner
 def lit(light: np.record, normal: Vector) -> np.float32:
     facing = normal[0] * light.sun[0] + normal[1] * light.sun[1] + normal[2] * light.sun[2]
     sky = 1 - 0.15 * normal[2] + 0.15 * facing + 0.06 * abs(normal[0])
     return f32(light.ambient * sky + light.direct * max(facing, 0.0))
 
 
-@inlined
+@inner
 def map_plane(
     work: Array,
     corner: Corner,
@@ -71,7 +71,7 @@ def map_plane(
         work[RANGE + k], work[GAIN + k] = t, gain
 
 
-@kernel
+@inner
 def box_plane(
     view: np.record, s: np.record, axis: int
 ) -> tuple[tuple[Ramp, Ramp, Ramp], Vector, Vector]:
@@ -87,7 +87,7 @@ def box_plane(
     )
 
 
-@inlined
+@inner
 def _map_lobe(
     work: Array,
     corner: Corner,
@@ -116,7 +116,7 @@ def _map_lobe(
         work[GAIN + k] = ambient * (f32(1) - f32(0.3) * pz * unit) + direct * sun
 
 
-@kernel
+@inner
 def _level_texel(u: np.float32, step: np.float32) -> tuple[np.float32, np.float32]:
     """A texel's place along one axis of a rip-map, at the level that suits a pixel's step."""
     step = min(max(step * f32(SOFTNESS), f32(1 / SIZE)), f32(1))
@@ -127,7 +127,7 @@ def _level_texel(u: np.float32, step: np.float32) -> tuple[np.float32, np.float3
     return f32(2 * SIZE) - f32(2) * count + np.floor(u), u - np.floor(u)
 
 
-@inlined
+@inner
 def _filter(work: Array, words: Array, quads: Array, texture: int) -> None:
     """Reads the quad at each TEXEL, and blends it by ACROSS and DOWN into VALUE, from 0 to 255."""
     for k in range(PIXELS):
@@ -140,7 +140,7 @@ def _filter(work: Array, words: Array, quads: Array, texture: int) -> None:
         work[VALUE + k] = upper + (lower - upper) * work[DOWN + k]
 
 
-@inlined
+@inner
 def sample_texture(work: Array, words: Array, quads: Array, texture: int) -> None:
     for k in range(PIXELS):
         column, work[ACROSS + k] = _level_texel(work[U + k], work[STEP_U + k])
@@ -149,7 +149,7 @@ def sample_texture(work: Array, words: Array, quads: Array, texture: int) -> Non
     _filter(work, words, quads, texture)
 
 
-@inlined
+@inner
 def _cast_shadows(
     work: Array,
     words: Array,
@@ -177,19 +177,19 @@ def _cast_shadows(
         work[GAIN + k] -= sun * strength * work[VALUE + k]
 
 
-@kernel
+@inner
 def channel_of(face: np.record, light: np.record, i: int) -> Ramp:
     tint = light.tint[i]
     return f32(face.dark[i] * tint), f32((face.light[i] - face.dark[i]) * tint / 255), light.haze[i]
 
 
-@kernel
+@inner
 def to_byte(channel: Ramp, value: np.float32, gain: np.float32, haze: np.float32) -> np.int32:
     level = (channel[0] + channel[1] * value) * gain + channel[2] * haze
     return np.int32(min(max(level, f32(0)), f32(255)))
 
 
-@inlined
+@inner
 def _blend(
     work: Array,
     words: Array,
@@ -218,7 +218,7 @@ def _blend(
         words[PIXELS + k] = pixel if surface[tile, k] == np.int32(label) else old
 
 
-@inlined
+@inner
 def _next_label(surface: Array, tile: int, after: int | np.int32) -> np.int32:
     label = np.int32(LAST)
     for k in range(PIXELS):
@@ -240,10 +240,11 @@ def shade(
     depth: Array,
     surface: Array,
     image: Array,
+    work: Array,
+    words: Array,
 ) -> None:
     """Fills `image` with RGBA words. `backdrop` holds the faces of the sky and the ground."""
     view, light = views[0], lights[0]
-    work, words = np.empty(VALUE + PIXELS, np.float32), np.zeros(2 * PIXELS, np.int32)
     level = (
         ray_along(view, (1.0, 0.0, 0.0)),
         ray_along(view, (0.0, 1.0, 0.0)),

@@ -14,11 +14,11 @@ from drone_sim.render.raster import (
     SIDE,
     Ramp,
     at,
+    bounds_in,
     eye_from,
     f32,
-    inlined,
+    inner,
     kernel,
-    touched,
 )
 from drone_sim.render.shade import GAIN, RANGE, STEP_U, STEP_V, VALUE, Corner, U, V
 
@@ -26,14 +26,20 @@ COVER = VALUE + PIXELS  # in the scratch array, after the shader's own quantitie
 FAINTEST = 0.002  # of a pixel: less than half a grey level
 
 
-@kernel
+def scratch() -> tuple[Array, Array, Array]:
+    """`work` and `words`, which the shader can share, and sums of red, green, blue and cover."""
+    work, words = np.zeros(COVER + PIXELS, np.float32), np.zeros(2 * PIXELS, np.int32)
+    return work, words, np.zeros((4, PIXELS), np.float32)
+
+
+@inner
 def _overlap(middle: np.float32, step: np.float32, length: np.float32) -> np.float32:
     """The share of a pixel's step that lies between 0 and `length`."""
     half = f32(0.5) * max(step, f32(1e-6))
     return max(min(middle + half, length) - max(middle - half, f32(0)), f32(0)) / (f32(2) * half)
 
 
-@inlined
+@inner
 def _cover(
     work: Array, corner: Corner, closing: Ramp, size: Corner, shift: np.float32, behind: Array
 ) -> bool:
@@ -48,7 +54,7 @@ def _cover(
     return shown > 0
 
 
-@inlined
+@inner
 def _add_face(sums: Array, work: Array, face: np.record, light: np.record) -> None:
     """The faces of a box lie side by side, so their shares add; none hides another."""
     visibility = f32(light.visibility_m)
@@ -62,7 +68,7 @@ def _add_face(sums: Array, work: Array, face: np.record, light: np.record) -> No
         sums[3, k] += work[COVER + k]
 
 
-@kernel
+@inner
 def _lay_over(image: Array, top: int, left: int, sums: Array) -> None:
     for k in range(PIXELS):
         share = sums[3, k]
@@ -80,24 +86,26 @@ def draw_thin(
     lights: Array,
     solids: Array,
     rows: Array,
+    outlines: Array,
+    order: Array,
     faces: Array,
     quads: Array,
     depth: Array,
     image: Array,
+    work: Array,
+    words: Array,
+    sums: Array,
 ) -> None:
     """Draws those `rows` of the solids from far to near, wherever they are nearer than `depth`."""
     view, light = views[0], lights[0]
-    work, words = np.empty(COVER + PIXELS, np.float32), np.zeros(PIXELS, np.int32)
-    sums = np.zeros((4, PIXELS), np.float32)  # red, green and blue times cover, and cover
-    outlines = [touched(view, solids[row]) for row in rows]
-    for index in np.argsort(np.array([-outline[0] for outline in outlines])):
-        s, (_, left, right, top, bottom) = solids[rows[index]], outlines[index]
+    for index in order[::-1]:
+        s, (_, left, right, top, bottom) = solids[rows[index]], bounds_in(outlines[index])
         half, place_of_eye = (s.hx, s.hy, s.hz), eye_from(view, s)
         for place in range((right - left) * (bottom - top)):
             row, column = top + place // (right - left), left + place % (right - left)
             corner = f32(column * SIDE), f32(row * SIDE)
             behind = depth[row * view.tile_columns + column]
-            sums[:] = 0
+            sums.fill(0)
             for axis in range(3):
                 if abs(place_of_eye[axis]) <= half[axis]:  # neither face shows
                     continue

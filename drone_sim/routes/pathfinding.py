@@ -5,24 +5,26 @@ import heapq
 import numpy as np
 
 from drone_core.geometry import Array
-from drone_sim.world.distance import Vector, between, kernel, length, nearest, way_out
+from drone_core.runtime.kernels import compiled
+from drone_sim.world.distance import Vector, between, inner, kernel, length, nearest, way_out
 
 GAP_STEP_M = 0.05  # between the points of a path at which its gap is measured
 PROBE_M = 0.4  # a radius
+allocating = compiled(error_model="numpy")
 
 
-@kernel
+@inner
 def _clear(solids: Array, chunks: Array, a: Vector, b: Vector, margin: float) -> bool:
     return nearest(solids, chunks, a, b, margin, margin)[1] < 0
 
 
-@kernel
+@inner
 def _node_point(node: int, corner: Vector, shape: tuple[int, int, int], cell: float) -> Vector:
     i, j, k = node // (shape[1] * shape[2]), node // shape[2] % shape[1], node % shape[2]
     return corner[0] + i * cell, corner[1] + j * cell, corner[2] + k * cell
 
 
-@kernel
+@allocating
 def search(
     solids: Array,
     chunks: Array,
@@ -79,7 +81,7 @@ def search(
     return path
 
 
-@kernel
+@allocating
 def _skip_corners(solids: Array, chunks: Array, path: list[Vector], margin: float) -> list[Vector]:
     kept = [path[0]]
     for i in range(1, len(path) - 1):
@@ -89,7 +91,7 @@ def _skip_corners(solids: Array, chunks: Array, path: list[Vector], margin: floa
     return kept
 
 
-@kernel
+@allocating
 def tighten(solids: Array, chunks: Array, points: Array, margin: float, step: float) -> Array:
     """Pulls a clear path taut, by moving and cutting its corners in ever finer steps."""
     path = [(p[0], p[1], p[2]) for p in points]
@@ -111,7 +113,7 @@ def tighten(solids: Array, chunks: Array, points: Array, margin: float, step: fl
     return np.array(path)
 
 
-@kernel
+@inner
 def _slide(
     solids: Array, chunks: Array, a: Vector, corner: Vector, b: Vector, margin: float, step: float
 ) -> Vector:
@@ -134,10 +136,12 @@ def graze(
     solids: Array, chunks: Array, path: Array, at: Array, balls: Array, top: float, margin: float
 ) -> None:
     """Shortens a clear path by moving its points `at`, each within its ball: x, y, z, radius."""
-    step = balls[:, 3].max()
+    step = 0.0
+    for index in range(len(at)):
+        step = max(step, balls[index, 3])
     while step > 0.002:
         for index in range(len(at)):
-            row, (x, y, z, radius) = at[index], balls[index]
+            row, (x, y, z), radius = at[index], _row(balls, index), balls[index, 3]
             last = row == len(path) - 1
             a, here = _row(path, row - 1), _row(path, row)
             b = here if last else _row(path, row + 1)
@@ -160,7 +164,7 @@ def graze(
         step *= 0.9
 
 
-@kernel
+@inner
 def _row(path: Array, row: int) -> Vector:
     return path[row, 0], path[row, 1], path[row, 2]
 

@@ -9,31 +9,32 @@ from drone_core.runtime.kernels import compiled
 
 CHUNK = 32  # consecutive solids under one bounding box
 Vector = tuple[float, float, float]
-kernel = compiled(error_model="numpy")
+kernel = compiled(allocates=False, error_model="numpy")
+inner = compiled(allocates=False, inner=True, error_model="numpy")
 
 
-@kernel
+@inner
 def _local(s: np.record, p: Vector) -> Vector:
     x, y = p[0] - s.x, p[1] - s.y
     return s.cos * x + s.sin * y, s.cos * y - s.sin * x, p[2] - s.z
 
 
-@kernel
+@inner
 def between(a: Vector, b: Vector, t: float) -> Vector:
     return a[0] + t * (b[0] - a[0]), a[1] + t * (b[1] - a[1]), a[2] + t * (b[2] - a[2])
 
 
-@kernel
+@inner
 def length(a: Vector, b: Vector) -> float:
     return math.sqrt((a[0] - b[0]) ** 2 + (a[1] - b[1]) ** 2 + (a[2] - b[2]) ** 2)
 
 
-@kernel
+@inner
 def _clamped(s: np.record, p: Vector) -> Vector:
     return min(max(p[0], -s.hx), s.hx), min(max(p[1], -s.hy), s.hy), min(max(p[2], -s.hz), s.hz)
 
 
-@kernel
+@inner
 def _slope(s: np.record, a: Vector, b: Vector, t: float) -> float:
     """Half the derivative of the squared distance to a box, along a segment in its frame."""
     p = between(a, b, t)
@@ -45,7 +46,7 @@ def _slope(s: np.record, a: Vector, b: Vector, t: float) -> float:
     )
 
 
-@kernel
+@inner
 def _gap(s: np.record, start: Vector, end: Vector) -> float:
     """The exact distance from a segment to a solid; 0 or less if they meet.
 
@@ -71,7 +72,7 @@ def _gap(s: np.record, start: Vector, end: Vector) -> float:
     return length(p, _clamped(s, p)) - s.radius
 
 
-@kernel
+@inner
 def _surely_beyond(s: np.record, start: Vector, end: Vector, limit: float) -> bool:
     """A cheap test, by the three axes and the segment's level normal, that spares most of _gap."""
     a, b = _local(s, start), _local(s, end)

@@ -1,12 +1,9 @@
 """The vehicle against the figures measured on SimpleFlight's own code, and against solids."""
 
-import math
-
 import numpy as np
 import pytest
 
 from drone_core.geometry import Pose
-from drone_sim.embedded import airframe
 from drone_sim.embedded.dynamics import Multirotor
 from drone_sim.world.scene import Scene
 from drone_sim.world.world import World
@@ -140,8 +137,3 @@ def test_a_long_step_meets_what_its_short_ones_meet():
             touched.add(body.contact and body.contact.name)
         assert touched == {None, "boxes[0]", "ground"}
     assert whole.pose.position.tolist() == parts.pose.position.tolist()
-
-
-def test_the_kernels_round_as_python_does():
-    for x, y in np.random.default_rng(0).normal(0, 3, (20_000, 2)).tolist():
-        assert (airframe._square(x), airframe._hypot(x, y)) == (x**2, math.hypot(x, y))
