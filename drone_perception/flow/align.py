@@ -91,7 +91,8 @@ def _centre(pixels: Array) -> Array:
             gx, gy = pixels[row, column, 1, k], pixels[row, column, 2, k]
             variance += pixels[row, column, 0, k] * pixels[row, column, 0, k]
             xx, xy, yy = xx + gx * gx, xy + gx * gy, yy + gy * gy
-        moments[row, column] = variance, xx, xy, yy
+        for i, value in enumerate((variance, xx, xy, yy)):
+            moments[row, column, i] = value
     return moments
 
 
@@ -113,7 +114,7 @@ def _strongest(moments: Array, guess: Array) -> Array:
     return sample
 
 
-@compiled(fastmath=True, error_model="numpy")
+@compiled(allocates=False, inner=True, fastmath=True, error_model="numpy")
 def _project(lens: Lens, rotation: Array, x: float, y: float, z: float) -> tuple[float, float]:
     depth = max(rotation[2, 0] * x + rotation[2, 1] * y + rotation[2, 2] * z, 1e-3)
     right = (rotation[0, 0] * x + rotation[0, 1] * y + rotation[0, 2] * z) / depth
@@ -121,7 +122,7 @@ def _project(lens: Lens, rotation: Array, x: float, y: float, z: float) -> tuple
     return lens.fx * right + lens.cx, lens.fy * down + lens.cy
 
 
-@compiled(fastmath=True, error_model="numpy")
+@compiled(allocates=False, inner=True, fastmath=True, error_model="numpy")
 def _point(
     lens: Lens, shift: Array, row: int, column: int, inverse_depth: float
 ) -> tuple[float, float, float]:
@@ -131,14 +132,14 @@ def _point(
     return x, y, max(1 + inverse_depth * shift[2], 0.1)
 
 
-@compiled(fastmath=True, error_model="numpy")
+@compiled(allocates=False, inner=True, fastmath=True, error_model="numpy")
 def _parallax(lens: Lens, shift: Array, point: tuple[float, float, float]) -> tuple[float, float]:
     """The pixels that a patch moves by for each 1/m of inverse depth."""
     x, y, z = point
     return lens.fx * (shift[0] - x / z * shift[2]), lens.fy * (shift[1] - y / z * shift[2])
 
 
-@compiled(fastmath=True, error_model="numpy")
+@compiled(allocates=False, inner=True, fastmath=True, error_model="numpy")
 def _compare(
     patch: Array,
     image: Array,
