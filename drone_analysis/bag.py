@@ -2,8 +2,9 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import groupby
@@ -11,6 +12,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any, Self
 
+from rosbags import rosbag2
 from rosbags.interfaces import Connection
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, Reader, StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
@@ -32,6 +34,22 @@ from drone_core.vehicle_records import Command, GroundTruth, RunEnd, Telemetry
 Stamps = set[int] | None  # the cycles wanted; None for all
 _OPTIONAL = (topics.FRAME, topics.TRUE_ODOMETRY)  # format 1 has no true odometry
 MCAP_MAGIC = b"\x89MCAP0\r\n"  # opens a file, and ends one that was closed
+
+
+def _remembering(convert: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    known: dict[str, Any] = {}
+
+    def remembered(profiles: Any) -> Any:
+        if (key := repr(profiles)) not in known:
+            known[key] = convert(profiles)
+        return copy(known[key])
+
+    return remembered
+
+
+# rosbags takes our two QoS profiles to or from YAML for every topic: most of opening a bag.
+rosbag2.reader.parse_qos = rosbag2.storage_mcap.parse_qos = _remembering(rosbag2.metadata.parse_qos)
+rosbag2.writer.dump_qos_v8 = _remembering(rosbag2.metadata.dump_qos_v8)
 
 
 class DamagedRunError(DronelabError):
