@@ -15,7 +15,7 @@ PARTS = {
     "frame to obstacle field": "drone_perception.estimator.FieldEstimator.update",
     "slow loop": "drone_perception.judge.Judge.answer",
     "arm and motor stage": "drone_agents.pilot.Pilot.step",
-    "audit": "drone_sim.embedded.vehicle.EmbeddedProbe.planar_depth",
+    "audit": "drone_sim.embedded.vehicle.EmbeddedProbe.middle_depth",
     "writing the bag": "drone_runner.graph.bag_writer.BagWriter.write",
 }
 

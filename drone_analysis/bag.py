@@ -36,7 +36,7 @@ _OPTIONAL = (topics.FRAME, topics.TRUE_ODOMETRY)  # format 1 has no true odometr
 MCAP_MAGIC = b"\x89MCAP0\r\n"  # opens a file, and ends one that was closed
 
 
-def _remembering(convert: Callable[[Any], Any]) -> Callable[[Any], Any]:
+def _remembering(convert: Callable[[Any], Any]) -> Any:
     known: dict[str, Any] = {}
 
     def remembered(profiles: Any) -> Any:

@@ -43,7 +43,11 @@ class Camera:
 
 
 def encode_jpeg(rgb: Array, quality: int = 75) -> bytes:
-    bgr = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
+    return encode_bgr(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), quality)
+
+
+def encode_bgr(bgr: Array, quality: int) -> bytes:
+    """A fourth channel is ignored."""
     return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
 
 

@@ -7,11 +7,9 @@ import numpy as np
 from drone_core.geometry import Array
 
 
-def distmin(depth: Array | None) -> float:
+def distmin(middle: Array | None) -> float:
     """The 5th percentile of finite depth in the middle third; NaN with no picture, inf for sky."""
-    if depth is None:
+    if middle is None:
         return math.nan
-    height, width = depth.shape
-    middle = depth[height // 3 : 2 * height // 3, width // 3 : 2 * width // 3]
     solid = middle[np.isfinite(middle) & (middle > 0)]
     return float(np.percentile(solid, 5)) if solid.size else math.inf

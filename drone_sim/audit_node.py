@@ -32,7 +32,7 @@ class AuditNode(FlightNode):
         samples = self.settings.run.distmin_samples
         if samples(status.cycle) > samples(status.cycle - 1):
             truth = from_message(GroundTruth, decode(topics.TRUTH, truth_data))
-            depth = self._probe.planar_depth(truth.pose, truth.stamp_ns / 1e9)
+            depth = self._probe.middle_depth(truth.pose, truth.stamp_ns / 1e9)
             sample = DistMin(truth.stamp_ns, distmin(depth), truth.position)
             self._samples.publish(encode(sample))
         self._film(status)

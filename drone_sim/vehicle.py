@@ -39,12 +39,20 @@ class Vehicle(Protocol):
         """Leaves the vehicle hovering, or disarmed if it is on the ground."""
 
 
+def middle_third(height: int, width: int) -> tuple[slice, slice]:
+    return slice(height // 3, 2 * height // 3), slice(width // 3, 2 * width // 3)
+
+
 class DepthProbe:
     """True depth for the audit, which shares nothing with the vehicle. This one has none."""
 
     def planar_depth(self, pose: Pose, time_s: float) -> Array | None:
         """Metres along the camera's axis, at any size; None when the capture failed."""
         return None
+
+    def middle_depth(self, pose: Pose, time_s: float) -> Array | None:
+        depth = self.planar_depth(pose, time_s)
+        return None if depth is None else depth[middle_third(*depth.shape)]
 
     def follow_jpeg(self) -> bytes:
         """The drone seen from behind; empty where that picture can be rendered afterwards."""

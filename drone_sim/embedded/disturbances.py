@@ -6,11 +6,11 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Any, Protocol
 
-import cv2
 import numpy as np
 
 from drone_core.experiment.noise import noise_stream
 from drone_core.geometry import Array, Pose, clip
+from drone_core.runtime.kernels import compiled
 from drone_core.settings.embedded import EmbeddedSettings
 from drone_core.settings.run import JITTER_DEG, JITTER_M
 from drone_core.vehicle_records import Telemetry
@@ -18,7 +18,7 @@ from drone_core.vehicle_records import Telemetry
 GUST_TIME_S, DRIFT_TIME_S = 2.0, 20.0
 MAX_CYCLE_CHANGE = 0.5  # of a period
 _DRAWN_TOGETHER = 32
-_GRAIN_LEVELS = 32  # one standard deviation of the stored grain
+_GRAIN_STARTS = 1 << 16
 
 
 class Body(Protocol):
@@ -64,19 +64,30 @@ class Wander:
 
 
 class Grain:
-    """Image noise. Drawing it for every frame would cost more than rendering, so it is reused."""
+    """Image noise. Drawing it for every frame would cost more than rendering, so each row takes
+    its own stretch of one store, which is small enough to stay in the processor's cache."""
 
     def __init__(self, rng: np.random.Generator, grey_levels: float) -> None:
-        self._rng, self._weight = rng, grey_levels / _GRAIN_LEVELS
-        self._store = np.empty(0, np.uint8)
+        self._rng, self._grey_levels = rng, grey_levels
+        self._store = np.empty(0, np.int8)
 
-    def add(self, rgb: Array) -> Array:
-        if len(self._store) < 3 * rgb.size:
-            draws = self._rng.standard_normal(3 * rgb.size, np.float32)
-            self._store = np.clip(draws * _GRAIN_LEVELS + 128.5, 0, 255).astype(np.uint8)
-        start = self._rng.integers(2 * rgb.size)
-        grain = self._store[start : start + rgb.size].reshape(rgb.shape)
-        return cv2.addWeighted(rgb, 1, grain, self._weight, -128 * self._weight)
+    def add(self, picture: Array) -> Array:
+        rows = np.ascontiguousarray(picture).reshape(len(picture), -1)
+        if len(self._store) < _GRAIN_STARTS + rows.shape[1]:
+            draws = self._rng.standard_normal(_GRAIN_STARTS + rows.shape[1], np.float32)
+            levels = (draws - draws.mean()) * self._grey_levels
+            self._store = levels.round().clip(-127, 127).astype(np.int8)
+        noisy = np.empty_like(rows)
+        _add_rows(rows, self._store, self._rng.random(len(rows)), noisy)
+        return noisy.reshape(picture.shape)
+
+
+@compiled(allocates=False)
+def _add_rows(rows: Array, store: Array, starts: Array, noisy: Array) -> None:
+    for y in range(len(rows)):
+        grain = store[int(starts[y] * _GRAIN_STARTS) :]
+        for x in range(rows.shape[1]):
+            noisy[y, x] = min(max(np.int16(rows[y, x] + grain[x]), np.int16(0)), np.int16(255))
 
 
 class DeadReckoning:

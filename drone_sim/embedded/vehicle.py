@@ -2,7 +2,7 @@
 
 import math
 
-from drone_core.camera import Camera, encode_jpeg
+from drone_core.camera import Camera, encode_bgr
 from drone_core.errors import InputError
 from drone_core.experiment.noise import noise_stream
 from drone_core.geometry import Array, Pose, from_heading
@@ -12,7 +12,7 @@ from drone_core.vehicle_records import Command, GroundTruth
 from drone_sim.embedded.disturbances import Disturbances, LateCamera, spawn_jitter
 from drone_sim.embedded.dynamics import STEP_S, Multirotor
 from drone_sim.render.render import Renderer
-from drone_sim.vehicle import DepthProbe, Reading
+from drone_sim.vehicle import DepthProbe, Reading, middle_third
 from drone_sim.world.scene import Scene
 from drone_sim.world.world import World
 
@@ -56,10 +56,10 @@ class EmbeddedVehicle:
 
     def _jpeg(self, pose: Pose) -> bytes:
         lag_s = self._late.lag_s
-        rgb = self._renderer.colour(
+        bgrx = self._renderer.bgrx(
             self._late.pose() if lag_s else pose, self._stamp_ns / 1e9 - lag_s
         )
-        return encode_jpeg(self._noise.grain.add(rgb), self._quality)
+        return encode_bgr(self._noise.grain.add(bgrx), self._quality)
 
     def apply(self, command: Command) -> None:
         cycle_ns = round(self._noise.cycle_length(self._period_s) * 1e9)
@@ -92,6 +92,10 @@ class EmbeddedProbe(DepthProbe):
     def planar_depth(self, pose: Pose, time_s: float = 0.0) -> Array:
         """`time_s` is the cycle's stamp in seconds, which places the traffic."""
         return self._renderer.depth(pose, time_s)
+
+    def middle_depth(self, pose: Pose, time_s: float) -> Array:
+        camera = self._renderer.camera
+        return self._renderer.depth(pose, time_s, middle_third(camera.height, camera.width))
 
 
 def camera_of(settings: Settings) -> Camera:

@@ -11,6 +11,7 @@ import numpy as np
 
 from drone_core.geometry import Array
 from drone_core.runtime.kernels import compiled
+from drone_core.runtime.stack import CACHE_LINE, on_stack
 from drone_sim.world.distance import CHUNK, Vector
 
 SIDE = 8
@@ -34,12 +35,20 @@ VIEW = np.dtype(
 )
 Bounds = tuple[float, int, int, int, int]  # the least depth; tiles left, right, top, bottom
 OUTLINE = np.dtype([("least", float), *((end, int) for end in ("left", "right", "top", "bottom"))])
+Window = tuple[int, int, int, int]  # pixels left, right, top, bottom
 Ramp = tuple[np.float32, np.float32, np.float32]  # a value at pixel (0, 0), and its two slopes
 
 f32 = np.float32
 _FAST = {"nnan", "ninf", "nsz", "contract", "reassoc"}
 kernel = compiled(allocates=False, nogil=True, error_model="numpy", fastmath=_FAST)
 inner = compiled(allocates=False, inner=True, error_model="numpy", fastmath=_FAST, forceinline=True)
+
+
+def aligned(shape: tuple[int, ...], kind: type) -> Array:
+    """Zeros that start on a line of the cache, so that no vector instruction straddles two."""
+    size = math.prod(shape) * np.dtype(kind).itemsize
+    memory = np.zeros(size + CACHE_LINE, np.uint8)
+    return memory[-memory.ctypes.data % CACHE_LINE :][:size].view(kind).reshape(shape)
 
 
 @inner
@@ -167,10 +176,14 @@ def _hidden(view: np.record, bounds: Bounds, farthest: Array) -> bool:
 
 
 @inner
-def _draw_ground(view: np.record, depth: Array, surface: Array, farthest: Array) -> None:
+def _draw_ground(view: np.record, wanted: Window, buffers: tuple[Array, Array, Array]) -> None:
+    (left, right, top, bottom), (depth, surface, farthest) = wanted, buffers
     sinking, altitude = ray_along(view, (0.0, 0.0, 1.0)), f32(-view.eye[2])
     for tile in range(len(farthest)):
         x, y = f32(tile % view.tile_columns * SIDE), f32(tile // view.tile_columns * SIDE)
+        if not (left - SIDE < x < right and top - SIDE < y < bottom):
+            farthest[tile] = -NOTHING  # which hides everything
+            continue
         most = np.int32(0)
         for k in range(PIXELS):
             t = altitude * inverse(at(sinking, x + COLUMN[k], y + ROW[k]))
@@ -240,27 +253,37 @@ def _draw_lobe(
     tuft_px = tuft_m * view.focal / max(least, 1.0)
     ragged, tufts = f32(0.62 * min(1.0, max(0.0, tuft_px / 4 - 0.5))) * radius2, f32(1 / tuft_m)
     face = np.int32(label)
+    entries, chords = on_stack(PIXELS, np.float32), on_stack(PIXELS, np.float32)
     for row in range(top, bottom):
         for column in range(left, right):
             tile = row * view.tile_columns + column
             if farthest[tile] <= least:
                 continue
-            most = np.int32(0)
-            for k in range(PIXELS):
-                x, y = f32(column * SIDE) + COLUMN[k], f32(row * SIDE) + ROW[k]
+            x0, y0, shown = f32(column * SIDE), f32(row * SIDE), np.int32(0)
+            for k in range(PIXELS):  # the smooth sphere, which is often hidden
+                x, y = x0 + COLUMN[k], y0 + ROW[k]
                 dx, dy, dz = at(rx, x, y), at(ry, x, y), at(rz, x, y)
                 scale = f32(1) / (dx * dx + dy * dy + dz * dz)
                 middle = -(ex * dx + ey * dy + ez * dz) * scale
                 px, py, pz = ex + middle * dx, ey + middle * dy, ez + middle * dz
                 chord2 = radius2 - (px * px + py * py + pz * pz)
                 half = np.sqrt(max(chord2 * scale, f32(0)))
-                px, py, pz = (px - half * dx) * tufts, (py - half * dy) * tufts, pz - half * dz
+                t = max(middle - half, f32(NEAR_M))
+                hit = (chord2 > 0) & (middle + half > 0) & (t < depth[tile, k])
+                entries[k], chords[k] = t, chord2 if hit else f32(0)
+                shown = np.int32(shown | np.int32(hit))
+            if not shown:
+                continue
+            most = np.int32(0)
+            for k in range(PIXELS):
+                x, y, t = x0 + COLUMN[k], y0 + ROW[k], entries[k]
+                px, py = (ex + t * at(rx, x, y)) * tufts, (ey + t * at(ry, x, y)) * tufts
+                pz = ez + t * at(rz, x, y)
                 first = _wave(px + f32(0.6) * py)
                 second = _wave(pz * tufts + f32(1.3) * first - f32(0.4) * py)
                 gap = first + second + _wave(f32(1.7) * py - f32(0.7) * px + f32(1.9) * second)
-                t = max(middle - half, f32(NEAR_M))
                 old_t, old_face = depth[tile, k], surface[tile, k]
-                hit = (chord2 > ragged * gap * gap * gap) & (middle + half > 0) & (t < old_t)
+                hit = chords[k] > ragged * gap * gap * gap
                 t = t if hit else old_t
                 depth[tile, k], surface[tile, k] = t, face if hit else old_face
                 most = max(most, _bits(t))
@@ -296,11 +319,12 @@ def rasterise(
     depth: Array,
     surface: Array,
     farthest: Array,
+    wanted: Window,
     thin_too: bool,
 ) -> None:
     """Fills `depth` and `surface`, both (tiles, PIXELS), given the outlines of the chunks."""
     view, buffers = views[0], (depth, surface, farthest)
-    _draw_ground(view, depth, surface, farthest)
+    _draw_ground(view, wanted, buffers)
     for chunk in order:
         if _hidden(view, bounds_in(outlines[chunk]), farthest):
             continue

@@ -9,14 +9,16 @@ from drone_core.camera import Camera
 from drone_core.geometry import Array, Pose
 from drone_sim.render.light import DAYLIGHTS, light_record, shadow_map, sky_face
 from drone_sim.render.materials import MATERIAL_IDS, paint
-from drone_sim.render.raster import NOTHING, PIXELS, SIDE, VIEW, outlines_of, rasterise
+from drone_sim.render.raster import NOTHING, PIXELS, SIDE, VIEW, aligned, outlines_of, rasterise
 from drone_sim.render.shade import shade
 from drone_sim.render.textures import texture_bank
-from drone_sim.render.thin import draw_thin, scratch
+from drone_sim.render.thin import draw_thin
 from drone_sim.world.scene import Scene
 from drone_sim.world.solids import SOLID, Solid
 
 LENS_HEIGHT_M = 0.15  # of a vehicle that stands at z = 0
+Part = tuple[slice, slice]  # of a picture
+WHOLE = slice(None), slice(None)
 
 
 class Renderer:
@@ -30,12 +32,11 @@ class Renderer:
         if not haze:
             self._day = self._day._replace(visibility_m=float(NOTHING))
         self._tiles = rows, columns = -(-camera.height // SIDE), -(-camera.width // SIDE)
-        self._depth = np.empty((rows * columns, PIXELS), np.float32)
-        self._surface = np.empty((rows * columns, PIXELS), np.int32)
+        self._depth = aligned((rows * columns, PIXELS), np.float32)
+        self._surface = aligned((rows * columns, PIXELS), np.int32)
         self._farthest = np.empty(rows * columns, np.float32)  # in each tile
-        self._scratch = scratch()
-        self._image = np.empty((rows * SIDE, columns * SIDE), np.int32)
-        self._rgba = self._image[: camera.height, : camera.width, None].view(np.uint8)
+        self._image = aligned((rows * SIDE, columns * SIDE), np.int32)
+        self._bgrx = self._image[: camera.height, : camera.width, None].view(np.uint8)
         self._thin = np.flatnonzero(scene.solids["thin"])
         self._view = np.zeros(1, VIEW)
         lens = camera.focal, camera.width / 2, camera.height / 2
@@ -51,19 +52,23 @@ class Renderer:
         rgb = self.colour(pose, time_s)
         return rgb, self.depth(pose, time_s) if len(self._thin) else self._planar_depth()
 
-    def depth(self, pose: Pose, time_s: float = 0.0) -> Array:
-        self._rasterise(pose, time_s, thin_too=True)
-        return self._planar_depth()
+    def depth(self, pose: Pose, time_s: float = 0.0, part: Part = WHOLE) -> Array:
+        self._rasterise(pose, time_s, thin_too=True, part=part)
+        return self._planar_depth(part)
 
     def colour(self, pose: Pose, time_s: float = 0.0) -> Array:
+        return cv2.cvtColor(self.bgrx(pose, time_s), cv2.COLOR_BGRA2RGB)
+
+    def bgrx(self, pose: Pose, time_s: float) -> Array:
+        """The renderer's own buffer, which the next picture overwrites."""
         self._rasterise(pose, time_s, thin_too=False)
         view, depth, image = self._view, self._depth, self._image
-        shade(view, *self._looks, depth, self._surface, image, *self._scratch[:2])
+        shade(view, *self._looks, depth, self._surface, image)
         if len(self._thin):
             light, solids, faces, _, quads, _ = self._looks
             thin = self._thin, *outlines_of(view, solids.take(self._thin), thin=True)
-            draw_thin(view, light, solids, *thin, faces, quads, depth, image, *self._scratch)
-        return cv2.cvtColor(self._rgba, cv2.COLOR_RGBA2RGB)
+            draw_thin(view, light, solids, *thin, faces, quads, depth, image)
+        return self._bgrx
 
     @cached_property
     def _looks(self) -> tuple[Array, Array, Array, Array, Array, Array]:
@@ -77,20 +82,22 @@ class Renderer:
             solids,
             paint(solids, world.seed, world.texture_scale),
             np.concatenate([sky_face(self._day, world.seed), ground_face]),
-            texture_bank().quads,
-            shadow_map(solids, light["sun"][0]),
+            texture_bank().quads.ravel(),
+            shadow_map(solids, light["sun"][0]).ravel(),
         )
 
-    def _rasterise(self, pose: Pose, time_s: float, thin_too: bool) -> None:
+    def _rasterise(self, pose: Pose, time_s: float, thin_too: bool, part: Part = WHOLE) -> None:
         x, y, z = pose.position.tolist()
         self._eye[:] = x, y, min(z, -LENS_HEIGHT_M)
         np.dot(self._body_axes, pose.rotation.T, out=self._axes)
         self.scene.set_time(time_s)
         chunks = outlines_of(self._view, self.scene.chunks)
         buffers = self._depth, self._surface, self._farthest
-        rasterise(self._view, self.scene.solids, *chunks, *buffers, thin_too)
+        rows, columns = part[0].indices(self.camera.height), part[1].indices(self.camera.width)
+        wanted = *columns[:2], *rows[:2]
+        rasterise(self._view, self.scene.solids, *chunks, *buffers, wanted, thin_too)
 
-    def _planar_depth(self) -> Array:
+    def _planar_depth(self, part: Part = WHOLE) -> Array:
         tiles = self._depth.reshape(*self._tiles, SIDE, SIDE).swapaxes(1, 2)
-        depth = tiles.reshape(self._image.shape)[: self.camera.height, : self.camera.width]
+        depth = tiles.reshape(self._image.shape)[: self.camera.height, : self.camera.width][part]
         return np.where(depth < NOTHING, depth, np.float32(np.inf))

@@ -1,12 +1,14 @@
 """Kernels that colour a rasterised frame: texture, sun, shadows on the ground and haze.
 
-Each surface in a tile is worked out for the whole tile, in vector instructions, and kept where it
-shows. Only the reads of texels are scalar. The steps pass their results in one scratch array.
+Each surface in a tile is mapped over the whole tile, in vector instructions, and kept where it
+shows; then the tile is textured once. Only the reads of texels are scalar. The steps pass their
+results in scratch arrays.
 """
 
 import numpy as np
 
 from drone_core.geometry import Array
+from drone_core.runtime.stack import on_stack
 from drone_sim.render.light import SHADOW_SIZE, SHADOW_SPAN_M
 from drone_sim.render.raster import (
     COLUMN,
@@ -28,10 +30,12 @@ from drone_sim.render.textures import SIZE
 from drone_sim.world.distance import Vector
 
 # Where each quantity starts in the scratch array.
-U, V, STEP_U, STEP_V, RANGE, GAIN, TEXEL, ACROSS, DOWN, VALUE = range(0, 10 * PIXELS, PIXELS)
+U, V, STEP_U, STEP_V, RANGE, GAIN, ACROSS, DOWN, VALUE = range(0, 9 * PIXELS, PIXELS)
+# A colour is two: its level where the texture is black, and its slope.
+TEXTURE, RED, GREEN, BLUE, SCRATCH = (VALUE + n * PIXELS for n in (1, 2, 4, 6, 8))
 SOFTNESS = 1.5  # a texel covers from half of this to all of it, in pixels
 CLOUD_ALTITUDE_M = 260.0  # they keep this far above the camera, so they never show parallax
-LAST = np.iinfo(np.int32).max
+LAST = 1 << 30
 Corner = tuple[np.float32, np.float32]
 
 
@@ -128,25 +132,16 @@ def _level_texel(u: np.float32, step: np.float32) -> tuple[np.float32, np.float3
 
 
 @inner
-def _filter(work: Array, words: Array, quads: Array, texture: int) -> None:
-    """Reads the quad at each TEXEL, and blends it by ACROSS and DOWN into VALUE, from 0 to 255."""
+def _filter(work: Array, words: Array, quads: Array) -> None:
+    """Reads the quads that `words` point at, and blends them by ACROSS and DOWN into VALUE."""
     for k in range(PIXELS):
-        words[k] = quads[texture, np.uint32(np.int32(work[TEXEL + k]))]
+        words[k] = quads[np.uint32(words[k])]
     for k in range(PIXELS):
         quad, across = words[k], work[ACROSS + k]
         a, b = f32(np.int32(quad & 255)), f32(np.int32(quad >> 8 & 255))
         c, d = f32(np.int32(quad >> 16 & 255)), f32(np.int32(quad >> 24 & 255))
         upper, lower = a + (b - a) * across, c + (d - c) * across
         work[VALUE + k] = upper + (lower - upper) * work[DOWN + k]
-
-
-@inner
-def sample_texture(work: Array, words: Array, quads: Array, texture: int) -> None:
-    for k in range(PIXELS):
-        column, work[ACROSS + k] = _level_texel(work[U + k], work[STEP_U + k])
-        row, work[DOWN + k] = _level_texel(work[V + k], work[STEP_V + k])
-        work[TEXEL + k] = row * f32(2 * SIZE) + column
-    _filter(work, words, quads, texture)
 
 
 @inner
@@ -167,9 +162,9 @@ def _cast_shadows(
         x, y, t = corner[0] + COLUMN[k], corner[1] + ROW[k], work[RANGE + k]
         u = min(max(u0 + t * at(east, x, y), f32(0)), last)
         v = min(max(v0 + t * at(north, x, y), f32(0)), last)
-        work[TEXEL + k] = np.floor(v) * f32(SHADOW_SIZE) + np.floor(u)
+        words[k] = np.int32(np.floor(v) * f32(SHADOW_SIZE) + np.floor(u))
         work[ACROSS + k], work[DOWN + k] = u - np.floor(u), v - np.floor(v)
-    _filter(work, words, shadows, 0)
+    _filter(work, words, shadows)
     sun = f32(-light.direct * light.sun[2] / 255)
     fading = f32(0.12 * per_m / (view.focal * -view.eye[2]))
     for k in range(PIXELS):
@@ -178,54 +173,68 @@ def _cast_shadows(
 
 
 @inner
-def channel_of(face: np.record, light: np.record, i: int) -> Ramp:
+def _channel(face: np.record, light: np.record, i: int) -> tuple[np.float32, np.float32]:
     tint = light.tint[i]
-    return f32(face.dark[i] * tint), f32((face.light[i] - face.dark[i]) * tint / 255), light.haze[i]
+    return face.dark[i] * tint, (face.light[i] - face.dark[i]) * tint * f32(1 / 255)
 
 
 @inner
-def to_byte(channel: Ramp, value: np.float32, gain: np.float32, haze: np.float32) -> np.int32:
-    level = (channel[0] + channel[1] * value) * gain + channel[2] * haze
+def _put(kept: Array, at: int, values: tuple[np.float32, np.float32], shows: bool) -> None:
+    """Two quantities that follow each other."""
+    kept[at] = values[0] if shows else kept[at]
+    kept[at + PIXELS] = values[1] if shows else kept[at + PIXELS]
+
+
+@inner
+def keep(
+    kept: Array, work: Array, labels: Array, label: int, face: np.record, light: np.record
+) -> None:
+    """Takes what is mapped in `work`, with the face's looks, for the pixels of that label."""
+    texture = f32(face.texture * 4 * SIZE * SIZE)
+    red, green, blue = _channel(face, light, 0), _channel(face, light, 1), _channel(face, light, 2)
+    for k in range(PIXELS):
+        shows = labels[k] == np.int32(label)
+        _put(kept, U + k, (work[U + k], work[V + k]), shows)
+        _put(kept, STEP_U + k, (work[STEP_U + k], work[STEP_V + k]), shows)
+        _put(kept, RANGE + k, (work[RANGE + k], work[GAIN + k]), shows)
+        _put(kept, RED + k, red, shows)
+        _put(kept, GREEN + k, green, shows)
+        _put(kept, BLUE + k, blue, shows)
+        kept[TEXTURE + k] = texture if shows else kept[TEXTURE + k]
+
+
+@inner
+def _level(kept: Array, channel: int, k: int, clear: np.float32, haze: np.float32) -> np.int32:
+    colour = kept[channel + k] + kept[channel + PIXELS + k] * kept[VALUE + k]
+    level = colour * kept[GAIN + k] * clear + haze * (f32(1) - clear)
     return np.int32(min(max(level, f32(0)), f32(255)))
 
 
 @inner
-def _blend(
-    work: Array,
-    words: Array,
-    surface: Array,
-    tile: int,
-    label: np.int32,
-    face: np.record,
-    light: np.record,
-) -> None:
-    """Writes finished pixels to the second half of `words`, where the surface shows."""
-    red, green, blue = (
-        channel_of(face, light, 0),
-        channel_of(face, light, 1),
-        channel_of(face, light, 2),
-    )
-    visibility = f32(light.visibility_m)
+def finish(kept: Array, words: Array, quads: Array, light: np.record) -> None:
+    """Fills `words` with BGRX pixels: textured, lit and seen through the haze."""
     for k in range(PIXELS):
-        clear = visibility / (visibility + work[RANGE + k])
-        value, gain, haze = work[VALUE + k], work[GAIN + k] * clear, f32(1) - clear
-        pixel = np.int32(
-            to_byte(red, value, gain, haze)
-            | to_byte(green, value, gain, haze) << 8
-            | to_byte(blue, value, gain, haze) << 16
+        column, kept[ACROSS + k] = _level_texel(kept[U + k], kept[STEP_U + k])
+        row, kept[DOWN + k] = _level_texel(kept[V + k], kept[STEP_V + k])
+        words[k] = np.int32(kept[TEXTURE + k] + row * f32(2 * SIZE) + column)
+    _filter(kept, words, quads)
+    visibility, haze = f32(light.visibility_m), (light.haze[0], light.haze[1], light.haze[2])
+    for k in range(PIXELS):
+        clear = visibility / (visibility + kept[RANGE + k])
+        words[k] = (
+            _level(kept, RED, k, clear, haze[0]) << 16
+            | _level(kept, GREEN, k, clear, haze[1]) << 8
+            | _level(kept, BLUE, k, clear, haze[2])
         )
-        old = words[PIXELS + k]
-        words[PIXELS + k] = pixel if surface[tile, k] == np.int32(label) else old
 
 
 @inner
-def _next_label(surface: Array, tile: int, after: int | np.int32) -> np.int32:
-    label = np.int32(LAST)
+def _next_label(labels: Array, first: int) -> int:
+    """The least that is not below `first`; above LAST if none. Lower ones wrap round to the top."""
+    step = np.uint32(0xFFFFFFFF)
     for k in range(PIXELS):
-        label = min(
-            label, surface[tile, k] if surface[tile, k] > np.int32(after) else np.int32(LAST)
-        )
-    return label
+        step = min(step, np.uint32(labels[k] - first))
+    return first + int(step)
 
 
 @kernel
@@ -240,11 +249,11 @@ def shade(
     depth: Array,
     surface: Array,
     image: Array,
-    work: Array,
-    words: Array,
 ) -> None:
-    """Fills `image` with RGBA words. `backdrop` holds the faces of the sky and the ground."""
+    """Fills `image` with BGRX words. `backdrop` holds the faces of the sky and the ground."""
     view, light = views[0], lights[0]
+    work, kept = on_stack(SCRATCH, np.float32), on_stack(SCRATCH, np.float32)
+    words = on_stack(PIXELS, np.int32)
     level = (
         ray_along(view, (1.0, 0.0, 0.0)),
         ray_along(view, (0.0, 1.0, 0.0)),
@@ -253,8 +262,8 @@ def shade(
     for tile in range(len(depth)):
         left, top = tile % view.tile_columns * SIDE, tile // view.tile_columns * SIDE
         corner = f32(left), f32(top)
-        label = _next_label(surface, tile, SKY - 1)
-        while label != LAST:
+        label = _next_label(surface[tile], SKY)
+        while label <= LAST:
             row = label >> 2
             face = backdrop[label - SKY] if label < 0 else faces[row, label & 3]
             if label >= 0 and solids[row].radius:
@@ -267,14 +276,14 @@ def shade(
                     eye = view.eye[0], view.eye[1], view.eye[2]
                     gain = lit(light, (0.0, 0.0, -1.0))
                 elif label != SKY:
-                    rays, eye, normal = box_plane(view, solids[row], int(label & 3))
+                    rays, eye, normal = box_plane(view, solids[row], label & 3)
                     gain = lit(light, normal)
                 map_plane(work, corner, rays, eye, face, gain)
                 if label == GROUND or (label >= 0 and solids[row].paint and solids[row].z > -0.1):
                     _cast_shadows(work, words, corner, level, view, light, shadows)
-            sample_texture(work, words, quads, face.texture)
-            _blend(work, words, surface, tile, label, face, light)
-            label = _next_label(surface, tile, label)
+            keep(kept, work, surface[tile], label, face, light)
+            label = _next_label(surface[tile], label + 1)
+        finish(kept, words, quads, light)
         for y in range(SIDE):
             for x in range(SIDE):
-                image[np.uint64(top + y), np.uint64(left + x)] = words[PIXELS + y * SIDE + x]
+                image[np.uint64(top + y), np.uint64(left + x)] = words[y * SIDE + x]

@@ -6,6 +6,7 @@ Sampled at the centres of pixels, as thicker solids are, they would flicker and 
 import numpy as np
 
 from drone_core.geometry import Array
+from drone_core.runtime.stack import on_stack
 from drone_sim.render import shade
 from drone_sim.render.raster import (
     COLUMN,
@@ -20,16 +21,12 @@ from drone_sim.render.raster import (
     inner,
     kernel,
 )
-from drone_sim.render.shade import GAIN, RANGE, STEP_U, STEP_V, VALUE, Corner, U, V
+from drone_sim.render.shade import RANGE, SCRATCH, STEP_U, STEP_V, Corner, U, V
 
-COVER = VALUE + PIXELS  # in the scratch array, after the shader's own quantities
+COVER = SCRATCH  # after the shader's own quantities
+WORK = COVER + PIXELS
+SUMS = 4 * PIXELS  # blue, green and red times cover, and cover
 FAINTEST = 0.002  # of a pixel: less than half a grey level
-
-
-def scratch() -> tuple[Array, Array, Array]:
-    """`work` and `words`, which the shader can share, and sums of red, green, blue and cover."""
-    work, words = np.zeros(COVER + PIXELS, np.float32), np.zeros(2 * PIXELS, np.int32)
-    return work, words, np.zeros((4, PIXELS), np.float32)
 
 
 @inner
@@ -55,28 +52,25 @@ def _cover(
 
 
 @inner
-def _add_face(sums: Array, work: Array, face: np.record, light: np.record) -> None:
+def _add_face(sums: Array, work: Array, words: Array) -> None:
     """The faces of a box lie side by side, so their shares add; none hides another."""
-    visibility = f32(light.visibility_m)
-    for i in range(3):
-        channel = shade.channel_of(face, light, i)
-        for k in range(PIXELS):
-            clear = visibility / (visibility + work[RANGE + k])
-            level = shade.to_byte(channel, work[VALUE + k], work[GAIN + k] * clear, f32(1) - clear)
-            sums[i, k] += work[COVER + k] * f32(level)
     for k in range(PIXELS):
-        sums[3, k] += work[COVER + k]
+        cover = work[COVER + k]
+        sums[k] += cover * f32(words[k] & 255)
+        sums[PIXELS + k] += cover * f32(words[k] >> 8 & 255)
+        sums[2 * PIXELS + k] += cover * f32(words[k] >> 16)
+        sums[3 * PIXELS + k] += cover
 
 
 @inner
 def _lay_over(image: Array, top: int, left: int, sums: Array) -> None:
     for k in range(PIXELS):
-        share = sums[3, k]
+        share = sums[3 * PIXELS + k]
         if share > 0:
             y, x, pixel = top + k // SIDE, left + k % SIDE, 0
             for i in range(3):
                 under = (image[y, x] >> 8 * i & 255) * max(1 - share, 0)
-                pixel |= int(under + sums[i, k] / max(share, 1) + 0.5) << 8 * i
+                pixel |= int(under + sums[i * PIXELS + k] / max(share, 1) + 0.5) << 8 * i
             image[y, x] = pixel
 
 
@@ -92,12 +86,12 @@ def draw_thin(
     quads: Array,
     depth: Array,
     image: Array,
-    work: Array,
-    words: Array,
-    sums: Array,
 ) -> None:
     """Draws those `rows` of the solids from far to near, wherever they are nearer than `depth`."""
     view, light = views[0], lights[0]
+    work, sums = on_stack(WORK, np.float32), on_stack(SUMS, np.float32)
+    words, unlabelled = on_stack(PIXELS, np.int32), on_stack(PIXELS, np.int32)
+    unlabelled.fill(0)
     for index in order[::-1]:
         s, (_, left, right, top, bottom) = solids[rows[index]], bounds_in(outlines[index])
         half, place_of_eye = (s.hx, s.hy, s.hz), eye_from(view, s)
@@ -115,6 +109,7 @@ def draw_thin(
                 size = f32(2 * wide * face.scale_u), f32(2 * tall * face.scale_v)
                 closing = shade.scaled(rays[2], f32(-eye[2]))
                 if _cover(work, corner, closing, size, face.shift_u, behind):
-                    shade.sample_texture(work, words, quads, face.texture)
-                    _add_face(sums, work, face, light)
+                    shade.keep(work, work, unlabelled, 0, face, light)
+                    shade.finish(work, words, quads, light)
+                    _add_face(sums, work, words)
             _lay_over(image, row * SIDE, column * SIDE, sums)

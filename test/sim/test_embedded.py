@@ -9,8 +9,9 @@ from drone_core.vehicle_records import Command
 from drone_sim.embedded.disturbances import Grain
 from drone_sim.embedded.vehicle import EmbeddedProbe, EmbeddedVehicle, camera_of, spawn_pose
 from drone_sim.render.render import Renderer
+from drone_sim.vehicle import DepthProbe
 from drone_sim.world.scene import Scene
-from drone_sim.world.world import World
+from drone_sim.world.world import World, load_world
 
 PLAIN = World(name="plain")
 HOVER = Pose.at(0, 0, -10)
@@ -160,3 +161,13 @@ def test_movers_slide_at_their_speed_and_are_hit():
     hit = next(r.truth for r in fly(vehicle, Command(), 30) if r.truth.contact)
     assert hit.contact_object == "mover"
     assert 0 <= hit.stamp_ns / 1e9 - (10 - 1 - 1 - 0.5) / 2 < 0.21
+
+
+@pytest.mark.parametrize("size", [(320, 213), (70, 50)])
+def test_the_audit_sees_the_middle_of_the_whole_picture(size):
+    camera = settings(camera_width=size[0], camera_height=size[1])
+    probe = EmbeddedProbe(load_world("townsim"), camera)
+    for yaw_deg in range(0, 360, 40):
+        pose = Pose.at(5, 5, -6, yaw_deg)
+        middle = probe.middle_depth(pose, 0.0)
+        np.testing.assert_array_equal(middle, DepthProbe.middle_depth(probe, pose, 0.0))
