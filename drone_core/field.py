@@ -7,13 +7,19 @@ from typing import Annotated
 
 import numpy as np
 
-from drone_core.geometry import Array
+from drone_core.camera import Camera
+from drone_core.geometry import Array, Pose
 from drone_core.surroundings import Surroundings
 
 Grid = Annotated[Array, (3, 3)]  # [row from the top, column from the left]
 SECTORS = ("izquierda", "centro", "derecha")
 BANDS = ("superior", "medio", "inferior")
 TOO_FAR_CM = 65535
+_METRES = np.r_[np.nan, np.arange(1, TOO_FAR_CM) / 100, np.inf].astype(np.float32)
+MOVER_REACH_M, MOVER_BESIDE = (
+    4.0,
+    0.08,
+)  # what a moving point stands for: up and down; radians aside
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,15 +33,12 @@ class DepthGrid:
     @classmethod
     def from_metres(cls, depth: Array) -> "DepthGrid":
         """NaN stands for no evidence, and infinity for too far to measure."""
-        packed = np.where(np.isnan(depth), 0, np.clip(depth * 100 + 0.5, 1, TOO_FAR_CM))
+        packed = np.fmax(np.minimum(np.maximum(depth * 100 + 0.5, 1), TOO_FAR_CM), 0)
         return cls(depth.shape[0], depth.shape[1], packed.astype(np.uint16).ravel())
 
     @property
     def metres(self) -> Array:
-        depth = self.centimetres.astype(np.float32) / 100
-        depth[self.centimetres == 0] = np.nan
-        depth[self.centimetres == TOO_FAR_CM] = np.inf
-        return depth.reshape(self.height, self.width)
+        return _METRES.take(self.centimetres).reshape(self.height, self.width)
 
 
 class FieldSource(StrEnum):
@@ -65,9 +68,26 @@ class ObstacleField:
     movers: Annotated[Array, (-1, 5)] = field(default_factory=lambda: np.zeros((0, 5), np.float32))
 
     @property
+    def pose(self) -> Pose:
+        """Where the picture was taken, and so what its depths are measured from."""
+        return Pose(self.position, self.attitude)
+
+    @property
     def has_evidence(self) -> bool:
         return self.source is FieldSource.FLOW
 
     @property
     def blocked_fraction(self) -> float:
         return float(self.blocked.mean())
+
+
+def hide_movers(depth: Array, movers: Array, pose: Pose, camera: Camera) -> None:
+    """Blanks what they cover in a whole-frame depth map, which is of a still scene."""
+    if not len(movers):
+        return
+    seen = (movers[:, :3] - pose.position) @ pose.rotation
+    ahead, right, down = seen[seen[:, 0] > 0.5].T[..., None]
+    rays = camera.rays(*depth.shape)
+    beside = abs(rays[0, :, 1] - right / ahead) < MOVER_BESIDE
+    level_with = abs(rays[:, 0, 2] * ahead - down) < MOVER_REACH_M
+    depth[level_with.T.astype(np.float32) @ beside > 0] = np.nan

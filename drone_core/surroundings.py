@@ -9,6 +9,12 @@ from drone_core.geometry import Array
 
 HEADINGS = 72
 LAYER_M = 3.0  # between the level tubes and the higher or lower ones
+SHARE_AT_REST, FULL_MARGIN_SPEED = 0.55, 3.0
+
+
+def margin_share(speed: float) -> float:
+    """The part of its sideways margins that a vehicle needs: a slow one strays less."""
+    return min(1.0, SHARE_AT_REST + (1 - SHARE_AT_REST) * speed / FULL_MARGIN_SPEED)
 
 
 def _open() -> Array:
@@ -37,17 +43,6 @@ class Surroundings:
         step = 360 / len(self.free_m)
         first, last = (round((azimuth_deg + side * spread_deg) / step) for side in (-1, 1))
         return float(self.free_m.take(np.arange(first, last + 1), mode="wrap").max())
-
-    def joined(self, other: "Surroundings") -> "Surroundings":
-        """The room that the obstacles of both leave."""
-        return Surroundings(
-            np.minimum(self.free_m, other.free_m),
-            min(self.above_m, other.above_m),
-            min(self.below_m, other.below_m),
-            min(self, other, key=lambda room: room.nearest_m).nearest,
-            np.minimum(self.higher_m, other.higher_m),
-            np.minimum(self.lower_m, other.lower_m),
-        )
 
     @property
     def nearest_m(self) -> float:

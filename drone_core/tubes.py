@@ -7,18 +7,20 @@ import numpy as np
 from drone_core.geometry import Array, Pose
 from drone_core.runtime.kernels import compiled
 from drone_core.settings.memory import MemorySettings
-from drone_core.surroundings import HEADINGS, LAYER_M, Surroundings
+from drone_core.surroundings import HEADINGS, LAYER_M, Surroundings, margin_share
 
 ROUNDING_M = 1e-4
 
 
-def measure_room(points: Array, pose: Pose, settings: MemorySettings) -> Surroundings:
+def measure_room(
+    points: Array, pose: Pose, settings: MemorySettings, speed: float = math.inf
+) -> Surroundings:
     """`points` is a contiguous (n, 3) array of float64, in NED."""
     (level, higher, lower), above_m, below_m, nearest = _measure(
         points,
         np.array(pose.position, float),
         float(pose.attitude[2]),
-        settings.tube_width_m / 2,
+        margin_share(speed) * settings.tube_width_m / 2,
         settings.tube_height_m / 2,
     )
     return Surroundings(level, above_m, below_m, nearest, higher, lower)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import cv2
 import numpy as np
@@ -11,60 +12,106 @@ from drone_core.field import DepthGrid, FieldSource, ObstacleField
 from drone_core.geometry import Array, Pose
 from drone_core.runtime.kernels import loads_kernels
 from drone_core.settings import Settings
+from drone_core.surroundings import Surroundings
+from drone_core.tubes import measure_room
+from drone_perception.eyes import Eyes, Seen
 from drone_perception.flow.cells import summarise, time_to_collision
 from drone_perception.flow.holdover import Holdover
-from drone_perception.flow.stereo import Measurement, MotionStereo
 from drone_perception.flow.view import View
 from drone_perception.memory import ObstacleMemory
+from drone_perception.odometry.lag import LagFinder
+from drone_perception.odometry.steadier import Steadier
 from drone_perception.sources.depth import load_depth_model
 
 MIN_DT_NS = 1_000_000
+SPOILING_S = 0.012  # a change in the lag that leaves the earlier views with wrong poses
+DOUBTFUL = 0.35  # if flow explains a smaller share of the texture, odometry may be at fault
 
 
 class FieldEstimator:
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings.flow
-        self._stereo = MotionStereo(settings)
+        self._settings = settings
+        self._lag, self._steadier, self._eyes = LagFinder(settings), Steadier(), Eyes(settings)
         self._holdover = Holdover(settings.run.cycles(settings.flow.holdover_frames))
         self._memory = ObstacleMemory(settings)
         self._previous: View | None = None
+        self._in_doubt = False
 
     def update(self, frame: Frame) -> ObstacleField:
-        field, settings = self._field(frame), self._settings
-        trusted = field.confidence >= settings.min_confidence
-        return replace(
-            field,
-            blocked=trusted & (field.ttc_s <= settings.blocked_ttc_s),
-            surroundings=self._memory.update(frame.pose, frame.camera, field.depth),
-        )
-
-    def _field(self, frame: Frame) -> ObstacleField:
         view, previous = _view_of(frame), self._previous
         if view is None or (previous and view.stamp_ns - previous.stamp_ns <= MIN_DT_NS):
-            return self._holdover.skip(ObstacleField(frame.stamp_ns, FieldSource.DEGRADED))
-        measurement = self._stereo.measure(view)
-        self._stereo.remember(view)
-        self._previous = view
-        if previous is None or measurement is None or np.isnan(measurement.depth).all():
-            fresh = ObstacleField(frame.stamp_ns, FieldSource.NONE)
-        else:
-            fresh = self._measured(frame, measurement, _closing_speed(previous, view))
-        return self._holdover.fill(fresh, view.ahead)
+            degraded = self._holdover.skip(ObstacleField(frame.stamp_ns, FieldSource.DEGRADED))
+            return self._completed(degraded, frame, frame.pose, Seen())
+        taken = self._correct_odometry(frame, view)
+        pose, camera = self._steadier.steadied(taken), frame.camera
+        view = view if pose is frame.pose else view.taken_at(pose)
+        seen = self._eyes.see(view, pose, camera, partial(self._memory.by_strip, pose, camera))
+        self._in_doubt = bool(seen.flow and seen.flow.agreement < DOUBTFUL)
+        field, self._previous = self._cells(frame, seen, view), view
+        return self._completed(self._holdover.fill(field, view.ahead), frame, taken, seen)
 
-    def _measured(self, frame: Frame, measurement: Measurement, speed: float) -> ObstacleField:
-        near_m = speed * self._settings.blocked_ttc_s
-        cells = summarise(measurement.depth, measurement.textured, near_m)
+    def _correct_odometry(self, frame: Frame, view: View) -> Pose:
+        """Gives odometry's pose at the time of the picture."""
+        if self._previous and self._previous.lens != view.lens:
+            self._forget_views()
+        allowed_s = self._lag.allowed_s
+        self._lag.update(frame, view, self._previous)
+        if abs(self._lag.allowed_s - allowed_s) > SPOILING_S:
+            self._forget_views()
+        taken = self._lag.pose_of(frame)
+        if self._previous:
+            self._steadier.update(taken, view, self._previous, self._in_doubt)
+        return taken
+
+    def _forget_views(self) -> None:
+        self._eyes.forget_views()
+        self._previous = None
+
+    def _cells(self, frame: Frame, seen: Seen, view: View) -> ObstacleField:
+        flow, depth = seen.flow, seen.nearest
+        unknown = np.isnan(depth)
+        if self._previous is None or flow is None or unknown.all():
+            return ObstacleField(frame.stamp_ns, FieldSource.NONE)
+        speed = _closing_speed(self._previous, view)
+        cells = summarise(
+            depth, flow.textured | ~unknown, speed * self._settings.flow.blocked_ttc_s
+        )
         return ObstacleField(
             frame.stamp_ns,
             FieldSource.FLOW,
-            dt_s=measurement.dt_s,
-            foe=_focus_of_expansion(frame.camera, measurement.motion.shift),
-            foe_confidence=measurement.agreement,
+            dt_s=flow.dt_s,
+            foe=_focus_of_expansion(frame.camera, flow.motion.shift),
+            foe_confidence=flow.agreement,
             ttc_s=time_to_collision(cells.depth_m, speed),
             occupancy=cells.occupancy,
-            confidence=cells.coverage * math.sqrt(measurement.agreement),
-            depth=DepthGrid.from_metres(measurement.depth),
+            confidence=cells.coverage * math.sqrt(flow.agreement),
+            depth=DepthGrid.from_metres(seen.depth),
         )
+
+    def _completed(
+        self, field: ObstacleField, frame: Frame, taken: Pose, seen: Seen
+    ) -> ObstacleField:
+        flow, steadier = self._settings.flow, self._steadier
+        told = steadier.told_pose(taken)
+        return replace(
+            field,
+            blocked=(field.confidence >= flow.min_confidence) & (field.ttc_s <= flow.blocked_ttc_s),
+            surroundings=self._room(frame, steadier.steadied(taken), seen),
+            lag_s=self._lag.lag_s,
+            position=told.position,
+            attitude=told.attitude,
+            presumed=DepthGrid.from_metres(seen.presumed),
+            movers=steadier.told_movers(self._eyes.movers.trusted),
+        )
+
+    def _room(self, frame: Frame, pose: Pose, seen: Seen) -> Surroundings:
+        """Round where the vehicle is now, which a late picture does not show."""
+        points = self._memory.update(pose, frame.camera, seen.depth, seen.nearest)
+        if len(movers := self._eyes.movers.trusted):
+            points = np.vstack([points, movers[:, :3]])
+        speed = math.inf if frame.velocity is None else math.hypot(*frame.velocity[:2].tolist())
+        now = self._steadier.steadied(frame.pose)
+        return self._steadier.told_room(measure_room(points, now, self._settings.memory, speed))
 
 
 def _view_of(frame: Frame) -> View | None:
@@ -77,7 +124,7 @@ def _view_of(frame: Frame) -> View | None:
 def _closing_speed(previous: View, view: View) -> float:
     """Along the optical axis, in m/s."""
     advance = (view.position - previous.position) @ view.ahead
-    return float(advance) / ((view.stamp_ns - previous.stamp_ns) / 1e9)
+    return float(advance) / (view.time_s - previous.time_s)
 
 
 def _focus_of_expansion(camera: Camera, shift: Array) -> Array:
@@ -88,12 +135,14 @@ def _focus_of_expansion(camera: Camera, shift: Array) -> Array:
 
 @loads_kernels
 def warm_up() -> None:
-    """Loads the compact network and every kernel, by flying past a picture of noise."""
+    """Loads the compact network and every kernel, by swerving past noise at a blank wall."""
     cv2.setNumThreads(0)  # frames this small gain nothing from a pool, and runs are forked
     load_depth_model("compact")
-    camera = Camera(96, 64)
+    camera = Camera(144, 96)
     picture = np.random.default_rng(0).integers(0, 256, (camera.height, camera.width, 3), np.uint8)
     estimator = FieldEstimator(Settings())
     for step in range(6):
-        jpeg = encode_jpeg(np.roll(picture, -2 * step, axis=1))
-        estimator.update(Frame(step * 200_000_000, jpeg, Pose.at(0, step / 2, -10), camera))
+        moved = np.roll(picture, -2 * step, axis=1)
+        moved[:, : camera.width // 3] = 128
+        pose = Pose.at(0, step / 2, -2, yaw_deg=4 * (step == 2))
+        estimator.update(Frame(step * 200_000_000, encode_jpeg(moved), pose, camera))

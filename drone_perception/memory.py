@@ -4,17 +4,16 @@ Each frame is compared with the points in its view. A point that it sees again p
 to the new measurement, one that it sees through loses support, and the rest only grow older.
 """
 
+import cmath
 import math
 
+import cv2
 import numpy as np
 
 from drone_core.camera import Camera
-from drone_core.field import DepthGrid
 from drone_core.geometry import Array, Pose
 from drone_core.runtime.kernels import compiled
 from drone_core.settings import Settings
-from drone_core.surroundings import Surroundings
-from drone_core.tubes import measure_room
 
 CAPACITY = 12_000  # points; the oldest go first
 TRUSTED = 2  # sightings before a point counts, since one alone is often a false match
@@ -30,11 +29,15 @@ class ObstacleMemory:
         self._frames = settings.run.cycles(settings.memory.frames)
         self._points = np.empty((0, 5))  # north, east, down, support, frames since it was seen
 
-    def update(self, pose: Pose, camera: Camera, depth: DepthGrid) -> Surroundings:
-        """To be called for every frame, with an empty grid when it gave no evidence."""
+    def update(self, pose: Pose, camera: Camera, measured: Array, nearest: Array) -> Array:
+        """Takes in every frame, even with empty grids, and gives the trusted points.
+
+        `nearest` includes what is presumed, which adds points but sees through none.
+        """
         self._points, trusted = _update(
             self._points,
-            depth.metres,
+            measured,
+            nearest,
             np.array(pose.position, float),
             pose.rotation,
             camera.width / camera.focal,
@@ -42,12 +45,27 @@ class ObstacleMemory:
             float(self._settings.range_m),
             self._frames / CERTAIN,
         )
-        return measure_room(trusted, pose, self._settings)
+        return trusted
+
+    def by_strip(self, pose: Pose, camera: Camera, strips: int) -> Array:
+        """Across the view, the level depth of the nearest point at about the camera's height."""
+        span = camera.width / camera.focal
+        offsets = self._points[self._points[:, 3] >= TRUSTED, :3] - pose.position
+        level = (offsets[:, 0] + 1j * offsets[:, 1]) * cmath.rect(1, -pose.attitude[2])
+        level = level[(abs(level.imag) < span / 2 * level.real) & (abs(offsets[:, 2]) < NEAR_M)]
+        nearest = np.full(strips, np.inf)
+        np.minimum.at(
+            nearest, ((level.imag / level.real / span + 0.5) * strips).astype(int), level.real
+        )
+        return cv2.erode(
+            nearest, np.ones(2 * (strips // 10) + 1)
+        ).ravel()  # near points lie far apart
 
 
 @compiled()
 def _update(
     old: Array,
+    measured: Array,
     depth: Array,
     position: Array,
     rotation: Array,
@@ -74,7 +92,7 @@ def _update(
                 if abs(depth[row, column] - ahead) <= tolerance:
                     inherited[row, column] = max(inherited[row, column], support)
                     continue
-                if _seen_through(depth, row, column, ahead + tolerance):
+                if _seen_through(measured, row, column, ahead + tolerance):
                     support -= 2
         if squared_m <= range_m**2 and age <= support * frames_per_sighting:
             for axis in range(3):

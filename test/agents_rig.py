@@ -86,7 +86,6 @@ class Rig:
     wind: tuple = (0, 0, 0)
     source: FieldSource = FieldSource.FLOW
     solid: bool = False  # boxes stop the vehicle, as foliage can in AirSim
-    jpeg: bytes = b""  # what the camera shows in every cycle
     answer_cycles: int = 1
     edit_answer: object = None
     camera = CAMERA
@@ -149,12 +148,13 @@ class Rig:
         truth = GroundTruth(
             telemetry.stamp_ns, self.pose.position, self.velocity, self.pose.attitude
         )
-        return Reading(telemetry, self.jpeg or TEXTURE, truth)
+        return Reading(telemetry, TEXTURE, truth)
 
     def perceive(self, frame):
         room = measure_room(self.points, self.pose, self.config.memory)
-        return ObstacleField(
-            frame.stamp_ns, self.source, confidence=np.ones((3, 3)), surroundings=room
+        field = ObstacleField(frame.stamp_ns, self.source, confidence=np.ones((3, 3)))
+        return replace(
+            field, surroundings=room, position=frame.pose.position, attitude=frame.pose.attitude
         )
 
     def ask(self, query, cycle):

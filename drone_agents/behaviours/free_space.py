@@ -6,7 +6,7 @@ from drone_agents.cockpit import Cockpit
 from drone_agents.contract import Situation
 from drone_agents.control.motor import in_level_frame
 from drone_core.geometry import bearing_degrees, level_distance, wrap_degrees
-from drone_core.surroundings import HEADINGS, LAYER_M, Surroundings
+from drone_core.surroundings import HEADINGS, LAYER_M
 
 LEFT, RIGHT = -1, 1
 DOWN, UP = -1, 1
@@ -25,8 +25,8 @@ LOWEST_M = 4.5  # that an arm descends to of its own accord
 class FreeSpace:
     """What the level tubes say in one cycle."""
 
-    def __init__(self, now: Situation, cockpit: Cockpit, room: Surroundings | None = None) -> None:
-        self.now, self.room = now, room or now.field.surroundings
+    def __init__(self, now: Situation, cockpit: Cockpit) -> None:
+        self.now, self.room = now, now.field.surroundings
         arms, flight = cockpit.settings.arms, cockpit.settings.flight
         self._tracker, self._standoff_m = cockpit.tracker, flight.standoff_m
         speed = max(0.0, in_level_frame(now.telemetry.velocity, now.pose).real)

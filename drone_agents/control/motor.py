@@ -6,7 +6,7 @@ from drone_agents.control.guidance import HEIGHT_GAIN
 from drone_core.geometry import Array, Pose, clip
 from drone_core.mission import FLOOR_M
 from drone_core.settings import Settings
-from drone_core.surroundings import Surroundings
+from drone_core.surroundings import Surroundings, margin_share
 from drone_core.vehicle_records import Command, Telemetry
 
 CLOSING_S = 0.8  # time in which the room left after the vehicle's lag may be used up
@@ -60,7 +60,7 @@ class Motor:
         if abs(moving) > SLOW:  # in a turn the vehicle is not going where it points
             cap = min(cap, self._safe_speed(moving, moving, room))
         limited = cap < abs(level)
-        level = shortened(level, cap) + self._push(room, pose)
+        level = shortened(level, cap) + self._push(room, pose, abs(moving))
         if abs(level) < AT_REST:
             level = self._hold(pose, abs(moving))
         else:
@@ -78,8 +78,8 @@ class Motor:
         spare_m = room.free_towards(math.degrees(azimuth)) - self._flight.standoff_m
         return max(0.0, spare_m - self._lag_s * max(0.0, closing)) / self._closing_s
 
-    def _push(self, room: Surroundings, pose: Pose) -> complex:
-        inside_m = self._flight.standoff_m - room.nearest_m
+    def _push(self, room: Surroundings, pose: Pose, speed: float) -> complex:
+        inside_m = margin_share(speed) * self._flight.standoff_m - room.nearest_m
         if inside_m <= 0 or not room.nearest_m:
             return 0j
         away = -in_level_frame(room.nearest, pose) / room.nearest_m

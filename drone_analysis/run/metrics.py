@@ -148,9 +148,11 @@ class Measurements:
         clock = flight.status["captured_s"] if flight.spec.settings.wall_clock else flight.t
         histogram = _histogram(routes.tolist())
         overall = _latency(latency)
+        lag_s = getattr(flight.field.messages[-1], "lag_s", math.nan)  # not in format 1
         return {
             "loop_rate_hz": _ratio(len(clock) - 1, clock[-1] - clock[0]),
             "degraded_share": np.mean(routes == Route.DEGRADED.value),
+            "frame_lag_ms": None if math.isnan(lag_s) else round(1000 * lag_s, 1),
             "watchdog_gaps": _watchdog_gaps(flight),
             "governor_share": np.isfinite(flight.decision["speed_cap"]).mean(),
             "latency_p50_ms": overall.p50,

@@ -24,11 +24,10 @@ NOISE = 2.0  # grey levels, raised because smoothing makes neighbouring pixels e
 EDGE_ERROR_PX = 0.08  # how far aliasing and compression displace even a sharp edge
 SETTLED_PX = 0.35
 ROUNDING_PX = 0.01  # kept clear of the image's edge, as the kernels check no index
+ONE, TWO = np.uint64(1), np.uint64(2)  # an unsigned index needs no test for wrapping round
 MOTION_STEPS = 2
 MOTION_PATCHES = 3  # one patch in each square of this many on a side corrects the motion
 MOTION_PRIOR = np.diag(np.repeat([math.radians(0.3), 0.05], 3) ** -2)  # radians, then metres
-
-_LINE = np.dtype((np.void, 4 * PATCH))  # a patch's row as one item, which copies far faster
 
 
 class Patches(NamedTuple):
@@ -36,6 +35,11 @@ class Patches(NamedTuple):
 
     pixels: Array  # (rows, columns, 3, PIXELS): grey level, its slope in x, its slope in y
     moments: Array  # (rows, columns, 4): sums of grey², x², xy and y² of those
+
+    @property
+    def contrast(self) -> Array:
+        """The standard deviation of each patch, in grey levels."""
+        return np.sqrt(self.moments[..., 0] / PIXELS)
 
     @property
     def textured(self) -> Array:
@@ -49,13 +53,7 @@ class Fit(NamedTuple):
 
 
 def cut_patches(view: View) -> Patches:
-    rows, columns = (side // PATCH for side in view.image.shape)
-    pixels = np.empty((rows, columns, 3, PIXELS), np.float32)
-    lines = pixels.view(_LINE).reshape(rows, columns, 3, PATCH)
-    slopes = (cv2.Sobel(view.image, -1, *axis, ksize=1, scale=0.5) for axis in ((1, 0), (0, 1)))
-    for layer, image in enumerate((view.image, *slopes)):
-        lines[:, :, layer] = image.view(_LINE).reshape(rows, PATCH, columns).swapaxes(1, 2)
-    return Patches(pixels, _centre(pixels))
+    return Patches(*_cut(cv2.copyMakeBorder(view.image, 1, 1, 1, 1, cv2.BORDER_REFLECT_101)))
 
 
 def correct_motion(patches: Patches, guess: Array, earlier: View, motion: Motion) -> Motion:
@@ -64,7 +62,8 @@ def correct_motion(patches: Patches, guess: Array, earlier: View, motion: Motion
     correction, corrected = np.zeros(6), motion
     for _ in range(MOTION_STEPS):
         normal, pull = _motion_equations(*patches, sample, earlier.image, earlier.lens, *corrected)
-        correction += np.linalg.solve(normal + MOTION_PRIOR, pull - MOTION_PRIOR @ correction)
+        pull -= MOTION_PRIOR.dot(correction)
+        correction += cv2.solve(normal + MOTION_PRIOR, pull[:, None])[1][:, 0]
         turn = cv2.Rodrigues(correction[:3])[0]
         corrected = Motion(motion.rotation @ turn, motion.shift + correction[3:])
     return corrected
@@ -76,24 +75,39 @@ def fit_depths(patches: Patches, guess: Array, earlier: View, motion: Motion) ->
 
 
 @compiled(fastmath=True)
-def _centre(pixels: Array) -> Array:
-    """Removes each layer's mean in place, and returns the moments."""
-    moments = np.empty((*pixels.shape[:2], 4), np.float32)
-    for row, column in np.ndindex(moments.shape[:2]):
-        for layer in range(3):
-            total = f32(0)
+def _cut(padded: Array) -> tuple[Array, Array]:
+    rows, columns = (padded.shape[0] - 2) // PATCH, (padded.shape[1] - 2) // PATCH
+    pixels = np.empty((rows, columns, 3, PIXELS), np.float32)
+    moments = np.empty((rows, columns, 4), np.float32)
+    for row in range(rows):
+        for column in range(columns):
+            left = np.uint64(column * PATCH)
+            for j in range(PATCH):
+                y = np.uint64(row * PATCH + j)
+                for i in range(PATCH):
+                    x, at = left + np.uint64(i), np.uint64(j * PATCH + i)
+                    pixels[row, column, 0, at] = padded[y + ONE, x + ONE]
+                    pixels[row, column, 1, at] = padded[y + ONE, x + TWO] - padded[y + ONE, x]
+                    pixels[row, column, 2, at] = padded[y + TWO, x + ONE] - padded[y, x + ONE]
+            mean = mean_x = mean_y = f32(0)
             for k in range(PIXELS):
-                total += pixels[row, column, layer, k]
+                mean += pixels[row, column, 0, k] * f32(1 / PIXELS)
+                mean_x += pixels[row, column, 1, k] * f32(1 / PIXELS)
+                mean_y += pixels[row, column, 2, k] * f32(1 / PIXELS)
+            variance = xx = xy = yy = f32(0)
             for k in range(PIXELS):
-                pixels[row, column, layer, k] -= total / f32(PIXELS)
-        variance = xx = xy = yy = f32(0)
-        for k in range(PIXELS):
-            gx, gy = pixels[row, column, 1, k], pixels[row, column, 2, k]
-            variance += pixels[row, column, 0, k] * pixels[row, column, 0, k]
-            xx, xy, yy = xx + gx * gx, xy + gx * gy, yy + gy * gy
-        for i, value in enumerate((variance, xx, xy, yy)):
-            moments[row, column, i] = value
-    return moments
+                grey = pixels[row, column, 0, k] = pixels[row, column, 0, k] - mean
+                gx = pixels[row, column, 1, k] = f32(0.5) * (pixels[row, column, 1, k] - mean_x)
+                gy = pixels[row, column, 2, k] = f32(0.5) * (pixels[row, column, 2, k] - mean_y)
+                variance, xx, xy, yy = (
+                    variance + grey * grey,
+                    xx + gx * gx,
+                    xy + gx * gy,
+                    yy + gy * gy,
+                )
+            moments[row, column, 0], moments[row, column, 1] = variance, xx
+            moments[row, column, 2], moments[row, column, 3] = xy, yy
+    return pixels, moments
 
 
 @compiled()
@@ -141,12 +155,15 @@ def _parallax(lens: Lens, shift: Array, point: tuple[float, float, float]) -> tu
 
 @compiled(allocates=False, inner=True, fastmath=True, error_model="numpy")
 def _compare(
-    patch: Array,
+    pixels: Array,
+    row: int,
+    column: int,
     image: Array,
     lens: Lens,
     rotation: Array,
     point: tuple[float, float, float],
     work: Array,
+    places: Array,
 ) -> tuple[bool, float, float, float]:
     """Whether the earlier view holds the patch; if so, the residual times slope x, y and itself."""
     x, y, z = point
@@ -160,26 +177,26 @@ def _compare(
     if not (reach_u <= u < width - 1 - reach_u and reach_v <= v < height - 1 - reach_v):
         return False, 0.0, 0.0, 0.0
     # Three loops, so that the first and the last vectorise.
-    corner, across, down, corners = work[0].view(np.uint32), work[1], work[2], work[3:]
     along_u, along_v = (f32(u), f32(ui), f32(uj)), (f32(v), f32(vi), f32(vj))
     for k in range(PIXELS):
         at_u = along_u[0] + ACROSS[k] * along_u[1] + DOWN[k] * along_u[2]
         at_v = along_v[0] + ACROSS[k] * along_v[1] + DOWN[k] * along_v[2]
         left, top = np.floor(at_u), np.floor(at_v)
-        corner[k], across[k], down[k] = np.int32(top * f32(width) + left), at_u - left, at_v - top
-    flat, one, stride = image.reshape(-1), np.uint32(1), np.uint32(width)
+        places[k] = np.int32(top * f32(width) + left)
+        work[k], work[PIXELS + k] = at_u - left, at_v - top
     for k in range(PIXELS):
-        at = corner[k]
-        corners[0, k], corners[1, k] = flat[at], flat[at + one]
-        corners[2, k], corners[3, k] = flat[at + stride], flat[at + stride + one]
+        at = np.uint64(places[k])  # along the first row, which runs on into the rest
+        work[2 * PIXELS + 2 * k], work[2 * PIXELS + 2 * k + 1] = image[0, at], image[0, at + ONE]
+        work[4 * PIXELS + 2 * k], work[4 * PIXELS + 2 * k + 1] = image[1, at], image[1, at + ONE]
     total = rx = ry = rr = f32(0)
     for k in range(PIXELS):
-        upper = corners[0, k] + across[k] * (corners[1, k] - corners[0, k])
-        lower = corners[2, k] + across[k] * (corners[3, k] - corners[2, k])
-        residual = upper + down[k] * (lower - upper) - patch[0, k]
+        a, b = work[2 * PIXELS + 2 * k], work[2 * PIXELS + 2 * k + 1]
+        c, d = work[4 * PIXELS + 2 * k], work[4 * PIXELS + 2 * k + 1]
+        upper, lower = a + work[k] * (b - a), c + work[k] * (d - c)
+        residual = upper + work[PIXELS + k] * (lower - upper) - pixels[row, column, 0, k]
         total += residual
-        rx += residual * patch[1, k]
-        ry += residual * patch[2, k]
+        rx += residual * pixels[row, column, 1, k]
+        ry += residual * pixels[row, column, 2, k]
         rr += residual * residual
     return True, float(rx), float(ry), float(rr - total * total / PIXELS)
 
@@ -196,7 +213,7 @@ def _fit_depths(
 ) -> tuple[Array, Array, Array]:
     found, error = np.full(guess.shape, np.nan), np.full(guess.shape, np.inf)
     leverage = np.zeros(guess.shape)
-    work = np.empty((7, PIXELS), np.float32)
+    work, places = np.empty(6 * PIXELS, np.float32), np.empty(PIXELS, np.uint32)
     height, width = image.shape
     for row, column in np.ndindex(guess.shape):
         inverse_depth = float(guess[row, column])
@@ -210,7 +227,9 @@ def _fit_depths(
             continue
         for _ in range(3):
             point = _point(lens, shift, row, column, inverse_depth)
-            seen, rx, ry, rr = _compare(pixels[row, column], image, lens, rotation, point, work)
+            seen, rx, ry, rr = _compare(
+                pixels, row, column, image, lens, rotation, point, work, places
+            )
             if not seen:
                 break
             dx, dy = _parallax(lens, shift, point)
@@ -242,13 +261,13 @@ def _motion_equations(
     """Normal equations for a small turn and shift. Each patch's own depth is eliminated, which
     leaves only its flow across the line that depth can move it along."""
     normal, pull = np.zeros((6, 6)), np.zeros(6)
-    work = np.empty((7, PIXELS), np.float32)
+    work, places = np.empty(6 * PIXELS, np.float32), np.empty(PIXELS, np.uint32)
     for row, column in np.ndindex(sample.shape):
         inverse_depth = float(sample[row, column])
         if np.isnan(inverse_depth):
             continue
         x, y, z = point = _point(lens, shift, row, column, inverse_depth)
-        seen, rx, ry, rr = _compare(pixels[row, column], image, lens, rotation, point, work)
+        seen, rx, ry, rr = _compare(pixels, row, column, image, lens, rotation, point, work, places)
         variance, xx, xy, yy = moments[row, column]
         determinant = xx * yy - xy * xy
         if not seen or determinant < 1:

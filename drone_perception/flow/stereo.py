@@ -8,7 +8,7 @@ import numpy as np
 
 from drone_core.geometry import Array
 from drone_core.settings import Settings
-from drone_perception.flow.align import Fit, Patches, correct_motion, cut_patches, fit_depths
+from drone_perception.flow.align import Fit, Patches, correct_motion, fit_depths
 from drone_perception.flow.support import supported_depth
 from drone_perception.flow.sweep import search
 from drone_perception.flow.view import Motion, View
@@ -34,7 +34,10 @@ class MotionStereo:
     def remember(self, view: View) -> None:
         self._views.appendleft(view)
 
-    def measure(self, view: View) -> Measurement | None:
+    def forget(self) -> None:
+        self._views.clear()
+
+    def measure(self, view: View, patches: Patches) -> Measurement | None:
         """None when no remembered view is both far enough away and facing the same way."""
         settings = self._settings
         candidates = self._candidates(view)
@@ -42,7 +45,6 @@ class MotionStereo:
             return None
         baseline, near = _first_beyond(candidates, settings.baseline_m)
         long_baseline, far = _first_beyond(candidates, settings.long_baseline_m)
-        patches = cut_patches(view)
         odometry = view.motion_since(near)
         guess = search(view, near, odometry)
         motion = correct_motion(patches, guess, near, odometry)
@@ -57,21 +59,20 @@ class MotionStereo:
         )
 
     def _candidates(self, view: View) -> list[tuple[float, View]]:
-        """Usable views with their baselines, newest first."""
+        """Usable views with their baselines, from the newest to the first far enough back."""
         settings = self._settings
         oldest_ns = view.stamp_ns - settings.max_age_s * 1e9
         while self._views and self._views[-1].stamp_ns < oldest_ns:
             self._views.pop()
         least_cosine = math.cos(math.radians(settings.max_turn_deg))
-        position, ahead = view.position.tolist(), view.ahead
-        return [
-            (baseline, earlier)
-            for earlier in self._views
-            if (baseline := math.dist(position, earlier.position.tolist()))
-            >= settings.min_baseline_m
-            and ahead.dot(earlier.ahead) >= least_cosine
-            and earlier.lens == view.lens
-        ]
+        position, ahead, found = view.position.tolist(), view.ahead, []
+        for earlier in self._views:
+            baseline = math.dist(position, earlier.position.tolist())
+            if baseline >= settings.min_baseline_m and ahead.dot(earlier.ahead) >= least_cosine:
+                found.append((baseline, earlier))
+                if baseline >= max(settings.baseline_m, settings.long_baseline_m):
+                    break
+        return found
 
 
 def _first_beyond(candidates: list[tuple[float, View]], wanted_m: float) -> tuple[float, View]:

@@ -27,7 +27,7 @@ def search(current: View, earlier: View, motion: Motion) -> Array:
     """Inverse depth of each patch in 1/m; NaN where two depths fit alike."""
     lens = current.lens.halved()
     height, width = current.half.shape
-    turn = lens.matrix @ motion.rotation @ np.linalg.inv(lens.matrix)
+    turn = lens.matrix @ motion.rotation @ lens.inverse
     derotated = cv2.warpPerspective(
         earlier.half,
         turn,

@@ -9,6 +9,7 @@ from drone_core.field import DepthGrid
 from drone_core.grid import judge_depth
 from drone_core.judgment import ViewJudgment
 from drone_core.settings import Settings
+from drone_perception.flow.align import cut_patches
 from drone_perception.flow.stereo import MotionStereo
 from drone_perception.flow.view import View
 from drone_perception.sources.per_frame import PerFrameSource
@@ -23,7 +24,7 @@ class MotionSource(PerFrameSource):
         if frame.earlier and frame.earlier.jpeg:
             stereo.remember(View.of(frame.earlier))
         view = View.of(frame)
-        measurement = stereo.measure(view)
+        measurement = stereo.measure(view, cut_patches(view))
         if measurement is None:
             return ViewJudgment(free=np.zeros((3, 3), bool))
         # Flow says nothing of the sky, yet a source must: blank above the horizon counts as far.

@@ -16,7 +16,8 @@ WALL = wall(8, -20, 20)
 
 def show(memory, boxes, frames, pose=HERE):
     depth = DepthGrid() if boxes is None else DepthGrid.from_metres(true_depth(pose, boxes))
-    return [memory.update(pose, CAMERA, depth) for _ in range(frames)][-1]
+    points = [memory.update(pose, CAMERA, depth.metres, depth.metres) for _ in range(frames)][-1]
+    return measure_room(points, pose, Settings().memory)
 
 
 @pytest.fixture
@@ -70,6 +71,19 @@ def test_a_tube_is_as_wide_and_tall_as_set(offset, free_m):
     room = measure_room(HERE.position + np.array([offset], float), HERE, Settings().memory)
     assert room.free_towards(0) == pytest.approx(free_m)
     assert room.free_towards(180) == math.inf
+
+
+@pytest.mark.parametrize(("speed", "free_m"), [(0, math.inf), (1, math.inf), (2, 6), (9, 6)])
+def test_a_slow_vehicle_needs_a_narrower_tube(speed, free_m):
+    jamb = HERE.position + np.array([[6, 1.1, 0]])
+    assert measure_room(jamb, HERE, Settings().memory, speed).free_towards(0) == free_m
+
+
+def test_what_is_only_presumed_adds_points_and_erases_none(memory):
+    show(memory, [WALL], 6)
+    unmeasured, bound = np.full((2, 27, 40), [[[np.nan]], [[20]]], np.float32)
+    points = [memory.update(HERE, CAMERA, unmeasured, bound) for _ in range(6)][-1]
+    assert set(points[:, 0].round()) == {8, 20}
 
 
 def test_each_layer_has_its_own_tubes():

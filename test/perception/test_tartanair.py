@@ -12,6 +12,7 @@ from drone_core.geometry import Pose, euler_from_quaternion
 from drone_core.settings import Settings
 from drone_lab.ttc.samples import true_cell_depths
 from drone_perception.estimator import FieldEstimator
+from drone_perception.flow.align import cut_patches
 from drone_perception.flow.cells import summarise
 from drone_perception.flow.stereo import MotionStereo
 from drone_perception.flow.view import View
@@ -36,7 +37,7 @@ def test_as_recorded_the_cells_depths_are_within_a_fifth_and_sky_is_never_near()
     stereo, estimates, depths = MotionStereo(Settings()), [], []
     for frame, depth in recording():
         view = View.of(frame)
-        seen = stereo.measure(view)
+        seen = stereo.measure(view, cut_patches(view))
         stereo.remember(view)
         cells = summarise(seen.depth, seen.textured, 0.0) if seen else None
         estimates.append(cells.depth_m if cells else np.full((3, 3), np.nan))

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from drone_agents.arms.mapper.giving_way import yielding_speed
 from drone_agents.arms.mapper.kernels import load_kernels
 from drone_agents.arms.mapper.occupancy import OccupancyMap
 from drone_agents.arms.mapper.planner import Planner
@@ -52,7 +53,9 @@ class MapperArm(Arm):
             self._planner.drop_path()
         error_deg = _gaze_error(now, path)
         facing = np.interp(abs(error_deg) / now.camera.fov_deg, (IN_VIEW, OUT_OF_VIEW), (1, 0))
-        move = self._throttle.choose(now.telemetry, path, facing * settings.flight.cruise_speed)
+        speed, cruise = math.hypot(*now.telemetry.velocity), settings.flight.cruise_speed
+        top_speed = yielding_speed(now.field.movers, path, speed, float(facing) * cruise)
+        move = self._throttle.choose(now.telemetry, path, top_speed)
         most_yaw_rate = settings.flight.yaw_rate if facing == 1 else MAX_YAW_RATE
         yaw_rate = turn_rate(error_deg, YAW_S, most_yaw_rate, settings.run.period_s)
         command = _command(now, move, yaw_rate, settings.vehicle.ballooning)

@@ -4,7 +4,6 @@ from functools import cache
 
 import numpy as np
 
-from drone_agents.arms.mapper.depth import upright
 from drone_agents.arms.mapper.occupancy import OccupancyMap
 from drone_agents.arms.mapper.search import Scratch, Task, find_path, path_cost, straighten
 from drone_agents.arms.mapper.sight import MOTION
@@ -17,7 +16,6 @@ from drone_core.geometry import Pose
 def load_kernels() -> None:
     occupancy, pose = OccupancyMap(), Pose.at(0, 0, -5)
     voxels, wall = occupancy.voxels, np.full((2, 2), 9.0, np.float32)
-    upright(wall, pose, Camera())
     occupancy.add(wall, pose, Camera(), MOTION)
     occupancy.follow(np.array([3.0, 0.0, -5.0]))
     occupancy.block(np.array([9.0, 0.0, -5.0]))

@@ -116,7 +116,7 @@ def _most_evidence(depth: Array, trust: Trust) -> Array:
     return most
 
 
-@compiled(error_model="numpy")
+@compiled(allocates=False, error_model="numpy")
 def _add(
     voxels: Voxels, depth: Array, most: Array, position: Array, axes: Array, trust: Trust
 ) -> None:
@@ -154,7 +154,7 @@ def _add(
                     evidence[place] = new
 
 
-@compiled(error_model="numpy")
+@compiled(allocates=False, inner=True, error_model="numpy")
 def _in_view(
     foot: tuple[float, float, float], step: tuple[float, float, float], top: int, bottom: int
 ) -> range:
@@ -190,7 +190,7 @@ def _revised(
     return old
 
 
-@compiled()
+@compiled(allocates=False)
 def _weaken(voxels: Voxels, low: Array, high: Array, amount: int) -> None:
     evidence = voxels.evidence
     for i in range(low[0], high[0]):
@@ -201,7 +201,7 @@ def _weaken(voxels: Voxels, low: Array, high: Array, amount: int) -> None:
                     _store(voxels, i, j, k, old - min(max(old, -amount), amount))
 
 
-@compiled()
+@compiled(allocates=False)
 def _store(voxels: Voxels, i: int, j: int, k: int, new: int) -> None:
     """Sets a voxel's evidence, and keeps the nodes round it in step."""
     evidence, crowding, shut, _ = voxels

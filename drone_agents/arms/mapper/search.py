@@ -106,7 +106,7 @@ def find_path(voxels: Voxels, task: Task, start: Array, scratch: Scratch) -> Arr
     return path
 
 
-@compiled()
+@compiled(allocates=False)
 def path_cost(voxels: Voxels, task: Task, path: Array) -> float:
     """Of points that are about a metre apart."""
     cost = 0.0
@@ -154,7 +154,7 @@ def _clearance(crowding: int) -> float:
     return REACH_M - SOFTNESS_M * math.log(crowding) if crowding else REACH_M
 
 
-@compiled()
+@compiled(allocates=False, inner=True)
 def _clearance_between_nodes(crowding: Array, x: float, y: float, z: float) -> float:
     clearance_m = 0.0
     for a in range(math.floor(x), math.floor(x) + 2):
@@ -165,7 +165,7 @@ def _clearance_between_nodes(crowding: Array, x: float, y: float, z: float) -> f
     return clearance_m
 
 
-@compiled()
+@compiled(allocates=False, inner=True)
 def _price(voxels: Voxels, task: Task, x: float, y: float, z: float, clearance_m: float) -> float:
     tightness = max(0.0, task.clearance_m - clearance_m) / (task.clearance_m - LEAST_CLEARANCE_M)
     if tightness > 1 and voxels.shut[_slot(round(x), round(y), round(z))]:

@@ -48,7 +48,7 @@ class Rehearsal(NamedTuple):
     seen: bool  # whether all of the way was seen to be free
 
 
-@compiled()
+@compiled(allocates=False)
 def keep_clear(
     voxels: Voxels, path: Array, clearance_m: float, top_z: float, bottom_z: float
 ) -> None:
@@ -64,7 +64,7 @@ def keep_clear(
             path[index, 2] = min(max(path[index, 2], top_z), bottom_z)
 
 
-@compiled()
+@compiled(allocates=False)
 def rehearse(
     voxels: Voxels,
     path: Array,
@@ -109,7 +109,7 @@ def rehearse(
     return Rehearsal(first, spare_m, seen)
 
 
-@compiled()
+@compiled(allocates=False, inner=True)
 def _carrot(path: Array, passed: float, at: Vector, lookahead_m: float) -> tuple[float, Vector]:
     """The first place, from index `passed` on, that is so far from the vehicle; and its index."""
     while True:
@@ -124,7 +124,7 @@ def _carrot(path: Array, passed: float, at: Vector, lookahead_m: float) -> tuple
         passed += 0.25
 
 
-@compiled()
+@compiled(allocates=False, inner=True)
 def _pursuit(at: Vector, carrot: Vector, speed: float, limits: Limits) -> tuple[complex, float]:
     """The level velocity and the rate of descent that lead to the carrot."""
     offset, down = complex(carrot[0] - at[0], carrot[1] - at[1]), carrot[2] - at[2]
@@ -133,7 +133,7 @@ def _pursuit(at: Vector, carrot: Vector, speed: float, limits: Limits) -> tuple[
     return level, clip(down / HEIGHT_S, limits.vertical_speed)
 
 
-@compiled()
+@compiled(allocates=False, inner=True)
 def _shied(level: complex, sink: float, distance: float, away: Vector) -> tuple[complex, float]:
     """A velocity with no climb or descent into the nearest solid, and a push away when close."""
     if distance < HEADROOM_M and abs(away[2]) > OVERHEAD and sink * away[2] < 0:
@@ -142,7 +142,7 @@ def _shied(level: complex, sink: float, distance: float, away: Vector) -> tuple[
     return level + push * complex(away[0], away[1]), sink + push * away[2]
 
 
-@compiled()
+@compiled(allocates=False, inner=True)
 def _command(wanted: complex, level: complex, limits: Limits) -> complex:
     change = (1 + limits.urgency) * (wanted - level)
     slowing = (change * level.conjugate()).real < 0
@@ -156,7 +156,7 @@ def _seen_free(voxels: Voxels, x: float, y: float, z: float) -> bool:
     return voxels.evidence[i & (SIDE - 1), j & (SIDE - 1), k & (LAYERS - 1)] < 0
 
 
-@compiled()
+@compiled(allocates=False, inner=True)
 def _nearest_solid(voxels: Voxels, point: Vector, within_m: float) -> tuple[float, Vector]:
     """Its distance, at most `within_m`, and the unit vector from it to the point."""
     evidence = voxels.evidence

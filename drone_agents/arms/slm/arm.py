@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from drone_agents.arms.slm.blank_walls import BlankWalls
 from drone_agents.arms.slm.strategic import StrategicLayer
 from drone_agents.behaviours.detour import Detour
 from drone_agents.behaviours.evasion import Evasion
@@ -19,7 +18,6 @@ DUCK_M = 1.0
 
 
 class SlmArm(Arm):
-    needs_frames = True
     strategies = STRATEGIES
 
     def __init__(self, cockpit: Cockpit) -> None:
@@ -27,15 +25,11 @@ class SlmArm(Arm):
         self._evasion = Evasion(cockpit.settings)
         self._detour = Detour()
         self._recovery = Recovery(cockpit, (Action.CLIMB,), self._detour)
-        self._blank_walls = BlankWalls(cockpit.settings.memory)
-        self._strategic = StrategicLayer(cockpit, self._blank_walls)
+        self._strategic = StrategicLayer(cockpit)
 
     def decide(self, now: Situation) -> Choice:
         self._strategic.read(now)  # first, so that no rule can keep an answer waiting
-        space = FreeSpace(now, self.cockpit, self._blank_walls.room(now))
-        return replace(self._first_rule(space), room=space.room)
-
-    def _first_rule(self, space: FreeSpace) -> Choice:
+        space = FreeSpace(now, self.cockpit)
         if recovering := self._recovery.step(space):
             self._strategic.cancel()
             self._evasion.stop()

@@ -6,15 +6,12 @@ It never reads the obstacle field, and the vehicle never waits for it.
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
-from drone_agents.arms.slm.blank_walls import GRID, BlankWalls, Sighting, blank_ahead, blank_cells
 from drone_agents.behaviours.sectors import CELLS, angles, body_offset, cell_of, cell_ray, towards
 from drone_agents.cockpit import Cockpit
 from drone_agents.contract import Situation
 from drone_core.camera import Camera
 from drone_core.decision import Event, EventKind, nowhere
-from drone_core.geometry import Array, clip, level_distance, wrap_degrees
+from drone_core.geometry import Array, Pose, clip, level_distance, wrap_degrees
 from drone_core.judgment import Judgment, JudgmentStatus, ViewJudgment
 
 LEAST_ALTITUDE_M = 3.5  # lower, the ground fills the middle row
@@ -28,24 +25,23 @@ PASSED_M = 4.0
 
 
 @dataclass(frozen=True, eq=False)
-class Anchor(Sighting):
+class Anchor:
     """Where a question's frame was taken. Its answer is read from there."""
 
+    time_s: float
+    pose: Pose
+    camera: Camera
     query_id: int
     waypoint_index: int
-    steers: bool  # else it was asked only for blank walls
 
 
 class StrategicLayer:
-    def __init__(self, cockpit: Cockpit, blank_walls: BlankWalls) -> None:
-        self._cockpit, self._blank_walls = cockpit, blank_walls
-        settings = cockpit.settings
-        self._enabled = settings.judge.source != "off"
-        self._sets_subgoals = settings.arms.subgoals
+    def __init__(self, cockpit: Cockpit) -> None:
+        self._cockpit, settings = cockpit, cockpit.settings
+        self._enabled = settings.arms.subgoals and settings.judge.source != "off"
         slow = settings.judge.source == "vlm"
         period_s = settings.arms.vlm_period_s if slow else settings.arms.depth_period_s
         self._interval_s = period_s - settings.run.period_s / 2  # cycles jitter
-        self._gives_depth = not slow  # until an answer shows otherwise
         self._asked_s = -math.inf
         self._pending: Anchor | None = None
         self._skirting: int | None = None  # the leg
@@ -77,30 +73,19 @@ class StrategicLayer:
             self._close(anchor, fault)
         elif late:
             self._close(anchor, "vencida")
+        elif anchor.waypoint_index != now.guidance.waypoint_index:
+            self._close(anchor, "wp_cambio")
         else:
-            self._use(answer.views[0], anchor, now)
+            self._follow(answer.views[0], anchor, now)
 
     def ask(self, now: Situation, walled_off: bool, may_steer: bool) -> None:
         """Sends this cycle's frame, if a question is due and worth asking."""
         if self._pending or not self._enabled or now.time_s - self._asked_s < self._interval_s:
             return
         self._asked_s = now.time_s
-        steers = self._sets_subgoals and may_steer and _needs_steering(now, walled_off)
-        blank = blank_cells(now.frame) if now.frame and self._gives_depth else np.zeros(GRID, bool)
-        if steers or blank_ahead(blank):
+        if may_steer and _needs_steering(now, walled_off):
             query_id, index = self._cockpit.ask(now.telemetry), now.guidance.waypoint_index
-            self._pending = Anchor(now.time_s, now.pose, now.camera, blank, query_id, index, steers)
-
-    def _use(self, view: ViewJudgment, anchor: Anchor, now: Situation) -> None:
-        self._gives_depth = bool(view.depth.width)
-        if self._gives_depth:
-            self._blank_walls.add(anchor, view.depth.metres)
-        if not anchor.steers:
-            self._close(anchor, "vigia")
-        elif anchor.waypoint_index != now.guidance.waypoint_index:
-            self._close(anchor, "wp_cambio")
-        else:
-            self._follow(view, anchor, now)
+            self._pending = Anchor(now.time_s, now.field.pose, now.camera, query_id, index)
 
     def _follow(self, view: ViewJudgment, anchor: Anchor, now: Situation) -> None:
         tracker, waypoint = self._cockpit.tracker, now.guidance.waypoint

@@ -3,7 +3,6 @@ import math
 import numpy as np
 import pytest
 
-from drone_agents.arms.mapper.depth import upright
 from drone_agents.arms.mapper.occupancy import (
     FIRM,
     REACH_M,
@@ -104,14 +103,3 @@ def test_the_box_keeps_what_is_within_a_hundred_metres():
     occupancy = look(OccupancyMap(), 8.0)
     occupancy.follow(np.array([-90.0, 100.0, -10.0]))
     assert evidence(occupancy, 8, 0, -10) >= FIRM
-
-
-def test_a_piece_of_trunk_is_carried_into_the_gaps_but_the_ground_is_not():
-    pose, motion = Pose.at(0, 0, -3), np.full(GRID, np.nan, np.float32)
-    motion[13, 5], motion[11, 5] = 10.0, np.inf
-    motion[22, 30] = 3 / CAMERA.rays(*GRID)[22, 30, 2]
-    guessed = upright(motion, pose, CAMERA)
-    assert np.argwhere(guessed == 10).tolist() == [
-        [row, 5] for row in range(8, 19) if row not in (11, 13)
-    ]
-    assert np.isnan(guessed[:, 30]).all()

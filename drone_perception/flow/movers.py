@@ -1,0 +1,126 @@
+"""Keeps the points of things that move, each with a level velocity that carries it on unseen.
+
+Following corners is dear, so it is done once a second, and only if some texture has no depth.
+After a find it is done in every frame.
+"""
+
+import math
+from collections import deque
+
+import cv2
+import numpy as np
+
+from drone_core.geometry import Array
+from drone_perception.flow.align import Patches
+from drone_perception.flow.groups import Group, level_axes, moving_groups
+from drone_perception.flow.view import View
+
+LOOK_S, ALERT_S = 1.0, 10.0
+SPANS_S = 0.2, 0.6  # looks go back by each in turn, for what is quick and for what is slow
+SUSPECT = np.ones((4, 3), np.uint8)  # patches
+SLOWEST, FASTEST = 0.15, 8.0  # m/s
+NEAREST_M, RANGE_M = 1.0, 30.0
+TRUSTED, CERTAIN, MISSED = 2, 6, 0.4  # support: a sighting adds one
+UNSEEN_S = 8.0
+BESIDE = 0.06  # of the focal length: an old point this near to a group may be part of it
+LEAST_CLOSING = 0.08  # 1/s, for its growth to tell a new group's depth
+PLACE, VELOCITY, SUPPORT, SEEN_S = slice(0, 3), slice(3, 5), 5, 6  # a point's columns
+
+
+class Movers:
+    def __init__(self, loop_hz: float) -> None:
+        self.points = np.empty((0, 5))  # all that may move, as the field's movers are
+        self.trusted = self.points
+        self.alert = False
+        self._kept = np.empty((0, 7))
+        self._backs = deque(max(round(span_s * loop_hz), 1) for span_s in SPANS_S)
+        self._views: deque[View] = deque(maxlen=max(self._backs) + 1)
+        self._looked_s = self._found_s = -math.inf
+
+    def forget(self) -> None:
+        self._views.clear()
+
+    def update(self, view: View, patches: Patches, depth: Array, noise: float) -> None:
+        views, time_s = self._views, view.time_s
+        views.appendleft(view)
+        if len(views) < 2 or not self._look_is_due(time_s, patches, depth, noise):
+            return
+        self._backs.rotate()
+        kept = self._kept[self._kept[:, SEEN_S] > time_s - UNSEEN_S]
+        if len(kept):
+            kept[:, :2] += (time_s - self._looked_s) * kept[:, VELOCITY]
+        self._looked_s = time_s
+        earlier = views[min(self._backs[0], len(views) - 1)]
+        groups = moving_groups(view, earlier, patches, depth)
+        # Repeated windows can make a group too, so a first find must be what flow cannot explain.
+        groups = (group for group in groups if self.alert or group.explained < 0.5)
+        self._kept = kept = _renewed(kept, view, earlier, [*groups])
+        self.trusted = kept[kept[:, SUPPORT] >= TRUSTED, :5]
+        if len(self.trusted):
+            self._found_s = time_s
+        self.alert = time_s - self._found_s < ALERT_S
+        self.points = kept[:, :5] if self.alert else self.trusted
+
+    def _look_is_due(self, time_s: float, patches: Patches, depth: Array, noise: float) -> bool:
+        if len(self._kept) or self.alert:
+            return True
+        if time_s - self._looked_s < LOOK_S or np.isnan(depth).all():
+            return False
+        unexplained = np.isnan(depth) & (patches.contrast > 2 + 2 * noise)
+        return bool(cv2.erode(unexplained.view(np.uint8), SUSPECT, borderValue=0).any())
+
+
+def _renewed(old: Array, view: View, earlier: View, groups: list[Group]) -> Array:
+    """Each group's points take the place of the old ones that were it."""
+    axes, time_s = level_axes(view), view.time_s
+    own = (view.position - earlier.position)[:2] / (time_s - earlier.time_s)
+    right, _, ahead = ((old[:, PLACE] - view.position) @ axes).T
+    replaced, fresh = np.zeros(len(old), bool), []
+    for group in groups:
+        across = group.rays @ axes[:, 0]
+        same = (right > (across.min() - BESIDE) * ahead) & (right < (across.max() + BESIDE) * ahead)
+        misfit = own - ahead[:, None] * group.closing - old[:, VELOCITY]
+        same &= np.hypot(*misfit.T) < 0.9 + 0.04 * ahead
+        same &= ~(abs(ahead - group.foot_m) > 0.25 * ahead + 1.5 * group.foot_error_m)
+        expected = np.median(np.c_[ahead, old[:, VELOCITY]][same], axis=0) if same.any() else None
+        metres, *velocity = _depth_and_velocity(group, own, axes[:2, 2], expected)
+        if NEAREST_M < metres < RANGE_M and SLOWEST < math.hypot(*velocity) < FASTEST:
+            points = np.empty((len(across), old.shape[1]))
+            points[:, PLACE], points[:, VELOCITY] = view.position + metres * group.rays, velocity
+            points[:, SUPPORT] = min(old[same, SUPPORT].max(initial=0) + 1, CERTAIN)
+            points[:, SEEN_S] = time_s
+            replaced |= same
+            fresh.append(points)
+    in_plain_view = (abs(right) * view.lens.fx < 0.85 * view.lens.cx * ahead) & (ahead > 4)
+    old[in_plain_view | (old[:, SUPPORT] < TRUSTED), SUPPORT] -= MISSED
+    return np.vstack([old[~replaced & (old[:, SUPPORT] > 0)], *fresh])
+
+
+def _depth_and_velocity(group: Group, own: Array, forward: Array, expected: Array | None) -> Array:
+    """The least-squares answer to its flow, its foot, and what was expected of it.
+
+    A new group is expected to cross our way, so that all of its growth is from our own approach.
+    """
+    closing, rest = group.closing, own
+    # Each clue is three factors, their sum's value, and its standard error.
+    clues: list[tuple[float, ...]] = []
+    if group.foot_m > 0:
+        clues.append((1, 0, 0, group.foot_m, group.foot_error_m))
+    if expected is not None:
+        metres, north, east = expected
+        clues += [
+            (1, 0, 0, metres, 0.2 + 0.15 * metres),
+            (0, 1, 0, north, 0.4),
+            (0, 0, 1, east, 0.4),
+        ]
+        # About the expected flow, or noise in the measured one would shrink the depth.
+        closing = (own - (north, east)) / metres
+        rest = own + metres * (closing - group.closing)
+    elif group.foot_error_m < 0.15 * group.foot_m or closing @ forward > LEAST_CLOSING:
+        clues.append((0, *forward, 0, 0.8))
+    else:
+        return np.full(3, math.nan)
+    clues += [(closing[0], 1, 0, rest[0], 0.25), (closing[1], 0, 1, rest[1], 0.25)]
+    system = np.array(clues)
+    system /= system[:, 4:]
+    return np.linalg.lstsq(system[:, :3], system[:, 3])[0]
