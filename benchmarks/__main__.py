@@ -16,16 +16,21 @@ AREAS = [module.name for module in modules if module.name not in HELPERS]
 parser = argparse.ArgumentParser(prog="./run benchmark", description=benchmarks.__doc__)
 parser.add_argument("areas", nargs="*", metavar="AREA", help=f"of {', '.join(AREAS)} (default all)")
 parser.add_argument("--keep", type=Path, metavar="FOLDER", help="leave the runs in a new folder")
+parser.add_argument("--other", type=Path, metavar="CHECKOUT", help="what `against` compares with")
+parser.add_argument("--seeds", type=int, metavar="N", help="`against` flies only N of each lote")
 args = parser.parse_args()
-chosen = args.areas or AREAS
+chosen = args.areas or [area for area in AREAS if area != "against" or args.other]
+if "against" in chosen and not (args.other and (args.other / "run").is_file()):
+    parser.error("against needs --other, a checkout of dronelab")
 if unknown := set(chosen) - set(AREAS):
     parser.error(f"unknown area {unknown.pop()}; choose from {', '.join(AREAS)}")
 
 for area in chosen:
-    print(f"\n## {area}\n\n| Measure | Value | Target |\n|---|---|---|", flush=True)
+    print(f"\n## {area}\n\n| Measure | Value |\n|---|---|", flush=True)
     with tempfile.TemporaryDirectory(prefix="dronelab-benchmark-") as temporary:
         scratch = (args.keep or Path(temporary)).resolve() / area
         scratch.mkdir(parents=True, exist_ok=True)
-        for figure in importlib.import_module(f"benchmarks.{area}").measure(scratch):
+        options = (args.other, args.seeds) if area == "against" else ()
+        for figure in importlib.import_module(f"benchmarks.{area}").measure(scratch, *options):
             value = f"{figure.value:.0f}" if figure.value >= 100 else f"{figure.value:.3g}"
-            print(f"| {figure.name} | {value} {figure.unit} | {figure.target} |", flush=True)
+            print(f"| {figure.name} | {value} {figure.unit} |", flush=True)

@@ -28,8 +28,8 @@ def measure(scratch: Path) -> Iterator[Figure]:
         if not summary["success"]:
             raise RuntimeError(f"the flight ended as {summary['termination_reason']}")
         name = f"AirSim ({dialect}), 1080x720"
-        yield Figure(f"{name}: frame to command, p95", summary["latency_p95_ms"], "ms", "< 20")
-        yield Figure(f"{name}: loop rate", summary["loop_rate_hz"], "Hz", "5")
+        yield Figure(f"{name}: frame to command, p95", summary["latency_p95_ms"], "ms")
+        yield Figure(f"{name}: loop rate", summary["loop_rate_hz"], "Hz")
     rgb = Renderer(Scene(load_world(world)), Camera(1080, 720)).colour(Pose.at(0, 0, -6))
     # A frame's latency counts from its publication, and this comes before that.
     yield Figure("AirSim, 1080x720: encoding a frame", cpu_ms(lambda: encode_jpeg(rgb)), "ms")

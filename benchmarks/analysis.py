@@ -26,15 +26,13 @@ READY = "[...document.querySelectorAll('video')].every(v => v.readyState > 1 && 
 def measure(scratch: Path) -> Iterator[Figure]:
     flown = scratch / "flown"
     dronelab("lote", "all", "--cells", "slm:depth", "--seeds", 1000, "--out", flown, *FLY)
-    for copies, target in ((1, 10), (10, 60)):
+    for copies in (1, 10):
         runs = _multiply(flown, scratch / f"times{copies}", copies)
         cost = dronelab("analyze", scratch / f"times{copies}")
-        yield Figure(
-            f"Report of {runs} runs, from their tables", cost.cpu_s, "CPU s", f"< {target}"
-        )
+        yield Figure(f"Report of {runs} runs, from their tables", cost.cpu_s, "CPU s")
     table = _long_table(scratch / "times1" / "runs.csv", scratch / "long.csv")
     cost = dronelab("analyze", table)
-    yield Figure(f"Report of a table of {TABLE_ROWS} runs", cost.cpu_s, "CPU s", "< 15")
+    yield Figure(f"Report of a table of {TABLE_ROWS} runs", cost.cpu_s, "CPU s")
     run = _longest_run(scratch)
     cycles = read_summary(run)["cycles"]
     yield Figure("Tables and summary, a cycle", cpu_ms(lambda: derive_run(run), 2) / cycles, "ms")
@@ -45,7 +43,7 @@ def measure(scratch: Path) -> Iterator[Figure]:
     yield Figure(
         "Building a viewer, a cycle", dronelab("view", run.path).cpu_s / cycles * 1000, "ms"
     )
-    yield Figure(f"Opening a {cycles}-cycle viewer", _open(run.file("viewer.html")), "s", "< 2")
+    yield Figure(f"Opening a {cycles}-cycle viewer", _open(run.file("viewer.html")), "s")
 
 
 def _multiply(flown: Path, root: Path, copies: int) -> int:

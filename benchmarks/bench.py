@@ -14,7 +14,7 @@ def measure(scratch: Path) -> Iterator[Figure]:
     first, again = (dronelab("bench", runs, "--out", out, cwd=scratch) for _ in range(2))
     results = [json.loads(path.read_bytes()) for path in out.glob("reports/*/*/results.json")]
     name = f"`bench` on {sum(each['runs'] for each in results)} runs in {len(results)} worlds"
-    yield Figure(name, first.wall_s, "s", "under 60")
+    yield Figure(name, first.wall_s, "s")
     yield Figure("its CPU time", first.cpu_s, "CPU s")
-    yield Figure("poses labelled", sum(each["poses"] for each in results), "", "at least 2000")
+    yield Figure("poses labelled", sum(each["poses"] for each in results), "")
     yield Figure("the same again, with nothing left to do", again.cpu_s, "CPU s")

@@ -14,7 +14,7 @@ SITES = {"minisim_clear": "minisim", "citysim_pilot": "citysim"}
 
 def measure(scratch: Path) -> Iterator[Figure]:
     command = partial(timed, scratch)
-    yield command("--help")._replace(target="under 0.3")
+    yield command("--help")
     yield command("lote", "--help")
     yield command("doctor")
     for lote in ("1", "all"):
@@ -53,4 +53,4 @@ def _overhead(scratch: Path) -> Figure:
     few = watch_lote(scratch / "four", *brief, "--seeds", "1")
     many = watch_lote(scratch / "many", *brief, "--seeds", "1-6")
     each = (many.cost.cpu_s - few.cost.cpu_s) / (many.runs - few.runs)
-    return Figure("a run outside its cycles", each, "CPU s", "under 1")
+    return Figure("a run outside its cycles", each, "CPU s")

@@ -28,7 +28,7 @@ STRAIGHT = np.tile(np.float32([1, 0, 0, 0]), (STEPS, 1))
 
 def measure(scratch: Path) -> Iterator[Figure]:
     rate = _rate(STRAIGHT)
-    yield Figure("Flying straight, with a new forest at each reset", rate, UNIT, "at least 5000")
+    yield Figure("Flying straight, with a new forest at each reset", rate, UNIT)
     random = np.random.default_rng(0).uniform(-1, 1, STRAIGHT.shape).astype(np.float32)
     yield Figure("Random actions", _rate(random), UNIT)
     yield Figure(f"The vector form, with {DRONES} drones", _vector_rate(), UNIT)
@@ -36,7 +36,7 @@ def measure(scratch: Path) -> Iterator[Figure]:
     yield Figure("With the obstacle field", _rate(STRAIGHT[:2000], observations=["field"]), UNIT)
     if importlib.util.find_spec("pybullet"):
         ratio = rate * _pybullet_frame_s()
-        yield Figure("Whole steps over TinyRenderer's frames", ratio, "times", "at least 20")
+        yield Figure("Whole steps over TinyRenderer's frames", ratio, "times")
 
 
 def _rate(actions: Array, **keywords: object) -> float:

@@ -1,5 +1,6 @@
 """What a benchmark reports, and how it times."""
 
+import os
 import resource
 import subprocess
 import sys
@@ -8,12 +9,13 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+OURS = [sys.executable, "-m", "drone_runner"]
+
 
 class Figure(NamedTuple):
     name: str
     value: float
     unit: str
-    target: str = ""
 
 
 class Cost(NamedTuple):
@@ -21,11 +23,13 @@ class Cost(NamedTuple):
     cpu_s: float  # of the command and all its children
 
 
-def dronelab(*words: object, cwd: Path | None = None) -> Cost:
+def dronelab(*words: object, cwd: Path | None = None, program: list[str] = OURS) -> Cost:
     """Runs a command as a user would, and says what it cost."""
     before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-    command = [sys.executable, "-m", "drone_runner", *map(str, words)]
-    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
+    command = [*program, *map(str, words)]
+    # Another checkout must not import this one.
+    env = {k: v for k, v in os.environ.items() if program is OURS or k != "PYTHONPATH"}
+    done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(f"{' '.join(command)} failed:\n{done.stderr[-2000:]}")
     wall_s, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)

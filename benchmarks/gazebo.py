@@ -30,7 +30,7 @@ def measure(scratch: Path) -> Iterator[Figure]:
         }
         (experiment := scratch / "outside.json").write_text(json.dumps({"lotes": [lote]}))
         pace = _pace(scratch / "outside", experiment)
-        yield Figure("four outside worlds, with starts, maps and report", pace, UNIT, "at least 2")
+        yield Figure("four outside worlds, with starts, maps and report", pace, UNIT)
     else:
         print(f"Skipped the outside worlds: {WORLDS} is missing", file=sys.stderr)
     pace = _pace(scratch / "lote4", "4", "--seeds", "127", "--cells", "slm:depth")

@@ -11,5 +11,5 @@ WORDS = "mapper_worlds", "--cells", "mapper", "--seeds", "3000,3001"
 
 def measure(scratch: Path) -> Iterator[Figure]:
     flown, name = watch_lote(scratch, *WORDS), f"`lote {' '.join(WORDS)} --video none`"
-    yield Figure(name, flown.simulated_s / flown.cost.cpu_s, "simulated s per CPU s", "at least 10")
+    yield Figure(name, flown.simulated_s / flown.cost.cpu_s, "simulated s per CPU s")
     yield Figure("peak memory of a run", flown.run_mb, "MB")

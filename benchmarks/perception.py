@@ -28,7 +28,7 @@ def measure(scratch: Path) -> Iterator[Figure]:
     yield Figure("Frame to ObstacleField, 320x213, with decoding and memory", field_ms, "ms")
     yield Figure("The same, 1080x720", _field_ms(large), "ms")
     yield Figure("The original's flow call alone (DIS medium, 640x426)", original_ms, "ms")
-    yield Figure("ObstacleField against that call", original_ms / field_ms, "×", "at least 10")
+    yield Figure("ObstacleField against that call", original_ms / field_ms, "×")
     yield Figure("Frame to 3x3 judgment, compact network", _judgment_ms(small[-1]), "ms")
 
 

@@ -17,15 +17,11 @@ def measure(scratch: Path) -> Iterator[Figure]:
 def lote_figures(out: Path, lote: str) -> Iterator[Figure]:
     flown, name = watch_lote(out, lote), f"`lote {lote} --video none`"
     wall_s, cpu_s = flown.cost
-    yield Figure(name, flown.simulated_s / cpu_s, "simulated s per CPU s", "at least 30")
+    yield Figure(name, flown.simulated_s / cpu_s, "simulated s per CPU s")
     yield Figure(f"its {flown.runs} runs and report", wall_s / 60, "min")
-    yield Figure(
-        "cores busy", 100 * cpu_s / wall_s / len(os.sched_getaffinity(0)), "%", "at least 90"
-    )
-    yield Figure("peak memory of a run", flown.run_mb, "MB", "under 300")
-    yield Figure(
-        "disk for a cycle, all files", flown.disk_bytes / flown.cycles / 1000, "kB", "under 20"
-    )
+    yield Figure("cores busy", 100 * cpu_s / wall_s / len(os.sched_getaffinity(0)), "%")
+    yield Figure("peak memory of a run", flown.run_mb, "MB")
+    yield Figure("disk for a cycle, all files", flown.disk_bytes / flown.cycles / 1000, "kB")
 
 
 def campaign_figures(root: Path, *lote: str) -> Iterator[Figure]:

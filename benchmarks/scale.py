@@ -20,8 +20,8 @@ def measure(scratch: Path) -> Iterator[Figure]:
     for flown in (small, large):
         batch = f"{flown.runs} runs of {flown.simulated_s / flown.runs:.0f} s"
         yield Figure(f"{batch}: time a run", flown.cost.cpu_s / flown.runs, "CPU s")
-        yield Figure(f"{batch}: the runner's memory", flown.runner_mb, "MB", "flat")
-    yield Figure("ten times the runs take", large.cost.cpu_s / small.cost.cpu_s, "× as long", "10")
+        yield Figure(f"{batch}: the runner's memory", flown.runner_mb, "MB")
+    yield Figure("ten times the runs take", large.cost.cpu_s / small.cost.cpu_s, "× as long")
     yield Figure(
         f"`status` of {large.runs} runs", dronelab("status", scratch / "large").wall_s, "s"
     )

@@ -77,7 +77,7 @@ def _larger_worlds() -> Iterator[Figure]:
         small, large = (Renderer(Scene(world), Camera()) for world in worlds)
         ratio = _frame_ms(large.render, 10) / _frame_ms(small.render, 10)
         counts = f"{len(large.scene.solids)} solids against {len(small.scene.solids)}"
-        yield Figure(f"Frame time in {name}, {counts}", ratio, "times", "under 2")
+        yield Figure(f"Frame time in {name}, {counts}", ratio, "times")
 
 
 def _against_pybullet() -> Iterator[Figure]:
@@ -96,7 +96,7 @@ def _against_pybullet() -> Iterator[Figure]:
         require_same_view(ours, VIEWS[1], rtol=0.05)
         ratio = _frame_ms(theirs, 1) / _frame_ms(ours.render, 5)
         name = f"Renderer's speed over TinyRenderer's, {camera.width}x{camera.height}"
-        yield Figure(name, ratio, "times", "at least 10")
+        yield Figure(name, ratio, "times")
     pybullet.disconnect()
 
 
