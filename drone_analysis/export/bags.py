@@ -11,10 +11,12 @@ from rosbags.interfaces import Connection
 from rosbags.serde import SerdeError
 
 from drone_analysis.bag import Bag, DamagedRunError, open_writer, typestore_for
+from drone_analysis.export.stencil import Stencil
 from drone_core.ros import topics
 
 Rewrite = Callable[[str], str]
 _PICTURES = {topics.FRAME.name, topics.FOLLOW.name}
+_LITTLE_ENDIAN = b"\0\1"
 _WITH_TEXT = ("drone_interfaces/", "std_msgs/")
 
 
@@ -22,6 +24,7 @@ def copy_bag(bag: Bag, target: Path, frames: bool, rewrite: Rewrite) -> None:
     """Rewrites every text in it. Raises DamagedRunError unless the bag is whole."""
     bag.require_every_cycle(bag.end.cycles)
     connections = list(bag.reader.connections)
+    cleaners = {c.id: _Cleaner(c, rewrite) for c in connections if c.msgcount}
     counts: Counter[int] = Counter()
     with closing(open_writer(target)) as writer:
         copies = {
@@ -39,7 +42,7 @@ def copy_bag(bag: Bag, target: Path, frames: bool, rewrite: Rewrite) -> None:
             counts[connection.id] += 1
             if connection.id in copies:
                 try:
-                    message = _message(connection, data, rewrite)
+                    message = cleaners[connection.id](data)
                 except SerdeError as error:
                     cause = f"a message of {connection.topic} is damaged"
                     raise DamagedRunError(f"{bag.folder.bag}: {cause}") from error
@@ -50,16 +53,26 @@ def copy_bag(bag: Bag, target: Path, frames: bool, rewrite: Rewrite) -> None:
             raise DamagedRunError(f"{bag.folder.bag}: {cause}")
 
 
-def _message(connection: Connection, data: bytes, rewrite: Rewrite) -> bytes:
-    """Always encoded anew: ROS leaves stale memory, such as bits of paths, in CDR's padding."""
-    kind = connection.msgtype
-    store = typestore_for(kind, connection.msgdef.data)
-    message = store.deserialize_cdr(data, kind)
-    if kind.startswith(_WITH_TEXT):
-        text = bytes(data).decode(errors="replace")
-        if rewrite(text) != text:  # far quicker than visiting each field
-            message = _rewritten(message, rewrite)
-    return bytes(store.serialize_cdr(message, kind))
+class _Cleaner:
+    """No message is copied as it is: ROS leaves stale memory, such as bits of paths, in padding."""
+
+    def __init__(self, connection: Connection, rewrite: Rewrite) -> None:
+        self._kind, self._rewrite = connection.msgtype, rewrite
+        self._store = typestore_for(self._kind, connection.msgdef.data)
+        self._stencil: Stencil | None = None
+        self._length = 0  # of the last message
+
+    def __call__(self, data: bytes) -> bytes:
+        repeats, self._length = len(data) == self._length, len(data)
+        if repeats and self._stencil and (cleaned := self._stencil.cleaned(data)):
+            return cleaned
+        message = self._store.deserialize_cdr(data, self._kind)
+        text = bytes(data).decode(errors="replace") if self._kind.startswith(_WITH_TEXT) else ""
+        if self._rewrite(text) != text:  # far quicker than visiting each field
+            message = _rewritten(message, self._rewrite)
+        elif repeats and data[:2] == _LITTLE_ENDIAN:
+            self._stencil = Stencil(self._store, self._kind, data)
+        return bytes(self._store.serialize_cdr(message, self._kind))
 
 
 def _rewritten(value: Any, rewrite: Rewrite) -> Any:

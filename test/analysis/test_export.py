@@ -98,11 +98,11 @@ def test_only_ours_is_packed_and_no_path_of_the_user(tmp_path, capsys):
 
 
 def test_what_lies_in_a_messages_padding_is_not_published(tmp_path, monkeypatch):
-    def padded(message, serialize=analysis_runs.serialize_message):
+    def padded(message, serialize=analysis_runs.encode):
         data = serialize(message)
         return re.sub(rb"(?s)(RUMBO\x00.{17}A\x00).{6}", rb"\1alice/", data)
 
-    monkeypatch.setattr(analysis_runs, "serialize_message", padded)
+    monkeypatch.setattr(analysis_runs, "encode", padded)
     run = write_run(tmp_path / "results", spec_of())
     _, opened = exported(tmp_path / "results", tmp_path / "out")
     for folder, holds in ((run, True), (whole_runs(opened)[0], False)):
