@@ -3,6 +3,7 @@
 import pkgutil
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -19,6 +20,7 @@ from drone_sim.embedded.survey import EmbeddedSurveyor
 from drone_sim.embedded.vehicle import EmbeddedProbe, EmbeddedVehicle, spawn_pose, warm_up
 from drone_sim.survey import Surveyor
 from drone_sim.vehicle import DepthProbe, Vehicle
+from drone_sim.world.scene import Scene
 from drone_sim.world.world import World, load_world, world_named, world_of
 
 BUILT_IN = {
@@ -39,7 +41,7 @@ class Backend:
     defaults: ClassVar[Mapping[str, Any]] = {}  # of vehicle.*, and of its own settings
     one_level: ClassVar = False  # it flies the level that the user has opened, and no other
     frame_bytes: ClassVar = 11_000  # of a typical JPEG, to forecast the disk
-    pace: ClassVar = 28.0  # simulated seconds to a CPU second, to forecast the time
+    pace: ClassVar = 40.0  # simulated seconds to a CPU second, to forecast the time
     run_bytes: ClassVar = 0  # of memory that it adds to each run, which may limit --jobs
 
     def __init__(self, settings: Settings, world: World | str = "") -> None:
@@ -69,7 +71,11 @@ class Backend:
 
     def spawn(self, noise_key: str) -> Pose:
         """Where the vehicle stands, with any --seed-jitter. Refuses a place inside a solid."""
-        return spawn_pose(self.world or World(name="open ground"), self.settings, noise_key)
+        return spawn_pose(self._scene, self.settings, noise_key)
+
+    @cached_property
+    def _scene(self) -> Scene:
+        return Scene(self.world or World(name="open ground"))
 
     def check_spawns(self, noise_keys: Iterable[str]) -> None:
         """Before any run of a lote flies."""

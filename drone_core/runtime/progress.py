@@ -3,11 +3,14 @@
 import math
 import sys
 import time
-from typing import Self
+from collections.abc import Iterable, Iterator
+from typing import Self, TypeVar
 
 from tqdm import tqdm
 
+Item = TypeVar("Item")
 LINE_PERIOD_S = 5.0
+INSTANT_S = 2.0
 tqdm.monitor_interval = 0  # its watcher is a thread, and runs are forked
 
 
@@ -48,3 +51,15 @@ class Progress:
 
     def __exit__(self, *_: object) -> None:
         self._bar.close()
+
+
+def shown_if_slow(items: Iterable[Item], title: str, total: int, unit: str) -> Iterator[Item]:
+    """For a loop that is usually instant."""
+    remaining, deadline = iter(items), time.monotonic() + INSTANT_S
+    for done, item in enumerate(remaining, 1):
+        yield item
+        if done < total and time.monotonic() > deadline:
+            with Progress(title, total, unit, done) as progress:
+                for later in remaining:
+                    yield later
+                    progress.advance()

@@ -12,6 +12,7 @@ from drone_core.errors import InputError
 from drone_core.experiment.design import Cell, Design, Level, Lote
 from drone_core.mission import find_mission
 from drone_core.run_spec import RunSpec
+from drone_core.runtime.progress import shown_if_slow
 from drone_core.settings import Settings, flatten
 from drone_runner.batches.choices import Choices
 from drone_runner.batches.entrant import Entrant
@@ -90,7 +91,7 @@ class Batch:
         """Loads all that the runs will need, so that bad input is refused before any flies."""
         self._lineup.check([*self.settings.flat(), *flatten(self.lote.factors)])
         self._check_apart()
-        for scenario, levels in self.conditions:
+        for scenario, levels in self._checking(self.conditions, "worlds"):
             settings = self.settings_at(levels)
             if self.manifests:
                 manifest = self.manifests[scenario]
@@ -115,8 +116,11 @@ class Batch:
         self._check_places()
         self._check_spawns()
 
+    def _checking(self, conditions: list[tuple[str, Levels]], what: str) -> Iterator[Any]:
+        return shown_if_slow(conditions, f"checking {what}", len(conditions), "condition")
+
     def _check_apart(self) -> None:
-        for _, levels in self.conditions:
+        for _, levels in self._checking(self.conditions, "cells"):
             alike: dict[object, Entrant] = {}
             for cell, entrant in self.entrants.items():
                 other = alike.setdefault((entrant.flown, self.settings_of(cell, levels)), entrant)
@@ -138,8 +142,10 @@ class Batch:
                 )
 
     def _check_spawns(self) -> None:
-        for (scenario, levels), venue in self.venues.items():
-            slots = itertools.product([scenario], [levels], self.cells, self.seeds)
+        for scenario, levels in self._checking(list(self.venues), "spawns"):
+            venue = self.venues[scenario, levels]
+            every = itertools.product([scenario], [levels], self.cells, self.seeds)
+            slots = shown_if_slow(every, "spawns", len(self.cells) * len(self.seeds), "run")
             keys = (self.spec(Slot(*slot), Version({})).noise_key for slot in slots)
             backend_for(self.settings_at(levels), venue.place).check_spawns(keys)
 

@@ -1,12 +1,14 @@
 """What a batch will cost, and whether its seeds can show anything, before it flies."""
 
 import math
+import random
 import shutil
 from collections.abc import Iterator, Sequence, Sized
 from itertools import count, islice
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 from tqdm import tqdm
 
 from drone_core.errors import InfrastructureError
@@ -17,7 +19,9 @@ from drone_sim.backend import backend_class
 
 # Round figures from docs/benchmarks.md.
 OTHER_BYTES = 5_000
+RUN_S = 0.25  # outside its cycles
 DETOUR = 1.4  # a typical flight against its route at cruise speed
+MOST_CONDITIONS = 50  # whose worlds are looked at
 # Standard deviations between seeds: in the protocol's lotes, and of success at a rate of 0.8.
 TIME_SPREADS, ARRIVING_SPREAD, FAILING_SPREAD = (0.01, 0.06), 0.02, 0.4
 
@@ -32,21 +36,26 @@ def cost(batch: Batch, jobs: int, at_most: bool = False) -> Cost:
     """Of a typical batch, or of one whose every run uses its whole budget."""
     wall_s = disk = total_s = 0.0
     kind = backend_class(batch.settings.run.sim)
-    for scenario, levels in batch.conditions:
+    conditions = batch.conditions
+    sample = random.Random(0).sample(conditions, min(len(conditions), MOST_CONDITIONS))
+    runs = len(batch) / len(sample)  # that each stands for
+    for scenario, levels in sample:
         settings = batch.settings_at(levels)
         venue = batch.venue(Slot(scenario, levels, batch.cells[0], batch.seeds[0]))
         mission = venue.timed_mission(settings)
         run = settings.run
         typical_s = DETOUR * path_length(mission.route) / settings.flight.cruise_speed
+        if run.time_factor and mission.time_limit_s:  # a task so hard that many use all their time
+            typical_s = mission.time_limit_s * (1 + 1 / run.time_factor) / 2
         flown_s = min(
             run.max_seconds,
             mission.time_limit_s or math.inf,
             run.cycles(run.max_cycles) / run.loop_hz,
             math.inf if at_most else typical_s,
         )
-        flown_s *= len(batch.cells) * len(batch.seeds)
+        flown_s *= runs
         total_s += flown_s
-        wall_s += flown_s if settings.wall_clock else flown_s / kind.pace / jobs
+        wall_s += flown_s if settings.wall_clock else (flown_s / kind.pace + RUN_S * runs) / jobs
         disk += flown_s * run.loop_hz * (OTHER_BYTES + kind.frame_bytes * run.record_frames)
     return Cost(wall_s, disk, total_s)
 
@@ -61,23 +70,33 @@ def require_disk(root: Path, needed_bytes: float) -> None:
 
 
 def describe(batches: Sequence[Batch], jobs: int) -> str:
-    lines = []
+    lines, costs = [], []
     for batch in batches:
         typical, most = cost(batch, jobs), cost(batch, jobs, at_most=True)
+        costs.append((typical, most))
         lines += [
             f"lote {batch.lote.name}: {_count(batch, 'run')}"
             f" = {_count(batch.conditions, 'condition')} × {_count(batch.cells, 'cell')}"
             f" × {_count(batch.seeds, 'seed')}",
-            f"  time: about {tqdm.format_interval(typical.wall_s)},"
-            f" at most {tqdm.format_interval(most.wall_s)}, with --jobs {jobs}",
-            f"  disk: about {_size(typical.disk_bytes)}, at most {_size(most.disk_bytes)}",
+            *_cost_lines(typical, most, jobs),
             *(f"  {line}" for line in _power(batch, typical.flown_s / len(batch))),
         ]
         if departures := _departures(batch):
             lines.append(
                 f"  but it is not as declared, so it can claim none: {', '.join(departures)}"
             )
+    if len(batches) > 1:
+        typical, most = (Cost(*each) for each in np.sum(costs, axis=0).tolist())
+        lines += [f"in all: {sum(map(len, batches))} runs", *_cost_lines(typical, most, jobs)]
     return "\n".join([*lines, f"declaration: {batches[0].design.digest}"])
+
+
+def _cost_lines(typical: Cost, most: Cost, jobs: int) -> list[str]:
+    return [
+        f"  time: about {tqdm.format_interval(typical.wall_s)},"
+        f" at most {tqdm.format_interval(most.wall_s)}, with --jobs {jobs}",
+        f"  disk: about {_size(typical.disk_bytes)}, at most {_size(most.disk_bytes)}",
+    ]
 
 
 def _departures(batch: Batch) -> list[str]:

@@ -34,7 +34,7 @@ class EmbeddedVehicle:
         self._noise = Disturbances(own, noise_key)
         self._period_s, self._quality = settings.run.period_s, own.jpeg_quality
         self._stamp_ns = first_stamp_ns(settings, noise_key)
-        spawn = start or _spawn_in(self._scene, settings, noise_key)
+        spawn = start or spawn_pose(self._scene, settings, noise_key)
         self._body = Multirotor(self._scene, spawn, self._stamp_ns / 1e9)
         self._came_from = spawn.position
         self._late = LateCamera(own.frame_lag_s, self._body.time_s, spawn)
@@ -115,12 +115,8 @@ def first_stamp_ns(settings: Settings, noise_key: str) -> int:
     return FIRST_STAMP_NS + int(noise_stream(noise_key, "start").integers(TRAFFIC_HEAD_START_NS))
 
 
-def spawn_pose(world: World, settings: Settings, noise_key: str) -> Pose:
+def spawn_pose(scene: Scene, settings: Settings, noise_key: str) -> Pose:
     """On the ground at the origin, unless run.seed_jitter shifts it."""
-    return _spawn_in(Scene(world), settings, noise_key)
-
-
-def _spawn_in(scene: Scene, settings: Settings, noise_key: str) -> Pose:
     shift = spawn_jitter(noise_key) if settings.run.seed_jitter else Pose.at(0, 0, 0)
     x, y, _ = shift.position
     pose = Pose.at(x, y, 0.0, scene.world.spawn_yaw_deg + shift.yaw_deg)

@@ -75,6 +75,8 @@ def test_a_dry_run_says_when_too_few_seeds_can_show_nothing(capsys):
     said = capsys.readouterr().out
     assert "5 seeds cannot reach significance: the smallest p is 0.0079" in said
     assert "can claim none: other seeds" in said
+    assert main(["lote", "3", "4", "--dry-run"]) == 0
+    assert "in all: 80 runs" in capsys.readouterr().out
     assert main(["lote", "4", "--dry-run"]) == 0
     assert "40 runs" in (said := capsys.readouterr().out) and "10 seeds can reach" in said
     assert "not as declared" not in said

@@ -109,14 +109,14 @@ def test_traffic_is_seen_audited_and_hit():
 def test_seed_jitter_shifts_the_spawn_and_refuses_an_obstacle():
     jittered = Settings().changed({"run.seed_jitter": True})
     east = World(name="w", spawn_yaw_deg=90)
-    poses = [spawn_pose(east, jittered, str(seed)) for seed in range(40)]
+    poses = [spawn_pose(Scene(east), jittered, str(seed)) for seed in range(40)]
     assert 1.3 < np.abs([pose.position for pose in poses]).max() <= 1.5
     assert 8 < max(abs(pose.yaw_deg - 90) for pose in poses) <= 10
     tight = World(name="w", boxes=[{"name": "post", "min": (0.6, -9, -5), "max": (9, 9, 0)}])
-    assert not spawn_pose(tight, Settings(), "0").position.any()
+    assert not spawn_pose(Scene(tight), Settings(), "0").position.any()
     towards_it = next(seed for seed, pose in enumerate(poses) if pose.position[0] > 0.2)
     with pytest.raises(InputError, match="inside post; fly without --seed-jitter"):
-        spawn_pose(tight, jittered, str(towards_it))
+        spawn_pose(Scene(tight), jittered, str(towards_it))
 
 
 @pytest.mark.parametrize("lag_s", [0.05, 0.33])

@@ -127,6 +127,8 @@ def _ways_by_sum(rising: tuple[int, ...], size: int) -> Array:
 
 def least_p(size_a: int, size_b: int, paired: bool = False) -> float:
     """The p of a perfect separation: no result of these sizes without ties can be smaller."""
+    if min(size_a, size_b) > 1100:  # it is below the least float, and slow to count
+        return 0.0
     return min(1.0, 2 / (2**size_a if paired else math.comb(size_a + size_b, size_a)))
 
 
