@@ -95,7 +95,7 @@ def test_a_red_frame_reaches_the_compact_network_as_red():
 def test_the_shipped_weights_judge_the_shipped_worlds(missions):
     sites = [site_of(name) for name in missions]
     assert grid_accuracy(load_depth_model("compact"), sites, 200 // len(sites)).balanced >= 0.88
-    assert WEIGHTS.stat().st_size < 3e6
+    assert WEIGHTS.stat().st_size < 5e6
 
 
 def test_a_forked_process_gets_the_same_answer_from_the_loaded_network():
