@@ -20,13 +20,14 @@ from drone_lab.viewpoints import site_of
 from drone_perception.networks.compact import WEIGHTS, picture_input
 from drone_perception.sources import build_source
 from drone_perception.sources.depth import load_depth_model
+from drone_sim.embedded.disturbances import Grain
 from drone_sim.render.render import Renderer
 from drone_sim.world.scene import Scene
 from drone_sim.world.world import World
 
 QUERY = Query(0, 1, QueryKind.STRATEGIC, (0,))
-POSE = Pose.at(0, 0, -10)
-WALL_ON_THE_LEFT = World(name="wall", boxes=[{"min": (9, -30, -25), "max": (12, -2.5, 0)}])
+POSE = Pose.at(0, 0, -4.5)  # low enough to see the foot of the wall
+WALL_ON_THE_LEFT = World(name="wall", boxes=[{"min": (9, -30, -25), "max": (12, -3.5, 0)}])
 
 
 def frame_of(camera):
@@ -77,6 +78,18 @@ def test_the_compact_network_finds_the_wall_through_any_camera(camera):
     assert view.free[:2].tolist() == [[False, True, True]] * 2
     assert view.depth_m[1, 0] == pytest.approx(9, rel=0.3)
     assert np.isinf(view.depth.metres[3, -3])  # sky
+
+
+@pytest.mark.parametrize("noise", [2, 8])
+@pytest.mark.parametrize("wall_m", [1, 9, 14, 20])
+def test_the_compact_network_tells_a_blank_wall_from_the_sky_and_how_far_it_is(wall_m, noise):
+    wall = {"min": (wall_m, -40, -6.5), "max": (wall_m + 1, 40, 0), "contrast": 0}
+    world, pose = World(name="blank", boxes=[wall], lighting="overcast"), Pose.at(0, 0, -4)
+    rgb, truth = Renderer(Scene(world), CAMERA).render(pose)
+    jpeg = encode_jpeg(Grain(np.random.default_rng(0), noise).add(rgb))
+    cells = cell_depths(load_depth_model("compact").depth(Frame(0, jpeg, pose, CAMERA)), CAMERA)
+    assert 0.8 * wall_m - 0.5 < cells[1, 1] < 1.05 * wall_m + 1
+    assert (cells[0, 1] >= 15) == (cell_depths(truth, CAMERA)[0, 1] >= 15)
 
 
 def test_the_compact_network_does_not_guess_beyond_the_view_that_it_knows():
