@@ -18,7 +18,7 @@ from drone_core.vehicle_records import Telemetry
 GUST_TIME_S, DRIFT_TIME_S = 2.0, 20.0
 MAX_CYCLE_CHANGE = 0.5  # of a period
 _DRAWN_TOGETHER = 32
-_GRAIN_STARTS = 1 << 16
+_MOST_GRAIN = 1 << 16
 
 
 class Body(Protocol):
@@ -73,8 +73,8 @@ class Grain:
 
     def add(self, picture: Array) -> Array:
         rows = np.ascontiguousarray(picture).reshape(len(picture), -1)
-        if len(self._store) < _GRAIN_STARTS + rows.shape[1]:
-            draws = self._rng.standard_normal(_GRAIN_STARTS + rows.shape[1], np.float32)
+        if len(self._store) < (size := min(rows.size, _MOST_GRAIN) + rows.shape[1]):
+            draws = self._rng.standard_normal(size, np.float32)
             levels = (draws - draws.mean()) * self._grey_levels
             self._store = levels.round().clip(-127, 127).astype(np.int8)
         noisy = np.empty_like(rows)
@@ -85,7 +85,7 @@ class Grain:
 @compiled(allocates=False)
 def _add_rows(rows: Array, store: Array, starts: Array, noisy: Array) -> None:
     for y in range(len(rows)):
-        grain = store[int(starts[y] * _GRAIN_STARTS) :]
+        grain = store[int(starts[y] * (len(store) - rows.shape[1])) :]
         for x in range(rows.shape[1]):
             noisy[y, x] = min(max(np.int16(rows[y, x] + grain[x]), np.int16(0)), np.int16(255))
 
