@@ -12,7 +12,9 @@ from drone_perception.flow.align import Patches, correct_motion
 from drone_perception.flow.tracks import follow, strays
 from drone_perception.flow.view import PATCH, View
 
-CORNERS, LEAST_CORNERS, MOST_GROUPS = 240, 6, 6
+LEAST_CORNERS, MOST_GROUPS = 6, 7
+LEAST_CORNER = 12.0  # a patch's squared slopes, summed, along its weaker direction
+WIDEST_GAP = 0.2  # of the focal length, between the corners of one thing
 STRAY_PX, CLEARLY_PX, TOGETHER_PX = 0.5, 1.0, 0.6
 WORST_MATCH = 12.0  # grey levels
 MOST_ROLL, MOST_RISE_PX = 0.03, 3.0  # of a group that moves level
@@ -35,7 +37,7 @@ def level_axes(view: View) -> Array:
 
 
 def moving_groups(view: View, earlier: View, patches: Patches, depth: Array) -> Iterator[Group]:
-    now, then, residual = follow(view.corners(CORNERS), view, earlier)
+    now, then, residual = follow(_worth_following(patches, depth), view, earlier)
     motion = correct_motion(patches, 1 / depth.astype(float), earlier, view.motion_since(earlier))
     focal, axes = view.lens.fx, level_axes(view)
     stray_px = np.hypot(*strays(now, then, *motion).T) * focal
@@ -49,19 +51,35 @@ def moving_groups(view: View, earlier: View, patches: Patches, depth: Array) -> 
         fit, inliers = cv2.estimateAffinePartial2D(
             focal * then[:, :2], focal * now[:, :2], ransacReprojThreshold=TOGETHER_PX, maxIters=80
         )
-        if fit is None or (together := inliers.ravel() == 1).sum() < LEAST_CORNERS:
+        if fit is None or inliers.sum() < LEAST_CORNERS:
             return
+        together = _largest_part(now[:, 0], inliers.ravel() == 1)
         (growth, _, slide_px), (roll, _, rise_px) = fit
         is_level = (
             abs(roll) < MOST_ROLL
             and abs(rise_px) < MOST_RISE_PX + 2 * abs(motion.shift[1]) * focal / 20
         )
-        if is_level and np.median(stray_px[together]) > CLEARLY_PX:
+        if is_level and together.sum() >= LEAST_CORNERS and np.median(stray_px[together]) > CLEARLY_PX:
             closing = axes[:2] @ (-slide_px / focal, 0, growth - 1) / elapsed_s
             rays = now[together] @ axes.T
             explained = np.isfinite(_measured(rays, view, depth)).mean()
             yield Group(rays, closing, explained, *_foot(now[together], axes, view, depth))
         now, then, stray_px = now[~together], then[~together], stray_px[~together]
+
+
+def _worth_following(patches: Patches, depth: Array) -> Array:
+    """Centres of patches, evenly, or a dull thing would lose to a bold one behind it."""
+    _, xx, xy, yy = np.moveaxis(patches.moments, -1, 0)
+    rows, columns = np.indices(depth.shape)
+    wanted = ((rows + columns) % 2 == 0) & (np.isnan(depth) | (rows % 2 == 0)) & ~np.isinf(depth)
+    wanted &= xx * yy - xy * xy > LEAST_CORNER * (xx + yy + 1)
+    return np.column_stack([columns[wanted], rows[wanted]]) * PATCH + (PATCH - 1) / 2
+
+
+def _largest_part(across: Array, chosen: Array) -> Array:
+    ordered = np.sort(across[chosen])
+    part = max(np.split(ordered, np.flatnonzero(np.diff(ordered) > WIDEST_GAP) + 1), key=len)
+    return chosen & (across >= part[0]) & (across <= part[-1])
 
 
 def _measured(rays: Array, view: View, depth: Array) -> Array:

@@ -24,6 +24,7 @@ TRUSTED, CERTAIN, MISSED = 2, 6, 0.4  # support: a sighting adds one
 UNSEEN_S = 8.0
 BESIDE = 0.06  # of the focal length: an old point this near to a group may be part of it
 LEAST_CLOSING = 0.08  # 1/s, for its growth to tell a new group's depth
+APPROACH_SPEED = 1.0
 PLACE, VELOCITY, SUPPORT, SEEN_S = slice(0, 3), slice(3, 5), 5, 6  # a point's columns
 
 
@@ -31,7 +32,7 @@ class Movers:
     def __init__(self, loop_hz: float) -> None:
         self.points = np.empty((0, 5))  # all that may move, as the field's movers are
         self.trusted = self.points
-        self.alert = False
+        self.alert, self._usual_speed = False, 0.0
         self._kept = np.empty((0, 7))
         self._backs = deque(max(round(span_s * loop_hz), 1) for span_s in SPANS_S)
         self._views: deque[View] = deque(maxlen=max(self._backs) + 1)
@@ -54,7 +55,9 @@ class Movers:
         groups = moving_groups(view, earlier, patches, depth)
         # Repeated windows can make a group too, so a first find must be what flow cannot explain.
         groups = (group for group in groups if self.alert or group.explained < 0.5)
-        self._kept = kept = _renewed(kept, view, earlier, [*groups])
+        self._kept = kept = _renewed(kept, view, earlier, [*groups], self._usual_speed * self.alert)
+        if len(certain := kept[kept[:, SUPPORT] > CERTAIN - 1, VELOCITY]):
+            self._usual_speed = float(np.median(np.hypot(*certain.T)))
         self.trusted = kept[kept[:, SUPPORT] >= TRUSTED, :5]
         if len(self.trusted):
             self._found_s = time_s
@@ -70,7 +73,7 @@ class Movers:
         return bool(cv2.erode(unexplained.view(np.uint8), SUSPECT, borderValue=0).any())
 
 
-def _renewed(old: Array, view: View, earlier: View, groups: list[Group]) -> Array:
+def _renewed(old: Array, view: View, earlier: View, groups: list[Group], usual_speed: float) -> Array:
     """Each group's points take the place of the old ones that were it."""
     axes, time_s = level_axes(view), view.time_s
     own = (view.position - earlier.position)[:2] / (time_s - earlier.time_s)
@@ -83,7 +86,7 @@ def _renewed(old: Array, view: View, earlier: View, groups: list[Group]) -> Arra
         same &= np.hypot(*misfit.T) < 0.9 + 0.04 * ahead
         same &= ~(abs(ahead - group.foot_m) > 0.25 * ahead + 1.5 * group.foot_error_m)
         expected = np.median(np.c_[ahead, old[:, VELOCITY]][same], axis=0) if same.any() else None
-        metres, *velocity = _depth_and_velocity(group, own, axes[:2, 2], expected)
+        metres, *velocity = _depth_and_velocity(group, own, expected, usual_speed)
         if NEAREST_M < metres < RANGE_M and SLOWEST < math.hypot(*velocity) < FASTEST:
             points = np.empty((len(across), old.shape[1]))
             points[:, PLACE], points[:, VELOCITY] = view.position + metres * group.rays, velocity
@@ -96,10 +99,11 @@ def _renewed(old: Array, view: View, earlier: View, groups: list[Group]) -> Arra
     return np.vstack([old[~replaced & (old[:, SUPPORT] > 0)], *fresh])
 
 
-def _depth_and_velocity(group: Group, own: Array, forward: Array, expected: Array | None) -> Array:
+def _depth_and_velocity(group: Group, own: Array, expected: Array | None, usual_speed: float) -> Array:
     """The least-squares answer to its flow, its foot, and what was expected of it.
 
     A new group is expected to cross our way, so that all of its growth is from our own approach.
+    In a hover that says nothing, and it is expected to be as quick as the others.
     """
     closing, rest = group.closing, own
     # Each clue is three factors, their sum's value, and its standard error.
@@ -116,9 +120,11 @@ def _depth_and_velocity(group: Group, own: Array, forward: Array, expected: Arra
         # About the expected flow, or noise in the measured one would shrink the depth.
         closing = (own - (north, east)) / metres
         rest = own + metres * (closing - group.closing)
-    elif group.foot_error_m < 0.15 * group.foot_m or closing @ forward > LEAST_CLOSING:
-        clues.append((0, *forward, 0, 0.8))
-    else:
+    elif (speed := math.hypot(*own)) > APPROACH_SPEED and closing @ own > LEAST_CLOSING * speed:
+        clues.append((0, *own / speed, 0, 0.8))
+    elif usual_speed > speed:
+        clues.append((0, *-closing / math.hypot(*closing), usual_speed, 0.25 * usual_speed))
+    elif not group.foot_error_m < 0.15 * group.foot_m:
         return np.full(3, math.nan)
     clues += [(closing[0], 1, 0, rest[0], 0.25), (closing[1], 0, 1, rest[1], 0.25)]
     system = np.array(clues)

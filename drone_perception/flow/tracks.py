@@ -10,7 +10,7 @@ from drone_core.geometry import Array
 from drone_core.runtime.kernels import compiled
 from drone_perception.flow.view import Lens, View
 
-WINDOW, LEVELS = (11, 11), 3
+WINDOW, LEVELS = (16, 16), 3
 STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03)
 NEAREST_M = 1.5  # that a still point is taken to be
 

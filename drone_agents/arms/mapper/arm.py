@@ -48,13 +48,15 @@ class MapperArm(Arm):
         if path is None:
             command = Command(yaw_rate=settings.flight.yaw_rate)
             return Choice(Action.TURN, Route.TURN, "NO_WAY", command=command, room=UNGUARDED)
-        if self._stuck(now):
-            self.map.block(path[min(BLOCKED_AHEAD, len(path) - 1)])
-            self._planner.drop_path()
         error_deg = _gaze_error(now, path)
         facing = np.interp(abs(error_deg) / now.camera.fov_deg, (IN_VIEW, OUT_OF_VIEW), (1, 0))
         speed, cruise = math.hypot(*now.telemetry.velocity), settings.flight.cruise_speed
         top_speed = yielding_speed(now.field.movers, path, speed, float(facing) * cruise)
+        if top_speed < facing * cruise:
+            self._moved_s = now.time_s  # waiting is not being stuck
+        if self._stuck(now):
+            self.map.block(path[min(BLOCKED_AHEAD, len(path) - 1)])
+            self._planner.drop_path()
         move = self._throttle.choose(now.telemetry, path, top_speed)
         most_yaw_rate = settings.flight.yaw_rate if facing == 1 else MAX_YAW_RATE
         yaw_rate = turn_rate(error_deg, YAW_S, most_yaw_rate, settings.run.period_s)

@@ -8,9 +8,11 @@ SHARES = np.array([1.0, 0.7, 0.4, 0.0])  # of the top speed
 HELD_S = np.array([0.5, 1.2, 2.0, 3.0, 4.0])  # for which a speed is held, before stopping
 TIMES_S = np.arange(1, 19) * 0.3
 LAG_S = 0.6  # in which the vehicle takes up a new speed
-MARGIN_M, WAITING_M = 1.7, 2.3  # from a mover in passing; from its track when stopped
+MARGIN_M, WAITING_M = 2.0, 2.8  # from a mover in passing; from its track when stopped
 TRACK_S = 10.0  # of its track, before and behind it, since others may follow
-HEIGHT_M = 3.0
+HEIGHT_M = 4.0
+FORESIGHT_S, WAITING_RISK, SLIGHT_RISK = 3.0, 1.5, 0.1
+MOST_POINTS = 150
 
 
 def yielding_speed(movers: Array, path: Array, speed: float, top_speed: float) -> float:
@@ -18,25 +20,21 @@ def yielding_speed(movers: Array, path: Array, speed: float, top_speed: float) -
     near = movers[abs(movers[:, 2] - path[0, 2]) < HEIGHT_M]
     if not len(near):
         return top_speed
+    near = near[:: len(near) // MOST_POINTS + 1]
     starts, velocities = near[:, 0] + 1j * near[:, 1], near[:, 3] + 1j * near[:, 4]
     marks = np.append(0, np.linalg.norm(np.diff(path, axis=0), axis=1).cumsum())
-    best, best_spare_m = 0.0, -np.inf
-    for wanted in SHARES * top_speed:
-        stopping_s = TIMES_S - HELD_S[:, None]
-        flown = speed * (TIMES_S - _covered(TIMES_S))
-        flown = flown + wanted * (_covered(TIMES_S) - _covered(stopping_s))
-        places = np.interp(flown, marks, path[:, 0] + 1j * path[:, 1])
-        passing = abs(places[..., None] - starts - TIMES_S[:, None] * velocities).min(axis=(1, 2))
-        offsets = places[:, -1:] - starts
-        waiting = abs(offsets - (offsets / velocities).real.clip(-TRACK_S, TRACK_S) * velocities)
-        spare_m = np.minimum(
-            passing - MARGIN_M, np.maximum(waiting.min(axis=1) - WAITING_M, -0.5)
-        ).max()
-        if spare_m >= 0:
-            return float(wanted)
-        if spare_m > best_spare_m + 0.05:
-            best, best_spare_m = float(wanted), spare_m
-    return best
+    wanted = top_speed * SHARES[:, None, None]
+    flown = speed * (TIMES_S - _covered(TIMES_S))
+    flown = flown + wanted * (_covered(TIMES_S) - _covered(TIMES_S - HELD_S[:, None]))
+    places = np.interp(flown, marks, path[:, 0] + 1j * path[:, 1])
+    passing_m = abs(places[..., None] - starts - TIMES_S[:, None] * velocities).min(axis=-1)
+    offsets = places[..., -1:] - starts
+    along_s = (offsets / velocities).real.clip(-TRACK_S, TRACK_S)
+    waiting_m = abs(offsets - along_s * velocities).min(axis=-1)
+    # A risk and no yes or no, or one stray point would rule out every plan alike.
+    risks = np.maximum(MARGIN_M - passing_m, 0) ** 4 @ np.exp(-TIMES_S / FORESIGHT_S)
+    risks = (risks + WAITING_RISK * np.maximum(1 - waiting_m / WAITING_M, 0)).min(axis=1)
+    return float(top_speed * SHARES[np.argmax(risks <= risks.min() + SLIGHT_RISK)])
 
 
 def _covered(time_s: Array) -> Array:
