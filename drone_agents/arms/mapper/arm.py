@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from drone_agents.arms.mapper.giving_way import yielding_speed
+from drone_agents.arms.mapper.giving_way import upstream_side, yielding_speed
 from drone_agents.arms.mapper.kernels import load_kernels
 from drone_agents.arms.mapper.occupancy import OccupancyMap
 from drone_agents.arms.mapper.planner import Planner
@@ -22,6 +22,7 @@ from drone_core.vehicle_records import Command
 GAZE_M, GAZE_S = 3.0, 0.8  # it looks this far along its path
 STEEP_M = 1.0  # with less level distance than this to there, the bearing is noise
 IN_VIEW, OUT_OF_VIEW = 0.35, 0.75  # of the field of view: full speed up to one, none from the other
+GLANCE = 0.28  # of the field of view, towards where the next mover would come from
 YAW_S = 0.55
 STUCK_S, STUCK_M = 8.0, 1.0
 BLOCKED_AHEAD = 2  # points of the path
@@ -57,6 +58,7 @@ class MapperArm(Arm):
         if self._stuck(now):
             self.map.block(path[min(BLOCKED_AHEAD, len(path) - 1)])
             self._planner.drop_path()
+        error_deg += upstream_side(now.field.movers, path) * GLANCE * now.camera.fov_deg
         move = self._throttle.choose(now.telemetry, path, top_speed)
         most_yaw_rate = settings.flight.yaw_rate if facing == 1 else MAX_YAW_RATE
         yaw_rate = turn_rate(error_deg, YAW_S, most_yaw_rate, settings.run.period_s)

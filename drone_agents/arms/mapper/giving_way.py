@@ -10,7 +10,7 @@ TIMES_S = np.arange(1, 19) * 0.3
 LAG_S = 0.6  # in which the vehicle takes up a new speed
 MARGIN_M, WAITING_M = 2.0, 2.8  # from a mover in passing; from its track when stopped
 TRACK_S = 10.0  # of its track, before and behind it, since others may follow
-HEIGHT_M = 4.0
+HEIGHT_M, CROSSING_M = 4.0, 7
 FORESIGHT_S, WAITING_RISK, SLIGHT_RISK = 3.0, 1.5, 0.1
 MOST_POINTS = 150
 
@@ -35,6 +35,21 @@ def yielding_speed(movers: Array, path: Array, speed: float, top_speed: float) -
     risks = np.maximum(MARGIN_M - passing_m, 0) ** 4 @ np.exp(-TIMES_S / FORESIGHT_S)
     risks = (risks + WAITING_RISK * np.maximum(1 - waiting_m / WAITING_M, 0)).min(axis=1)
     return float(top_speed * SHARES[np.argmax(risks <= risks.min() + SLIGHT_RISK)])
+
+
+def upstream_side(movers: Array, path: Array) -> int:
+    """From which side the next track that the path crosses is travelled: 1 is right, 0 none."""
+    if not len(movers):
+        return 0
+    start, onward = complex(*path[0, :2]), complex(*(path[:CROSSING_M][-1, :2] - path[0, :2]))
+    onward = onward / abs(onward) if onward else 1
+    places = (movers[:, 0] + 1j * movers[:, 1] - start) / onward
+    velocities = (movers[:, 3] + 1j * movers[:, 4]) / onward
+    crossing = abs(velocities.imag) > abs(velocities.real)
+    places, velocities = places[crossing], velocities[crossing]
+    ahead_m = places.real - places.imag * velocities.real / velocities.imag
+    soon = (ahead_m > 1) & (ahead_m < CROSSING_M)
+    return -int(np.sign(np.sign(velocities.imag[soon]).sum()))
 
 
 def _covered(time_s: Array) -> Array:
