@@ -81,13 +81,18 @@ class ObstacleField:
         return float(self.blocked.mean())
 
 
-def hide_movers(depth: Array, movers: Array, pose: Pose, camera: Camera) -> None:
-    """Blanks what they cover in a whole-frame depth map, which is of a still scene."""
-    if not len(movers):
-        return
+def mover_depth(movers: Array, pose: Pose, camera: Camera, shape: tuple[int, ...]) -> Array:
+    """A whole-frame depth map of them alone, each column as near as its nearest; NaN elsewhere."""
     seen = (movers[:, :3] - pose.position) @ pose.rotation
     ahead, right, down = seen[seen[:, 0] > 0.5].T[..., None]
-    rays = camera.rays(*depth.shape)
+    rays = camera.rays(*shape)
     beside = abs(rays[0, :, 1] - right / ahead) < MOVER_BESIDE
     level_with = abs(rays[:, 0, 2] * ahead - down) < MOVER_REACH_M
-    depth[level_with.T.astype(np.float32) @ beside > 0] = np.nan
+    nearest = np.where(beside, ahead, np.inf).min(axis=0, initial=np.inf)
+    return np.where(level_with.T.astype(np.float32) @ beside > 0, nearest, np.nan)
+
+
+def hide_movers(depth: Array, movers: Array, pose: Pose, camera: Camera) -> None:
+    """Blanks what they cover in a depth map, which is of a still scene."""
+    if len(movers):
+        depth[mover_depth(movers, pose, camera, depth.shape) > 0] = np.nan

@@ -59,7 +59,11 @@ def moving_groups(view: View, earlier: View, patches: Patches, depth: Array) -> 
             abs(roll) < MOST_ROLL
             and abs(rise_px) < MOST_RISE_PX + 2 * abs(motion.shift[1]) * focal / 20
         )
-        if is_level and together.sum() >= LEAST_CORNERS and np.median(stray_px[together]) > CLEARLY_PX:
+        if (
+            is_level
+            and together.sum() >= LEAST_CORNERS
+            and np.median(stray_px[together]) > CLEARLY_PX
+        ):
             closing = axes[:2] @ (-slide_px / focal, 0, growth - 1) / elapsed_s
             rays = now[together] @ axes.T
             explained = np.isfinite(_measured(rays, view, depth)).mean()

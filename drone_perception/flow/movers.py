@@ -73,7 +73,9 @@ class Movers:
         return bool(cv2.erode(unexplained.view(np.uint8), SUSPECT, borderValue=0).any())
 
 
-def _renewed(old: Array, view: View, earlier: View, groups: list[Group], usual_speed: float) -> Array:
+def _renewed(
+    old: Array, view: View, earlier: View, groups: list[Group], usual_speed: float
+) -> Array:
     """Each group's points take the place of the old ones that were it."""
     axes, time_s = level_axes(view), view.time_s
     own = (view.position - earlier.position)[:2] / (time_s - earlier.time_s)
@@ -99,7 +101,9 @@ def _renewed(old: Array, view: View, earlier: View, groups: list[Group], usual_s
     return np.vstack([old[~replaced & (old[:, SUPPORT] > 0)], *fresh])
 
 
-def _depth_and_velocity(group: Group, own: Array, expected: Array | None, usual_speed: float) -> Array:
+def _depth_and_velocity(
+    group: Group, own: Array, expected: Array | None, usual_speed: float
+) -> Array:
     """The least-squares answer to its flow, its foot, and what was expected of it.
 
     A new group is expected to cross our way, so that all of its growth is from our own approach.
