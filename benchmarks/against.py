@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.figures import OURS, Figure
+from benchmarks.figures import Figure
 from benchmarks.watching import Flown, watch_lote
 
 LOTES, FIRST_SEED = "123456", 1000
@@ -13,15 +13,15 @@ COMPILING = "4", "--cells", "mapper", "--seeds", "1", "--set", "run.max_cycles=5
 
 def measure(scratch: Path, other: Path, seeds: int | None) -> Iterator[Figure]:
     """Each lote is a command, with its start-up and report. `seeds` flies only the first few."""
-    programs = {"this": OURS, "other": [str(other.resolve() / "run")]}
+    checkouts = {"this": None, "other": other.resolve()}
 
     def by_turns(name: str, *words: str) -> dict[str, Flown]:
         flown = {
-            side: watch_lote(scratch / side / name, *words, program=program)
-            for side, program in programs.items()
+            side: watch_lote(scratch / side / name, *words, checkout=checkout)
+            for side, checkout in checkouts.items()
         }
-        first = next(iter(programs))
-        programs[first] = programs.pop(first)  # so that the other goes first next time
+        first = next(iter(checkouts))
+        checkouts[first] = checkouts.pop(first)  # so that the other goes first next time
         return flown
 
     by_turns("compiling", *COMPILING)

@@ -9,8 +9,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-OURS = [sys.executable, "-m", "drone_runner"]
-
 
 class Figure(NamedTuple):
     name: str
@@ -23,12 +21,14 @@ class Cost(NamedTuple):
     cpu_s: float  # of the command and all its children
 
 
-def dronelab(*words: object, cwd: Path | None = None, program: list[str] = OURS) -> Cost:
-    """Runs a command as a user would, and says what it cost."""
+def dronelab(*words: object, cwd: Path | None = None, checkout: Path | None = None) -> Cost:
+    """Runs a command as a user would, from this `checkout` or another, and says what it cost."""
+    program, env = [sys.executable, "-m", "drone_runner"], dict(os.environ)
+    if checkout:  # which must find none of our packages
+        program, cwd = [str(checkout / "run")], checkout
+        env.pop("PYTHONPATH", None)
     before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
     command = [*program, *map(str, words)]
-    # Another checkout must not import this one.
-    env = {k: v for k, v in os.environ.items() if program is OURS or k != "PYTHONPATH"}
     done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
     if done.returncode:
         raise RuntimeError(f"{' '.join(command)} failed:\n{done.stderr[-2000:]}")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import psutil
 
-from benchmarks.figures import OURS, Cost, dronelab
+from benchmarks.figures import Cost, dronelab
 
 SAMPLE_PERIOD_S = 1.0
 
@@ -24,13 +24,13 @@ class Flown(NamedTuple):
     runner_mb: float  # the runner's own peak while runs were flying
 
 
-def watch_lote(out: Path, *words: object, program: list[str] = OURS) -> Flown:
+def watch_lote(out: Path, *words: object, checkout: Path | None = None) -> Flown:
     done = threading.Event()
     with ThreadPoolExecutor(1) as pool:
         peaks = pool.submit(_peaks, done)
         try:
             options = "--out", out, "--video", "none", "--allow-dirty"
-            cost = dronelab("lote", *words, *options, program=program)
+            cost = dronelab("lote", *words, *options, checkout=checkout)
         finally:
             done.set()
     summaries = [json.loads(path.read_bytes()) for path in out.rglob("*.summary.json")]
