@@ -74,7 +74,7 @@ def moving_groups(view: View, earlier: View, patches: Patches, depth: Array) -> 
 def _worth_following(patches: Patches, depth: Array) -> Array:
     """Centres of patches, evenly, or a dull thing would lose to a bold one behind it."""
     _, xx, xy, yy = np.moveaxis(patches.moments, -1, 0)
-    rows, columns = np.indices(depth.shape)
+    rows, columns = np.mgrid[: depth.shape[0], : depth.shape[1]]
     wanted = ((rows + columns) % 2 == 0) & (np.isnan(depth) | (rows % 2 == 0)) & ~np.isinf(depth)
     wanted &= xx * yy - xy * xy > LEAST_CORNER * (xx + yy + 1)
     return np.column_stack([columns[wanted], rows[wanted]]) * PATCH + (PATCH - 1) / 2

@@ -23,7 +23,8 @@ LEAST_VIEWS = 3
 NEAREST_M, RANGE_M = 1.2, 20.0
 MATCH_PX = 1.0
 MOST_MISMATCH, RIVAL_MARGIN = 0.4, 0.12  # as shares of the views
-CLEAR_PX = 1.5  # parallax that settles a distance
+CLEAR_PX = 2.5  # parallax that settles a distance
+ALIKE, VAGUE = 1.3, 1.6  # ratios: of two depths of one thing; of the ends of a useless range
 X, TOP, FOOT = range(3)  # a line's columns
 
 
@@ -37,7 +38,7 @@ class Uprights:
         self._times_s.clear()
 
     def add_to(self, depth: Array, level: Level, time_s: float, noise: float) -> None:
-        """Puts each line that has a distance into the depth grid, unless something is nearer."""
+        """Puts each line that has a distance into the grid, where flow saw past it or nothing."""
         times_s, width = self._times_s, level.image.shape[1]
         if self._nearest.shape[1] != width:
             self._nearest = np.zeros((KEPT_VIEWS, width), np.float32)
@@ -134,11 +135,13 @@ def _place_lines(depth: Array, level: Level, lines: Array, places: Array, neares
             c, s = places[k, 2], places[k, 3]
             sights[k, 0], sights[k, 1] = c * ray[0] + s * ray[1], c * ray[1] - s * ray[0]
             sights[k, 2], sights[k, 3] = c * north + s * east, c * east - s * north
-        metres = _distance(sights, nearest, level.focal, costs, ground_m(level, lines[line, FOOT]))
+        metres = _distance(
+            sights, nearest, level.focal, costs, ground_m(level, lines[line, FOOT] - BAND)
+        )
         if metres < RANGE_M:
             for row in range(int(lines[line, TOP]), int(lines[line, FOOT])):
                 j, i, scale = patch_at(level, lines[line, X], row, depth)
-                if ground_m(level, row) > metres and not depth[j, i] < metres * scale:
+                if ground_m(level, row) > metres and not depth[j, i] < ALIKE * metres * scale:
                     depth[j, i] = metres * scale
 
 
@@ -175,11 +178,9 @@ def _distance(sights: Array, nearest: Array, focal: float, costs: Array, foot_m:
             least, most = min(least, rival), max(most, rival)
     if costs[best] > MOST_MISMATCH:
         return math.nan
-    if parallax > CLEAR_PX and most < 1.6 * least:
-        return 1 / inverse
-    if least <= 1 / foot_m <= most and most > 1.6 * least:
-        return foot_m
-    return math.nan
+    if most < VAGUE * least:
+        return 1 / inverse if parallax > CLEAR_PX else math.nan
+    return foot_m if least <= 1 / foot_m <= most else math.nan
 
 
 @compiled(inline="always")

@@ -33,7 +33,9 @@ def free_ahead(step):
 
 
 def assert_seen_at(step, north_m):
-    assert free_ahead(step) == pytest.approx(north_m - step.truth.position[0], rel=0.15, abs=0.4)
+    """The room is that to the nearest of many noisy points, so it errs short."""
+    true_m = north_m - step.truth.position[0]
+    assert 0.75 * true_m < free_ahead(step) < 1.05 * true_m + 0.3
 
 
 @pytest.mark.parametrize("lag_s", [0, 0.03, 0.1, 0.2])
