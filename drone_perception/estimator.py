@@ -59,8 +59,7 @@ class FieldEstimator:
         if abs(self._lag.allowed_s - allowed_s) > SPOILING_S:
             self._forget_views()
         taken = self._lag.pose_of(frame)
-        if self._previous:
-            self._steadier.update(taken, view, self._previous, self._in_doubt)
+        self._steadier.update(taken, view, self._previous, self._in_doubt)
         return taken
 
     def _forget_views(self) -> None:

@@ -114,7 +114,7 @@ def _update(
     return points[:count], _trusted(points[:count])
 
 
-@compiled(inline="always")
+@compiled(allocates=False, inner=True)
 def _in_body(
     points: Array, index: int, position: Array, rotation: Array
 ) -> tuple[float, float, float]:
@@ -127,7 +127,7 @@ def _in_body(
     )
 
 
-@compiled(inline="always")
+@compiled(allocates=False, inner=True)
 def _seen_through(depth: Array, row: int, column: int, beyond_m: float) -> bool:
     """The cells around must agree, or edges and poles would wear away."""
     if not depth[row, column] > beyond_m:

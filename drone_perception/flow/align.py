@@ -110,6 +110,12 @@ def _cut(padded: Array) -> tuple[Array, Array]:
     return pixels, moments
 
 
+@compiled(allocates=False, inner=True)
+def _moments_at(moments: Array, row: int, column: int) -> tuple[float, float, float, float]:
+    at = moments[row, column]
+    return at[0], at[1], at[2], at[3]
+
+
 @compiled()
 def _strongest(moments: Array, guess: Array) -> Array:
     """The guess, kept only at the most corner-like patch of each square."""
@@ -120,7 +126,7 @@ def _strongest(moments: Array, guess: Array) -> Array:
             best, at = 0.0, (top, left)
             for row in range(top, min(top + MOTION_PATCHES, rows)):
                 for column in range(left, min(left + MOTION_PATCHES, columns)):
-                    xx, xy, yy = moments[row, column, 1:]
+                    _, xx, xy, yy = _moments_at(moments, row, column)
                     strength = (xx * yy - xy * xy) / (xx + yy + 1)
                     if strength > best and not np.isnan(guess[row, column]):
                         best, at = strength, (row, column)
@@ -217,7 +223,7 @@ def _fit_depths(
     height, width = image.shape
     for row, column in np.ndindex(guess.shape):
         inverse_depth = float(guess[row, column])
-        variance, xx, xy, yy = moments[row, column]
+        variance, xx, xy, yy = _moments_at(moments, row, column)
         if np.isnan(inverse_depth) or variance <= PIXELS * MIN_CONTRAST**2:
             continue
         # A far surface that was out of the earlier frame could only match something nearer.
@@ -268,7 +274,7 @@ def _motion_equations(
             continue
         x, y, z = point = _point(lens, shift, row, column, inverse_depth)
         seen, rx, ry, rr = _compare(pixels, row, column, image, lens, rotation, point, work, places)
-        variance, xx, xy, yy = moments[row, column]
+        variance, xx, xy, yy = _moments_at(moments, row, column)
         determinant = xx * yy - xy * xy
         if not seen or determinant < 1:
             continue

@@ -47,6 +47,19 @@ def _summarise(depth: Array, textured: Array, near_m: float) -> tuple[Array, Arr
         # Blank patches rank last: they may be sky, which a corner of roof must not speak for.
         rank = max((count + blank) * PERCENTILE // 100, 1)
         if rank < count:
-            nearness[band, sector] = np.sort(measured[:count])[rank]
+            nearness[band, sector] = _nth_least(measured, count, rank)
             occupancy[band, sector], coverage[band, sector] = near / total, count / total
     return nearness, occupancy, coverage
+
+
+@compiled(allocates=False, inner=True)
+def _nth_least(values: Array, count: int, rank: int) -> float:
+    """Of the first `count`. numba's own sort is slow to compile, and slower for so few."""
+    found = math.inf
+    for index in range(count):
+        if values[index] < found:
+            not_greater = 0
+            for other in range(count):
+                not_greater += values[other] <= values[index]
+            found = values[index] if not_greater > rank else found
+    return found

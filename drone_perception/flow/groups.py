@@ -16,6 +16,7 @@ LEAST_CORNERS, MOST_GROUPS = 6, 7
 LEAST_CORNER = 12.0  # a patch's squared slopes, summed, along its weaker direction
 WIDEST_GAP = 0.2  # of the focal length, between the corners of one thing
 STRAY_PX, CLEARLY_PX, TOGETHER_PX = 0.5, 1.0, 0.6
+TYPICAL_M = 10.0
 WORST_MATCH = 12.0  # grey levels
 MOST_ROLL, MOST_RISE_PX = 0.03, 3.0  # of a group that moves level
 
@@ -25,7 +26,6 @@ class Group(NamedTuple):
 
     rays: Array  # (n, 3) in NED, each with a level depth of 1
     closing: Array  # north and east, in 1/s
-    explained: float  # share of its corners that flow gave a depth, as if they stood still
     foot_m: float  # the level depth at which it meets the ground; NaN if that is not in view
     foot_error_m: float
 
@@ -36,8 +36,11 @@ def level_axes(view: View) -> Array:
     return np.array([[-east, 0, north], [north, 0, east], [0, 1, 0]])
 
 
-def moving_groups(view: View, earlier: View, patches: Patches, depth: Array) -> Iterator[Group]:
-    now, then, residual = follow(_worth_following(patches, depth), view, earlier)
+def moving_groups(
+    view: View, earlier: View, patches: Patches, depth: Array, among: Array
+) -> Iterator[Group]:
+    """`among` marks the patches to look in."""
+    now, then, residual = follow(_worth_following(patches, depth, among), view, earlier)
     motion = correct_motion(patches, 1 / depth.astype(float), earlier, view.motion_since(earlier))
     focal, axes = view.lens.fx, level_axes(view)
     stray_px = np.hypot(*strays(now, then, *motion).T) * focal
@@ -66,16 +69,15 @@ def moving_groups(view: View, earlier: View, patches: Patches, depth: Array) -> 
         ):
             closing = axes[:2] @ (-slide_px / focal, 0, growth - 1) / elapsed_s
             rays = now[together] @ axes.T
-            explained = np.isfinite(_measured(rays, view, depth)).mean()
-            yield Group(rays, closing, explained, *_foot(now[together], axes, view, depth))
+            yield Group(rays, closing, *_foot(now[together], axes, view, depth))
         now, then, stray_px = now[~together], then[~together], stray_px[~together]
 
 
-def _worth_following(patches: Patches, depth: Array) -> Array:
+def _worth_following(patches: Patches, depth: Array, among: Array) -> Array:
     """Centres of patches, evenly, or a dull thing would lose to a bold one behind it."""
     _, xx, xy, yy = np.moveaxis(patches.moments, -1, 0)
     rows, columns = np.mgrid[: depth.shape[0], : depth.shape[1]]
-    wanted = ((rows + columns) % 2 == 0) & (np.isnan(depth) | (rows % 2 == 0)) & ~np.isinf(depth)
+    wanted = ((rows + columns) % 2 == 0) & (np.isnan(depth) | (rows % 2 == 0)) & among
     wanted &= xx * yy - xy * xy > LEAST_CORNER * (xx + yy + 1)
     return np.column_stack([columns[wanted], rows[wanted]]) * PATCH + (PATCH - 1) / 2
 

@@ -17,7 +17,8 @@ from drone_perception.flow.view import View
 
 LOOK_S, ALERT_S = 1.0, 10.0
 SPANS_S = 0.2, 0.6  # looks go back by each in turn, for what is quick and for what is slow
-SUSPECT = np.ones((4, 3), np.uint8)  # patches
+SUSPECT, RIM = np.ones((3, 3), np.uint8), 2  # patches; the rim is often new to the frame
+FACING = math.cos(math.radians(14))  # a greater turn distorts a patch too much to follow it
 SLOWEST, FASTEST = 0.15, 8.0  # m/s
 NEAREST_M, RANGE_M = 1.0, 30.0
 TRUSTED, CERTAIN, MISSED = 2, 6, 0.4  # support: a sighting adds one
@@ -32,7 +33,7 @@ class Movers:
     def __init__(self, loop_hz: float) -> None:
         self.points = np.empty((0, 5))  # all that may move, as the field's movers are
         self.trusted = self.points
-        self.alert, self._usual_speed = False, 0.0
+        self._alert, self._usual_speed = False, 0.0
         self._kept = np.empty((0, 7))
         self._backs = deque(max(round(span_s * loop_hz), 1) for span_s in SPANS_S)
         self._views: deque[View] = deque(maxlen=max(self._backs) + 1)
@@ -44,33 +45,43 @@ class Movers:
     def update(self, view: View, patches: Patches, depth: Array, noise: float) -> None:
         views, time_s = self._views, view.time_s
         views.appendleft(view)
-        if len(views) < 2 or not self._look_is_due(time_s, patches, depth, noise):
+        watching = self._alert or len(self._kept)
+        if not watching and time_s - self._looked_s < LOOK_S:
             return
-        self._backs.rotate()
         kept = self._kept[self._kept[:, SEEN_S] > time_s - UNSEEN_S]
         if len(kept):
             kept[:, :2] += (time_s - self._looked_s) * kept[:, VELOCITY]
         self._looked_s = time_s
-        earlier = views[min(self._backs[0], len(views) - 1)]
-        groups = moving_groups(view, earlier, patches, depth)
+        self._backs.rotate()
         # Repeated windows can make a group too, so a first find must be what flow cannot explain.
-        groups = (group for group in groups if self.alert or group.explained < 0.5)
-        self._kept = kept = _renewed(kept, view, earlier, [*groups], self._usual_speed * self.alert)
-        if len(certain := kept[kept[:, SUPPORT] > CERTAIN - 1, VELOCITY]):
-            self._usual_speed = float(np.median(np.hypot(*certain.T)))
-        self.trusted = kept[kept[:, SUPPORT] >= TRUSTED, :5]
+        among = ~np.isinf(depth) if self._alert else _unexplained(patches, depth, noise)
+        if among.any() and (earlier := self._earlier_view()):
+            groups = moving_groups(view, earlier, patches, depth, among)
+            kept = _renewed(kept, view, earlier, [*groups], self._usual_speed * self._alert)
+        elif not self._alert:
+            kept = kept[kept[:, SEEN_S] > time_s - LOOK_S]
+        self._keep(kept, time_s)
+
+    def _earlier_view(self) -> View | None:
+        view, *earlier = self._views
+        facing = [each for each in earlier[: self._backs[0]] if view.ahead @ each.ahead > FACING]
+        return facing[-1] if facing else None
+
+    def _keep(self, kept: Array, time_s: float) -> None:
+        self._kept, self.trusted = kept, kept[kept[:, SUPPORT] >= TRUSTED, :5]
         if len(self.trusted):
             self._found_s = time_s
-        self.alert = time_s - self._found_s < ALERT_S
-        self.points = kept[:, :5] if self.alert else self.trusted
+        if len(certain := kept[kept[:, SUPPORT] > CERTAIN - 1, VELOCITY]):
+            self._usual_speed = float(np.median(np.hypot(*certain.T)))
+        self._alert = time_s - self._found_s < ALERT_S
+        self.points = kept[:, :5] if self._alert else self.trusted
 
-    def _look_is_due(self, time_s: float, patches: Patches, depth: Array, noise: float) -> bool:
-        if len(self._kept) or self.alert:
-            return True
-        if time_s - self._looked_s < LOOK_S or np.isnan(depth).all():
-            return False
-        unexplained = np.isnan(depth) & (patches.contrast > 2 + 2 * noise)
-        return bool(cv2.erode(unexplained.view(np.uint8), SUSPECT, borderValue=0).any())
+
+def _unexplained(patches: Patches, depth: Array, noise: float) -> Array:
+    """Wide parts with texture and no depth, in a frame that has depth elsewhere."""
+    suspect = np.isnan(depth) & (patches.contrast > 2 + 2 * noise) & np.isfinite(depth).any()
+    suspect[:, :RIM] = suspect[:, -RIM:] = False
+    return cv2.morphologyEx(suspect.view(np.uint8), cv2.MORPH_OPEN, SUSPECT, borderValue=0) > 0
 
 
 def _renewed(

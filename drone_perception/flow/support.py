@@ -36,7 +36,7 @@ def supported_depth(
     return depth
 
 
-@compiled(error_model="numpy", inline="always")
+@compiled(allocates=False, inner=True, error_model="numpy")
 def _pool(inverse_depth: Array, error: Array, row: int, column: int) -> tuple[float, float, int]:
     """The weighted mean of a patch and the neighbours that agree, its error, and their count."""
     own, own_variance = inverse_depth[row, column], error[row, column] ** 2

@@ -104,24 +104,28 @@ def _best_rungs(costs: Array, lens: Lens, shift: Array, ladder: Array) -> Array:
     found = np.full((rows, columns), np.nan)
     for row in range(rows):
         for column in range(columns):
-            cost = costs[row, column]
             best = 1
             for rung in range(2, rungs):
-                best = rung if cost[rung] < cost[best] else best
+                best = rung if costs[row, column, rung] < costs[row, column, best] else best
             x, y = (column + 0.5) * BLOCK - 0.5 - lens.cx, (row + 0.5) * BLOCK - 0.5 - lens.cy
             dx, dy = lens.fx * shift[0] - x * shift[2], lens.fy * shift[1] - y * shift[2]
             apart = RIVAL_DISTANCE_PX / math.sqrt(dx * dx + dy * dy + 1e-9)
-            if best < rungs - 1 and not _has_rival(cost, ladder, best, apart):
-                before, at, after = cost[best - 1] ** 2, cost[best] ** 2, cost[best + 1] ** 2
+            if best < rungs - 1 and not _has_rival(costs, row, column, ladder, best, apart):
+                before, at, after = (
+                    costs[row, column, best - 1] ** 2,
+                    costs[row, column, best] ** 2,
+                    costs[row, column, best + 1] ** 2,
+                )
                 between = (before - after) / max(2 * (before - 2 * at + after), 1e-6)
                 step = (ladder[best + 1] - ladder[best - 1]) / 2
                 found[row, column] = max(ladder[best] + min(max(between, -0.5), 0.5) * step, 0.0)
     return found
 
 
-@compiled(inline="always")
-def _has_rival(cost: Array, ladder: Array, best: int, apart: float) -> bool:
+@compiled(allocates=False, inner=True)
+def _has_rival(costs: Array, row: int, column: int, ladder: Array, best: int, apart: float) -> bool:
     """Whether a separate dip in the cost is nearly as deep as the best."""
+    cost = costs[row, column]
     limit = cost[best] * math.sqrt(RIVAL_RATIO)
     for rung in range(1, len(cost) - 1):
         if cost[rung] < limit and abs(ladder[rung] - ladder[best]) > apart:

@@ -58,7 +58,9 @@ class LagFinder:
             for lag_s in LAGS_S.tolist()
         ]
         if (seen := seen_turn(view, previous, guesses)) is not None:
-            self._squares += np.minimum(misses(seen, guesses) ** 2, WORST_MISS**2) + LEAST_MISS**2
+            self._squares += (
+                np.minimum(misses(seen.rotation, guesses) ** 2, WORST_MISS**2) + LEAST_MISS**2
+            )
             self._looks += 1
             self._conclude()
 

@@ -12,11 +12,11 @@ import numpy as np
 
 from drone_core.geometry import Array, Pose
 from drone_core.surroundings import Surroundings
-from drone_perception.flow.view import View
+from drone_perception.flow.view import View, motion_between
 from drone_perception.odometry.turn import misses, seen_turn
 
-LOOK_S, WARY_S = 1.0, 10.0  # between looks on a doubt; of a look in every frame after a fault
-FAULT = math.radians(0.35)
+LOOK_S = 1.0  # between looks, while there is only a doubt
+FAULT_LOOKS, MOST_LOOKS = 4, 30  # frames to look at for each in which odometry was refuted
 TILT_KEPT = 0.8  # from frame to frame, since gravity keeps odometry's tilt right on the whole
 
 
@@ -24,33 +24,34 @@ class Steadier:
     def __init__(self) -> None:
         self._offset = np.zeros(3)  # of attitude
         self._origin = 0j  # odometry's, in our frame
-        self._looked_s = self._faulted_s = -math.inf
+        self._last_pose: Pose | None = None
+        self._looked_s, self._looks_due = -math.inf, 0
 
     def steadied(self, pose: Pose) -> Pose:
         """A pose of odometry's, in our frame."""
-        if self._faulted_s < 0:
+        if not self._offset[2]:
             return pose
         north, east, down = pose.position.tolist()
         place = self._origin + self._heading * complex(north, east)
         return Pose(np.array([place.real, place.imag, down]), pose.attitude + self._offset)
 
-    def update(self, pose: Pose, view: View, previous: View, in_doubt: bool) -> None:
-        """`view` is at the steadied `pose`. `in_doubt` is that flow explained little last time."""
-        wary = view.time_s - self._faulted_s < WARY_S
+    def update(self, pose: Pose, view: View, previous: View | None, in_doubt: bool) -> None:
+        """`pose` is odometry's for `view`. `in_doubt` is that flow explained little last time."""
+        last_pose, self._last_pose = self._last_pose, pose
         self._offset[:2] *= TILT_KEPT
-        if not (wary or (in_doubt and view.time_s - self._looked_s >= LOOK_S)):
+        due = self._looks_due or (in_doubt and view.time_s - self._looked_s >= LOOK_S)
+        if not (due and last_pose and previous):
             return
         self._looked_s = view.time_s
         view = view.taken_at(self.steadied(pose))
-        motion = view.motion_since(previous)
-        if (seen := seen_turn(view, previous, [motion])) is None:
+        seen = seen_turn(view, previous, [motion_between(pose, last_pose)])
+        refuted = seen is not None and seen.refutes
+        self._looks_due = min(
+            max(self._looks_due + (FAULT_LOOKS if refuted else -1), 0), MOST_LOOKS
+        )
+        if seen is None or self._looks_due <= FAULT_LOOKS:  # one fault may be the pictures' own
             return
-        turn = misses(seen, [motion])[0]
-        if math.hypot(*turn) > FAULT:
-            self._faulted_s = view.time_s
-        elif not wary:
-            return
-        north, east, down = view.axes @ turn
+        north, east, down = view.axes @ misses(seen.rotation, [view.motion_since(previous)])[0]
         tilt = complex(north, east) * cmath.rect(1, -pose.attitude[2] - self._offset[2])
         heading = self._heading
         self._offset += tilt.real, tilt.imag, down

@@ -183,7 +183,7 @@ def _distance(sights: Array, nearest: Array, focal: float, costs: Array, foot_m:
     return foot_m if least <= 1 / foot_m <= most else math.nan
 
 
-@compiled(inline="always")
+@compiled(allocates=False, inner=True)
 def _inverse(then: float, back_m: float) -> float:
     """Inverse depth now, of what had that one so many metres back."""
     return then / (1 - then * back_m)
