@@ -111,9 +111,7 @@ class Summary(Stamp):
     late_share: float | None  # of cycles that a foreign node did not answer in time
     latency_p50_ms: float
     latency_p95_ms: float
-    frame_lag_ms: (
-        float | None
-    )  # of pictures behind their poses, as flow found it; null if it did not
+    frame_lag_ms: float | None  # of pictures behind their poses, if flow found it
     cpu_ms: float | None  # a cycle's, but for a shared large model; null with separate processes
     latency_by_route_ms: dict[str, Latency]
     route_histogram: dict[str, int]
