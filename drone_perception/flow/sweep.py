@@ -14,6 +14,7 @@ from drone_core.runtime.kernels import compiled
 from drone_perception.flow.view import PATCH, Lens, Motion, View
 
 BLOCK = PATCH // 2
+COLUMN = np.complex128  # as large as a block's four rows
 # Parallax of each rung where it is greatest, in pixels of the half-size image.
 RUNGS = np.arange(-1, 21)
 LADDER_PX = 1.1 * RUNGS + 0.04 * RUNGS**2
@@ -62,40 +63,52 @@ def _taps(count: int, scale: float, offset: float) -> tuple[Array, Array]:
 def _block_costs(image: Array, earlier: Array, lens: Lens, shift: Array, ladder: Array) -> Array:
     """Squared differences less their mean, so that a change of exposure costs nothing."""
     height, width = image.shape
-    costs = np.empty((height // BLOCK, width // BLOCK, len(ladder)), np.float32)
-    lines, moved = np.empty((BLOCK, width), np.float32), np.empty((BLOCK, width), np.float32)
-    sums, squares = np.empty(width, np.float32), np.empty(width, np.float32)
+    rows, size = height // BLOCK, BLOCK * width
+    costs = np.empty((rows, width // BLOCK, len(ladder)), np.float32)
+    # A row of blocks is kept column by column, so that one copy moves all four pixels of a column.
+    own, lines = np.empty((rows, size), np.float32), np.empty(size, np.float32)
+    before, after, weights = np.empty_like(lines), np.empty_like(lines), np.empty_like(lines)
+    columns, befores, afters = lines.view(COLUMN), before.view(COLUMN), after.view(COLUMN)
+    for y in range(height):
+        for x in range(width):
+            own[y // BLOCK, BLOCK * x + y % BLOCK] = image[y, x]
     for rung, inverse_depth in enumerate(ladder):
         scale = 1 / (1 + inverse_depth * shift[2])
         slide_x = lens.cx + scale * (lens.fx * inverse_depth * shift[0] - lens.cx)
         slide_y = lens.cy + scale * (lens.fy * inverse_depth * shift[1] - lens.cy)
         left, across = _taps(width, scale, slide_x)
         top, down = _taps(height, scale, slide_y)
-        for row in range(height // BLOCK):
-            for k in range(BLOCK):
-                y, weight = top[row * BLOCK + k], down[row * BLOCK + k]
-                for x in range(width):
-                    lines[k, x] = earlier[y, x] + weight * (earlier[y + 1, x] - earlier[y, x])
+        for k in range(size):
+            weights[k] = across[k // BLOCK]
+        for row in range(rows):
+            _blend_rows(earlier, top, down, row * BLOCK, lines)
             for x in range(width):
-                before, after, weight = left[x], left[x] + np.uint32(1), across[x]
-                for k in range(BLOCK):
-                    moved[k, x] = lines[k, before] + weight * (lines[k, after] - lines[k, before])
+                befores[x], afters[x] = columns[left[x]], columns[left[x] + np.uint32(1)]
+            for k in range(size):
+                before[k] += weights[k] * (after[k] - before[k]) - own[row, k]
             for x in range(width):
-                total = square = np.float32(0)
-                for k in range(BLOCK):
-                    difference = moved[k, x] - image[row * BLOCK + k, x]
-                    total += difference
-                    square += difference * difference
-                sums[x], squares[x] = total, square
+                a, b, c, d = before[4 * x], before[4 * x + 1], before[4 * x + 2], before[4 * x + 3]
+                after[x], lines[x] = a + b + c + d, a * a + b * b + c * c + d * d
             for column in range(width // BLOCK):
                 total = square = np.float32(0)
                 for k in range(BLOCK):
-                    total += sums[column * BLOCK + k]
-                    square += squares[column * BLOCK + k]
+                    total += after[column * BLOCK + k]
+                    square += lines[column * BLOCK + k]
                 spread = square - total * total * np.float32(1 / BLOCK**2)
                 # The root keeps one strong edge from outvoting its neighbours.
                 costs[row, column, rung] = np.sqrt(spread + np.float32(COST_FLOOR))
     return costs
+
+
+@compiled(allocates=False, inner=True, fastmath=True)
+def _blend_rows(image: Array, top: Array, down: Array, first: int, lines: Array) -> None:
+    a, b, c, d = top[first], top[first + 1], top[first + 2], top[first + 3]
+    u, v, w, z = down[first], down[first + 1], down[first + 2], down[first + 3]
+    for x in range(image.shape[1]):
+        lines[4 * x] = image[a, x] + u * (image[a + 1, x] - image[a, x])
+        lines[4 * x + 1] = image[b, x] + v * (image[b + 1, x] - image[b, x])
+        lines[4 * x + 2] = image[c, x] + w * (image[c + 1, x] - image[c, x])
+        lines[4 * x + 3] = image[d, x] + z * (image[d + 1, x] - image[d, x])
 
 
 @compiled(error_model="numpy")
