@@ -11,9 +11,9 @@ from drone_core.field import hide_movers
 from drone_core.geometry import Array, Pose
 from drone_core.settings import Settings
 from drone_perception.flow.align import cut_patches
-from drone_perception.flow.movers import Movers
 from drone_perception.flow.stereo import Measurement, MotionStereo
 from drone_perception.flow.view import View
+from drone_perception.moving.movers import Movers
 from drone_perception.standing.blank import presume_blank
 from drone_perception.standing.level import Level
 from drone_perception.standing.uprights import Uprights

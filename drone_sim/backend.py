@@ -41,7 +41,7 @@ class Backend:
     defaults: ClassVar[Mapping[str, Any]] = {}  # of vehicle.*, and of its own settings
     one_level: ClassVar = False  # it flies the level that the user has opened, and no other
     frame_bytes: ClassVar = 11_000  # of a typical JPEG, to forecast the disk
-    pace: ClassVar = 40.0  # simulated seconds to a CPU second, to forecast the time
+    pace: ClassVar = 45.0  # simulated seconds to a CPU second, to forecast the time
     run_bytes: ClassVar = 0  # of memory that it adds to each run, which may limit --jobs
 
     def __init__(self, settings: Settings, world: World | str = "") -> None:

@@ -23,7 +23,7 @@ class ArmSettings(Section):
     max_escape_altitude_m: float = setting(
         30.0, "Highest escape by climbing, or 10 m over a higher waypoint", "m", (5, 500)
     )
-    subgoals: bool = setting(True, "Whether slm steers by its slow loop, or only sees blank walls")
+    subgoals: bool = setting(True, "Whether slm steers by its slow loop")
     depth_period_s: float = setting(1.0, "Time between strategic queries", "s", (0.02, 60))
     vlm_period_s: float = setting(3.0, "The same, when the source is the VLM", "s", (0.02, 60))
     answer_wait_s: float = setting(10.0, "Age at which a strategic query lapses", "s", (0.2, 120))

@@ -12,6 +12,8 @@ from drone_perception.flow.view import PATCH, View
 
 ROW_PX = 4  # each row is the mean of so many, which quiets noise and keeps uprights sharp
 HORIZON, ROWS = 24, 60  # rows over the horizon, and in all
+STANDING_M = 0.4  # a camera is never on the ground, though its altitude starts at 0
+_TO_SQUAT = np.array([[1, 0, 0], [0, 1 / ROW_PX, 0.5 / ROW_PX - 0.5], [0, 0, 1]])
 
 
 class Level(NamedTuple):
@@ -43,9 +45,6 @@ class Level(NamedTuple):
         return cls(image, to_view, lens.fx, tuple(view.position.tolist()), yaw)
 
 
-_TO_SQUAT = np.array([[1, 0, 0], [0, 1 / ROW_PX, 0.5 / ROW_PX - 0.5], [0, 0, 1]])
-
-
 @compiled(allocates=False, error_model="numpy")
 def patch_at(level: Level, x: float, row: int, grid: Array) -> tuple[int, int, float]:
     """The nearest patch, and by what a level depth there is multiplied to give a planar one."""
@@ -63,5 +62,6 @@ def patch_at(level: Level, x: float, row: int, grid: Array) -> tuple[int, int, f
 @compiled(allocates=False, inner=True, error_model="numpy")
 def ground_m(level: Level, row: float) -> float:
     """The level depth of the ground at the top of a row, if it is as high as at the spawn."""
+    height_m = math.hypot(min(level.position[2], 0.0), STANDING_M)
     below_px = (row - HORIZON) * ROW_PX
-    return level.focal * -level.position[2] / below_px if below_px > 0 else math.inf
+    return level.focal * height_m / below_px if below_px > 0 else math.inf

@@ -49,7 +49,7 @@ def test_a_flight_node_subscribes_to_no_ground_truth(ros, node_class):
     heard = {subscription.topic_name for subscription in node_class(MISSION).subscriptions}
     assert not any(name.startswith("/ground_truth") for name in heard)
     declared = {topic.name for topic in topics.RECORDED if node_class.NAME in topic.readers}
-    assert heard == declared | {topics.READY.name, topics.FRAME.name}  # slm asks for frames
+    assert heard == declared | {topics.READY.name}
 
 
 def test_parameters_carry_their_declaration(ros):

@@ -48,6 +48,7 @@ def moving_groups(
     now, then = (rays[astray] @ view.axes.T @ axes for rays in (now, then @ motion.rotation))
     now, then, stray_px = now / now[:, 2:], then / then[:, 2:], stray_px[astray]
     elapsed_s = view.time_s - earlier.time_s
+    most_rise_px = MOST_RISE_PX + focal * abs(motion.shift[1]) / TYPICAL_M  # we may climb too
     for _ in range(MOST_GROUPS):
         if len(now) < LEAST_CORNERS:
             return
@@ -58,15 +59,9 @@ def moving_groups(
             return
         together = _largest_part(now[:, 0], inliers.ravel() == 1)
         (growth, _, slide_px), (roll, _, rise_px) = fit
-        is_level = (
-            abs(roll) < MOST_ROLL
-            and abs(rise_px) < MOST_RISE_PX + 2 * abs(motion.shift[1]) * focal / 20
-        )
-        if (
-            is_level
-            and together.sum() >= LEAST_CORNERS
-            and np.median(stray_px[together]) > CLEARLY_PX
-        ):
+        is_level = abs(roll) < MOST_ROLL and abs(rise_px) < most_rise_px
+        is_clear = together.sum() >= LEAST_CORNERS and np.median(stray_px[together]) > CLEARLY_PX
+        if is_level and is_clear:
             closing = axes[:2] @ (-slide_px / focal, 0, growth - 1) / elapsed_s
             rays = now[together] @ axes.T
             yield Group(rays, closing, *_foot(now[together], axes, view, depth))

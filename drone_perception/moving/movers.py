@@ -12,8 +12,9 @@ import numpy as np
 
 from drone_core.geometry import Array
 from drone_perception.flow.align import Patches
-from drone_perception.flow.groups import Group, level_axes, moving_groups
 from drone_perception.flow.view import View
+from drone_perception.moving.groups import Group, level_axes, moving_groups
+from drone_perception.moving.ranging import depth_and_velocity
 
 LOOK_S, ALERT_S = 1.0, 10.0
 SPANS_S = 0.2, 0.6  # looks go back by each in turn, for what is quick and for what is slow
@@ -24,8 +25,9 @@ NEAREST_M, RANGE_M = 1.0, 30.0
 TRUSTED, CERTAIN, MISSED = 2, 6, 0.4  # support: a sighting adds one
 UNSEEN_S = 10.0
 BESIDE = 0.06  # of the focal length: an old point this near to a group may be part of it
-LEAST_CLOSING = 0.08  # 1/s, for its growth to tell a new group's depth
-APPROACH_SPEED = 1.0
+SAME_SPEED, SAME_CLOSING, SAME_SHARE = 0.9, 0.04, 0.25  # and this alike: m/s, 1/s, of its depth
+PLAIN_SHARE, PLAIN_M = 0.85, 4.0  # so far inside the frame and so far off, a miss counts
+MOST_POINTS = 2000  # the oldest go first
 PLACE, VELOCITY, SUPPORT, SEEN_S = slice(0, 3), slice(3, 5), 5, 6  # a point's columns
 
 
@@ -96,10 +98,10 @@ def _renewed(
         across = group.rays @ axes[:, 0]
         same = (right > (across.min() - BESIDE) * ahead) & (right < (across.max() + BESIDE) * ahead)
         misfit = own - ahead[:, None] * group.closing - old[:, VELOCITY]
-        same &= np.hypot(*misfit.T) < 0.9 + 0.04 * ahead
-        same &= ~(abs(ahead - group.foot_m) > 0.25 * ahead + 1.5 * group.foot_error_m)
+        same &= np.hypot(*misfit.T) < SAME_SPEED + SAME_CLOSING * ahead
+        same &= ~(abs(ahead - group.foot_m) > SAME_SHARE * ahead + 1.5 * group.foot_error_m)
         expected = np.median(np.c_[ahead, old[:, VELOCITY]][same], axis=0) if same.any() else None
-        metres, *velocity = _depth_and_velocity(group, own, expected, usual_speed)
+        metres, *velocity = depth_and_velocity(group, own, expected, usual_speed)
         if NEAREST_M < metres < RANGE_M and SLOWEST < math.hypot(*velocity) < FASTEST:
             points = np.empty((len(across), old.shape[1]))
             points[:, PLACE], points[:, VELOCITY] = view.position + metres * group.rays, velocity
@@ -107,41 +109,6 @@ def _renewed(
             points[:, SEEN_S] = time_s
             replaced |= same
             fresh.append(points)
-    in_plain_view = (abs(right) * view.lens.fx < 0.85 * view.lens.cx * ahead) & (ahead > 4)
-    old[in_plain_view | (old[:, SUPPORT] < TRUSTED), SUPPORT] -= MISSED
-    return np.vstack([old[~replaced & (old[:, SUPPORT] > 0)], *fresh])
-
-
-def _depth_and_velocity(
-    group: Group, own: Array, expected: Array | None, usual_speed: float
-) -> Array:
-    """The least-squares answer to its flow, its foot, and what was expected of it.
-
-    A new group is expected to cross our way, so that all of its growth is from our own approach.
-    In a hover that says nothing, and it is expected to be as quick as the others.
-    """
-    closing, rest = group.closing, own
-    # Each clue is three factors, their sum's value, and its standard error.
-    clues: list[tuple[float, ...]] = []
-    if group.foot_m > 0:
-        clues.append((1, 0, 0, group.foot_m, group.foot_error_m))
-    if expected is not None:
-        metres, north, east = expected
-        clues += [
-            (1, 0, 0, metres, 0.2 + 0.15 * metres),
-            (0, 1, 0, north, 0.4),
-            (0, 0, 1, east, 0.4),
-        ]
-        # About the expected flow, or noise in the measured one would shrink the depth.
-        closing = (own - (north, east)) / metres
-        rest = own + metres * (closing - group.closing)
-    elif (speed := math.hypot(*own)) > APPROACH_SPEED and closing @ own > LEAST_CLOSING * speed:
-        clues.append((0, *own / speed, 0, 0.8))
-    elif usual_speed > speed:
-        clues.append((0, *-closing / math.hypot(*closing), usual_speed, 0.25 * usual_speed))
-    elif not group.foot_error_m < 0.15 * group.foot_m:
-        return np.full(3, math.nan)
-    clues += [(closing[0], 1, 0, rest[0], 0.25), (closing[1], 0, 1, rest[1], 0.25)]
-    system = np.array(clues)
-    system /= system[:, 4:]
-    return np.linalg.lstsq(system[:, :3], system[:, 3])[0]
+    plain = (abs(right) * view.lens.fx < PLAIN_SHARE * view.lens.cx * ahead) & (ahead > PLAIN_M)
+    old[plain | (old[:, SUPPORT] < TRUSTED), SUPPORT] -= MISSED
+    return np.vstack([old[~replaced & (old[:, SUPPORT] > 0)], *fresh])[-MOST_POINTS:]

@@ -1,0 +1,1 @@
+"""What contradicts a still scene."""
