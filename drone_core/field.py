@@ -89,7 +89,7 @@ def mover_depth(movers: Array, pose: Pose, camera: Camera, shape: tuple[int, ...
     beside = abs(rays[0, :, 1] - right / ahead) < MOVER_BESIDE
     level_with = abs(rays[:, 0, 2] * ahead - down) < MOVER_REACH_M
     nearest = np.where(beside, ahead, np.inf).min(axis=0, initial=np.inf)
-    return np.where(level_with.T.astype(np.float32) @ beside > 0, nearest, np.nan)
+    return np.where(level_with.T.astype(np.float32) @ beside > 0, nearest, np.nan).astype("f")
 
 
 def hide_movers(depth: Array, movers: Array, pose: Pose, camera: Camera) -> None:

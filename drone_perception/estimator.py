@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from drone_core.camera import Camera, Frame, encode_jpeg
-from drone_core.field import DepthGrid, FieldSource, ObstacleField
+from drone_core.field import DepthGrid, FieldSource, ObstacleField, mover_depth
 from drone_core.geometry import Array, Pose
 from drone_core.runtime.kernels import loads_kernels
 from drone_core.settings import Settings
@@ -47,7 +47,7 @@ class FieldEstimator:
         view = view if pose is frame.pose else view.taken_at(pose)
         seen = self._eyes.see(view, pose, camera, partial(self._memory.by_strip, pose, camera))
         self._in_doubt = bool(seen.flow and seen.flow.agreement < DOUBTFUL)
-        field, self._previous = self._cells(frame, seen, view), view
+        field, self._previous = self._cells(frame, seen, view, pose), view
         return self._completed(self._holdover.fill(field, view.ahead), frame, taken, seen)
 
     def _correct_odometry(self, frame: Frame, view: View) -> Pose:
@@ -66,8 +66,10 @@ class FieldEstimator:
         self._eyes.forget_views()
         self._previous = None
 
-    def _cells(self, frame: Frame, seen: Seen, view: View) -> ObstacleField:
+    def _cells(self, frame: Frame, seen: Seen, view: View, pose: Pose) -> ObstacleField:
         flow, depth = seen.flow, seen.nearest
+        if len(movers := self._eyes.movers.trusted):
+            depth = np.fmin(depth, mover_depth(movers, pose, frame.camera, depth.shape))
         unknown = np.isnan(depth)
         if self._previous is None or flow is None or unknown.all():
             return ObstacleField(frame.stamp_ns, FieldSource.NONE)

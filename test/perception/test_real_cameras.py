@@ -122,6 +122,14 @@ def test_a_crossing_box_gets_its_place_and_velocity_and_no_still_depth(speed):
     assert velocity == pytest.approx([0, speed], abs=0.35)
 
 
+def test_a_mover_ahead_blocks_the_centre_cell():
+    lane = {"start": (17, -4.2), "end": (17, 30), "size": (4, 1, 9), "speed": 1}
+    last = fly(AHEAD, 22, boxes=[BACKDROP], movers=[lane | {"material": "brick"}])[-1]
+    field, ahead_m = last.observation.field, 16.5 - last.truth.position[0]
+    assert len(field.movers) and field.blocked[1, 1]
+    assert field.ttc_s[1, 1] == pytest.approx(ahead_m / last.truth.velocity[0], rel=0.2)
+
+
 def test_nothing_moves_in_a_street_of_repeated_windows():
     street = [box((-5, 60), (side, side + 5), 20) for side in (-11, 6)]
     for step in fly(WEAVE[1:] + AHEAD * 6, 50, boxes=[*street, BACKDROP]):

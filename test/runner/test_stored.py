@@ -1,6 +1,7 @@
 """A run that a release stored must open whole in every later one. Never regenerate these."""
 
 import json
+import math
 import shutil
 from pathlib import Path
 
@@ -12,6 +13,9 @@ from drone_analysis.campaign import analyze
 from drone_analysis.run.derive import derive_run, read_summary
 from drone_core.files.outputs import is_ours
 from drone_core.mission import load_mission
+from drone_core.ros import topics
+from drone_core.ros.decoding import decode
+from drone_core.ros.encoding import encode
 from drone_core.run_spec import RunFolder
 from drone_runner.cli import main
 from drone_sim.world.world import load_world
@@ -35,6 +39,15 @@ def test_a_stored_run_opens_and_gives_the_same_result(run):
         assert [answer.status for _, answer in bag.queries()] == ["ok"] * stored["slm_invocations"]
         assert load_mission(run.path / "mission.json") == bag.spec.mission
     assert load_world(str(run.path / "world.json")).name == stored["world"]
+
+
+def test_its_field_can_be_sent_as_the_message_of_today(run):
+    with Bag(run) as bag:
+        *_, last = bag.cycles()
+    sent = decode(topics.FIELD, encode(last.field))
+    assert sent.ttc_s.tolist() == last.field.ttc_s.ravel().tolist()
+    assert math.isnan(sent.lag_s) and not len(sent.movers)
+    assert derive_run(run)["frame_lag_ms"] is None
 
 
 def test_a_flipped_bit_is_noticed(run):
