@@ -141,7 +141,7 @@ def test_a_best_effort_watcher_gets_a_lotes_large_frames(tmp_path, loses_large):
     size = {"embedded.camera_width": 1080, "embedded.camera_height": 720}
     how = [] if fast_dds.measure_loopback().roomy else ["--realtime"]
     # At full speed, several cycles may pass before a run and its watcher have met.
-    metres = 10 if how or loses_large else 120
+    metres = 10 if how or loses_large else 360
     experiment = write_experiment(tmp_path, [(-metres, 0, -6)], settings=size)
     python = python_of("jazzy" if loses_large else "kilted")
     with Host("nft") if loses_large else contextlib.nullcontext() as host:
