@@ -172,8 +172,8 @@ def test_frames_in_real_time_are_paced_to_fit_a_stock_kernels_buffer(host, pytho
 
 def test_the_type_lookup_that_crashes_is_not_started(host):
     threads = (
-        "import glob, rclpy; from drone_runner.graph.spin import start_ros; start_ros(9);"
-        "node = rclpy.create_node('n');"
+        "import glob, rclpy, time; from drone_runner.graph.spin import start_ros; start_ros(9);"
+        "node = rclpy.create_node('n'); time.sleep(1);"  # a thread names itself once it runs
         "print(*map(''.join, map(open, glob.glob('/proc/self/task/*/comm'))))"
     )
     names = host.run(sys.executable, "-c", threads).stdout
